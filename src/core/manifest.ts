@@ -1,0 +1,112 @@
+import type { Outline } from './outline';
+import type { Json, Params, RequestRecord, ScrapeRecord } from './record';
+import type { ClientHealth, Machine, PointSummary, ServerReport, Summary, Warning } from './summary';
+
+export const FORMAT_VERSION = 1;
+
+/** `manifest.json`. */
+export interface Manifest {
+  version: 1;
+  name: string;
+  description: string | null;
+  status: 'running' | 'completed' | 'failed' | 'interrupted';
+  error: string | null;
+  started_at: string;
+  ended_at: string | null;
+  /** When each `runner resume` began. */
+  resumed_at: string[];
+  seed: number;
+  salt: string;
+  /** The command line, secrets masked. */
+  command: string[];
+  /** What a resume needs in order to load the same plan again. */
+  invocation: Invocation;
+  /** The plan with its variables filled in, secrets masked. */
+  plan: Json;
+  outline: Outline;
+  /** SHA-256 of the plan's text, of the plan as resolved, and of each file that it reads. */
+  hashes: { plan: string; resolved: string; files: Record<string, string> };
+  /** Of the repository that holds the plan. */
+  git_commit: string | null;
+  versions: { runner: string; node: string };
+  machine: Machine;
+  workers: number;
+  shards: number;
+  servers: ServerReport[];
+  warnings: Warning[];
+}
+
+export interface Invocation {
+  plan_path: string;
+  /** Each `name=value`, secrets masked. */
+  set: string[];
+  only: string | null;
+  simulate: boolean;
+}
+
+/** Where a trial's lines lie in each of the run's logs, in bytes. */
+export interface Offsets {
+  requests: number;
+  sessions: number;
+  metrics: number;
+}
+
+/** Written to `trials.jsonl` before a trial sends anything. */
+export interface TrialStart {
+  event: 'start';
+  phase: string;
+  /** For a search's probe, the load is among them. */
+  params: Params;
+  trial: number;
+  measured: boolean;
+  /** The point's place in its phase. */
+  point: number;
+  /** A probe's rate or concurrency. */
+  probe: number | null;
+  traffic: string;
+  started_at: string;
+  model: string | null;
+  simulated: boolean;
+  open_loop: boolean;
+  offered: PointSummary['offered'];
+  /** Whether a count that differs from the planned length is a finding, since the plan's lengths were exact. */
+  exact_lengths: boolean;
+  /** Whether the server is known to report cached tokens, so that a missing count means none. */
+  reports_cache: boolean;
+  /** Doubts known before it began. */
+  warnings: Warning[];
+  offsets: Offsets;
+}
+
+/** Written to `trials.jsonl` once all of a trial's lines are on disk. */
+export interface TrialEnd {
+  event: 'end';
+  /** `stopped`: by an interrupt, the deadline or a fault. */
+  outcome: 'complete' | 'max_errors' | 'stopped';
+  /** From the trial's start to the end of sending. */
+  sending_ms: number;
+  /** From the trial's start to its end. */
+  length_ms: number;
+  skipped_arrivals: number;
+  client: ClientHealth;
+  warnings: Warning[];
+  offsets: Offsets;
+}
+
+/** One line of `trials.jsonl`. */
+export type TrialEvent = TrialStart | TrialEnd;
+
+export interface StoredTrial {
+  start: TrialStart;
+  /** Null when the process was killed during it. */
+  end: TrialEnd | null;
+}
+
+/** A finished run, as reports see it. Records are streamed from disk: there can be millions. */
+export interface RunView {
+  manifest: Manifest;
+  summary: Summary;
+  /** The measured requests of one trial of a point or probe, in the order that they ended. */
+  records(point: PointSummary, trial: number): Iterable<RequestRecord>;
+  scrapes(point: PointSummary, trial: number): Iterable<ScrapeRecord>;
+}

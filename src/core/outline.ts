@@ -1,0 +1,56 @@
+import type { Check } from './check';
+import type { Params } from './record';
+
+/** Per-request limits, in milliseconds. */
+export interface Slo {
+  ttft?: number;
+  tpot?: number;
+  e2e?: number;
+}
+
+export interface Search {
+  key: 'rate' | 'concurrency';
+  min: number;
+  max: number;
+  /** Stop when the bracket's top is within this share of its bottom. */
+  precision: number;
+  /** All with fixed limits. */
+  holds: Check[];
+}
+
+export interface StageSpan {
+  name: string;
+  from_ms: number;
+  until_ms: number;
+}
+
+export interface PointOutline {
+  params: Params;
+  /** Every check that applies to this point. For a search, these are on `capacity`. */
+  checks: Check[];
+  search: Search | null;
+  /** By workload. */
+  slo: Record<string, Slo>;
+  settle_ms: number | null;
+  window_ms: number | null;
+  stages: StageSpan[];
+  workload_hash: string;
+}
+
+export interface PhaseOutline {
+  name: string;
+  /** Equal, unless trials go on until the baseline checks are decided. */
+  repeat: { min: number; max: number };
+  points: PointOutline[];
+}
+
+/** All that summing up and judging a run needs to know of its plan: the `run` phases, without what they send. */
+export interface Outline {
+  name: string;
+  max_lag_ms: number;
+  /** The run-to-run standard deviation that the plan accepts, as a share. */
+  noise: number | null;
+  /** `point`: each point is held against the one in its phase that has these values and its own for other keys. */
+  baseline: { kind: 'stored' } | { kind: 'point'; params: Params } | null;
+  phases: PhaseOutline[];
+}

@@ -1,0 +1,145 @@
+export const STATUSES = [
+  'ok',
+  'http_error',
+  'stream_error',
+  'truncated',
+  'malformed',
+  'timeout',
+  'connection_error',
+  'mismatch',
+  'client_error',
+  'cancelled',
+  'unfinished',
+  'not_sent',
+] as const;
+
+export type Status = (typeof STATUSES)[number];
+
+/** Whether the server decided the request's fate. Error and success rates are shares of these. */
+export function isDecided(status: Status): boolean {
+  return status !== 'client_error' && status !== 'cancelled' && status !== 'unfinished' && status !== 'not_sent';
+}
+
+/** Whether the server failed the request. */
+export function isError(status: Status): boolean {
+  return status !== 'ok' && isDecided(status);
+}
+
+export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
+export type JsonObject = { [key: string]: Json };
+
+/** The sweep values of one point. */
+export type Params = JsonObject;
+
+/**
+ * One line of `requests.jsonl`. Times are milliseconds, and numbering is from 0.
+ * A field that does not apply, or was not measured, is left out or null.
+ */
+export interface RequestRecord {
+  phase: string;
+  params: Params;
+  trial: number;
+  /** False for warm-up, prime and background requests. */
+  measured: boolean;
+  background?: boolean;
+  /** The row's own id, if it has one. */
+  id?: string;
+  session: number;
+  turn: number;
+  workload: string;
+  url: string;
+  stage?: string;
+  /** The machine that sent it, in a run of several. */
+  shard?: number;
+  status: Status;
+  error?: string;
+  http_status?: number;
+  attempts: number;
+  /** From the trial's start. Null for the later turns of a failed session, which never fell due. */
+  due_ms: number | null;
+  /** From the trial's start to the first attempt. */
+  sent_ms?: number;
+  /** The wall clock at `sent_ms`. */
+  sent_at?: string;
+  /** From due to sent: the part spent behind `concurrency`. */
+  wait_ms?: number;
+  /** From due to sent: the part that is the runner's own lateness. */
+  lag_ms?: number;
+  /** The planned pause before this turn. */
+  think_ms?: number;
+  /** From the end of the turn before to this one's send. */
+  think_actual_ms?: number;
+  /** From `sent_ms` to the start of the last attempt. Subtract it from a latency to get that attempt's own. */
+  last_attempt_ms?: number;
+  /** Time to open a new connection. Left out when one was reused. */
+  connect_ms?: number;
+  /** Set when a kept-alive connection closed before any byte of the reply. */
+  stale_connection?: boolean;
+  ttft_ms?: number | null;
+  time_to_answer_ms?: number | null;
+  tpot_ms?: number | null;
+  /** From the send to the end of the reply, or to the moment it failed or was cut off. */
+  e2e_ms?: number;
+  /** The gaps between frames with output. */
+  itl_ms?: number[];
+  /** Tokens in each frame with output, where the server tells. */
+  frame_tokens?: number[];
+  input_tokens?: number | null;
+  /** Tokens that this turn added to the context, as planned. */
+  new_tokens?: number;
+  output_tokens?: number | null;
+  reasoning_tokens?: number;
+  cached_tokens?: number | null;
+  /** Whether the counts are the server's, or our estimate. */
+  token_source?: 'server' | 'estimate';
+  /** The whole context as planned. Left out where only a guess is known. */
+  planned_input_tokens?: number;
+  /** The limit on output that was sent. */
+  planned_output_tokens?: number;
+  /** Leading tokens that the plan shares with other requests: a prefix, repeated blocks, or the history. */
+  planned_cached_tokens?: number;
+  /** The same text was sent earlier in this run. */
+  repeated?: boolean;
+  finish_reason?: string;
+  /** Time that the server spent loading the model (Ollama). */
+  load_ms?: number;
+  dp_rank?: number;
+  server_request_id?: string;
+  /** With `save: [prompts]`: the prompt or messages as sent. */
+  prompt?: Json;
+  /** With `save: [replies]`. */
+  reply?: string;
+  reply_ids?: number[];
+  /** With `save: [reply_hash]`: SHA-256 of the output ids (as a JSON array) where there are any, else of the text. */
+  reply_hash?: string;
+  /** With `save: [meta]`: the server's own figures from its last frame. */
+  meta?: Json;
+}
+
+/** One line of `sessions.jsonl`: a server-side session opened or closed. */
+export interface SessionRecord {
+  phase: string;
+  params: Params;
+  trial: number;
+  session: number;
+  session_id: string;
+  url: string;
+  event: 'open' | 'close';
+  /** From the trial's start. */
+  at_ms: number;
+  ok: boolean;
+  error?: string;
+}
+
+/** One line of `metrics.jsonl`: one scrape of one URL. */
+export interface ScrapeRecord {
+  phase: string;
+  params: Params;
+  trial: number;
+  url: string;
+  /** From the trial's start. The first scrape is just before it, and the last just after its end. */
+  at_ms: number;
+  /** Each series by name, folded over its labels. Histogram buckets are left out. */
+  values?: Record<string, number>;
+  error?: string;
+}

@@ -1,0 +1,279 @@
+import type { Check, DistributionName, Selection, SingleName, Unit } from './check';
+import type { Params, Status } from './record';
+
+/**
+ * Null where there were no samples. Percentiles are `p1`, `p5`, `p25`, `p50`, `p75`, `p90`, `p95`, `p99`, `p99.9`,
+ * and any other that a check names.
+ */
+export interface Distribution {
+  unit: Unit;
+  n: number;
+  sum: number | null;
+  mean: number | null;
+  /** The sample standard deviation. */
+  sd: number | null;
+  min: number | null;
+  max: number | null;
+  p50: number | null;
+  p90: number | null;
+  p95: number | null;
+  p99: number | null;
+  [percentile: string]: number | null | Unit;
+}
+
+export interface Single {
+  unit: Unit;
+  /** Null where it was not measured. */
+  value: number | null;
+}
+
+export type Metrics = Record<DistributionName, Distribution> & Record<SingleName, Single>;
+
+export type Counts = Record<'total' | Status, number>;
+
+/** A scraped series over a trial or a point. */
+export interface SeriesSummary {
+  max: number;
+  mean: number;
+  /** Null with fewer than two scrapes. */
+  increase: number | null;
+}
+
+export interface Figures {
+  counts: Counts;
+  metrics: Metrics;
+}
+
+export interface Group extends Selection, Figures {}
+
+export interface Breakdown {
+  turn: Group[];
+  workload: Group[];
+  url: Group[];
+  stage: Group[];
+  window: Group[];
+  /** What checks select by several keys at once. */
+  selection: Group[];
+}
+
+export type WarningCode =
+  | 'client_limited'
+  | 'few_samples'
+  | 'length_mismatch'
+  | 'short_output'
+  | 'unexpected_cache_hits'
+  | 'repeated_prompts'
+  | 'estimated_tokens'
+  | 'approximate_lengths'
+  | 'queued_in_client'
+  | 'unfinished'
+  | 'rate_not_reached'
+  | 'not_steady'
+  | 'not_cold'
+  | 'model_load'
+  | 'queued_in_server'
+  | 'scrape_failed'
+  | 'session_not_closed'
+  | 'server_restarted'
+  | 'background_failed'
+  | 'max_errors'
+  | 'incomplete'
+  | 'baseline_changed';
+
+export interface Warning {
+  code: WarningCode;
+  message: string;
+}
+
+/** How the runner itself fared during a trial: the worst of its threads and machines. */
+export interface ClientHealth {
+  threads: number;
+  /** The share of the trial that the busiest thread was not idle. */
+  busy_share: number;
+  /** Time lost to stalls longer than `max_lag`. */
+  stalled_ms: number;
+  longest_stall_ms: number;
+  /** Each shard's clock less the leader's, with half the round trip that measured it. */
+  clock_offsets?: { shard: number; offset_ms: number; error_ms: number }[];
+}
+
+export interface TrialSummary extends Figures {
+  trial: number;
+  valid: boolean;
+  /** False when the run ended in the middle of it. */
+  complete: boolean;
+  /** Two trials with the same value met the same traffic, and can be paired. */
+  traffic: string;
+  started_at: string;
+  /** Null when the process was killed during the trial. */
+  client: ClientHealth | null;
+  /** With `pace: turns`, arrivals that found no session ready or `concurrency` full. */
+  skipped_arrivals: number;
+  warnings: Warning[];
+  server: Record<string, SeriesSummary>;
+  /** The groups that the point's checks select. */
+  groups: Group[];
+}
+
+export interface ErrorTally {
+  status: Status;
+  message: string;
+  count: number;
+}
+
+export interface PointSummary extends Figures {
+  phase: string;
+  params: Params;
+  model: string | null;
+  simulated: boolean;
+  valid: boolean;
+  /** What was asked for: the mean rate of an open loop, and the cap or the users of a closed one. */
+  offered: { rate: number | null; concurrency: number | null };
+  /** Two points with the same value were asked to send the same kind of traffic. */
+  workload_hash: string;
+  warnings: Warning[];
+  /** The commonest failures. */
+  errors: ErrorTally[];
+  server: Record<string, SeriesSummary>;
+  by: Breakdown;
+  trials: TrialSummary[];
+}
+
+/** One trial of a search. Its `params` hold the load as well. */
+export interface ProbeSummary extends PointSummary {
+  load: number;
+  /** Whether this probe alone met every check under `holds`. */
+  holds: boolean;
+}
+
+export interface SearchSummary {
+  phase: string;
+  params: Params;
+  key: 'rate' | 'concurrency';
+  /** The highest load that held; 0 if `min` failed. Null if the search was cut short before any load was settled. */
+  capacity: number | null;
+  /** The highest load that held and the lowest that did not; null where none failed. */
+  bracket: [number, number | null];
+  at_least: boolean;
+  /** What ended the search. */
+  limit: 'server' | 'max' | 'runner' | 'unfinished';
+  probes: ProbeSummary[];
+}
+
+/** Enough to find a request in `requests.jsonl`. */
+export interface RequestRef {
+  trial: number;
+  session: number;
+  turn: number;
+  status: Status;
+  /** Its value of the metric in question. */
+  value: number | null;
+}
+
+export type CheckVerdict = 'pass' | 'fail' | 'inconclusive' | 'no_data';
+
+export interface AssertionResult {
+  check: string;
+  phase: string;
+  params: Params;
+  where?: Selection;
+  implied?: boolean;
+  unit: Unit;
+  value: number | null;
+  /** In the metric's unit; against a baseline, the baseline's value with the allowance applied. */
+  limit: number | null;
+  verdict: CheckVerdict;
+  /** A 90% interval for `value`, from within the samples. It explains, and decides nothing. */
+  interval?: [number, number];
+  baseline?: BaselineComparison;
+  /** Why it did not pass, and what would decide it, in plain sentences. */
+  explanation?: string;
+  worst?: RequestRef[];
+}
+
+export interface BaselineComparison {
+  value: number | null;
+  /** A ratio's change is a share (0.05 is 5% higher); a difference's is in the metric's unit. */
+  scale: 'ratio' | 'difference';
+  change: number | null;
+  interval: [number, number] | null;
+  /** The change that the check allows. Null in a comparison without a check. */
+  allowed: number | null;
+  paired: boolean;
+  trials: [baseline: number, candidate: number];
+}
+
+export type Verdict = 'pass' | 'fail' | 'inconclusive' | 'error' | 'interrupted';
+
+/** `summary.json`. */
+export interface Summary {
+  version: 1;
+  name: string;
+  verdict: Verdict;
+  /** Why the run could not go on. */
+  error?: string;
+  /** True when any server was the built-in simulator. */
+  simulated: boolean;
+  /** What a later comparison needs to say what differed. */
+  setting: Setting;
+  /** Doubts about the whole run. */
+  warnings: Warning[];
+  points: PointSummary[];
+  searches: SearchSummary[];
+  assertions: AssertionResult[];
+}
+
+export interface Setting {
+  runner: string;
+  started_at: string;
+  plan_hash: string;
+  git_commit: string | null;
+  machine: Machine;
+  servers: ServerReport[];
+}
+
+export interface Machine {
+  hostname: string;
+  platform: string;
+  cpu: string;
+  cores: number;
+  memory_mib: number;
+  node: string;
+}
+
+/** What a server said of itself. */
+export interface ServerReport {
+  name: string;
+  urls: string[];
+  simulated: boolean;
+  /** The proxy that requests went through. */
+  proxy: string | null;
+  engine: string | null;
+  version: string | null;
+  model: string | null;
+  context_limit: number | null;
+  /** An allow-list of its settings. */
+  settings: Record<string, string | number | boolean | null>;
+}
+
+/** What the samples say about one check, on one point. Made with the summary, and used to judge it. */
+export interface Reading {
+  check: Check;
+  /** The check's selection, with `window: each` replaced by one window. */
+  where?: Selection;
+  /** Unfinished requests that had already outlived a fixed limit are included, at their age. */
+  value: number | null;
+  /** The samples of a distribution, or the requests that a share is a share of. Null for other metrics. */
+  n: number | null;
+  /** How many of those `n` are bad: beyond a distribution's fixed limit, failed, or outside the `slo`. */
+  outside: number | null;
+  /** How many of them were unfinished. */
+  overdue: number;
+  interval?: [number, number];
+  worst: RequestRef[];
+}
+
+export interface MeasuredPoint {
+  summary: PointSummary;
+  readings: Reading[];
+}
