@@ -1,0 +1,78 @@
+import type { Unit } from './check';
+import type { Json, Params } from './record';
+import type { SearchSummary } from './summary';
+
+/** `unclear`: the interval holds zero, or there is no interval. */
+export type Direction = 'better' | 'worse' | 'unclear';
+
+export interface MetricChange {
+  /** Such as `ttft.p95` or `goodput`. */
+  metric: string;
+  unit: Unit;
+  /** With all trials pooled. Null where one run did not measure it. */
+  old: number | null;
+  current: number | null;
+  /** A ratio's change is a share (0.05 is 5% higher); a difference's is in the metric's unit. */
+  scale: 'ratio' | 'difference';
+  /** The mean change from trial to trial, so it can differ a little from that of the pooled values. */
+  change: number | null;
+  /** A 95% interval for `change`. Null with fewer than three trials a side, or when the runner was the limit. */
+  interval: [number, number] | null;
+  direction: Direction;
+}
+
+export interface PointName {
+  phase: string;
+  params: Params;
+}
+
+export interface PointComparison extends PointName {
+  /** Complete trials. */
+  trials: [old: number, current: number];
+  /** Whether the trials met the same traffic, and were compared in pairs. */
+  paired: boolean;
+  /** The main metrics that either run measured. */
+  metrics: MetricChange[];
+  /** Reasons to doubt the comparison, in plain sentences. */
+  notes: string[];
+}
+
+export type SearchOutcome = Pick<SearchSummary, 'capacity' | 'bracket' | 'at_least' | 'limit'>;
+
+export interface SearchComparison extends PointName {
+  key: SearchSummary['key'];
+  old: SearchOutcome;
+  current: SearchOutcome;
+  /** Of the capacity, as a share. Null where either has none, or the old one is 0. */
+  change: number | null;
+  /** `unclear` unless the brackets lie apart. */
+  direction: Direction;
+}
+
+/** Something other than the results that was not the same in the two runs. */
+export interface Difference {
+  area: 'plan' | 'server' | 'machine' | 'runner';
+  /** Such as `phases[1].rate`, `main.version` or `cores`. */
+  key: string;
+  /** Null where that run has no such key. */
+  old: Json;
+  current: Json;
+}
+
+export interface ComparedRun {
+  name: string;
+  started_at: string;
+  git_commit: string | null;
+  simulated: boolean;
+}
+
+/** What `runner compare` prints. */
+export interface Comparison {
+  old: ComparedRun;
+  current: ComparedRun;
+  points: PointComparison[];
+  searches: SearchComparison[];
+  /** Points and searches that only one of the runs has. */
+  unmatched: { old: PointName[]; current: PointName[] };
+  differences: Difference[];
+}
