@@ -1,0 +1,102 @@
+// How every report and the live display write numbers and name things.
+import type { Selection, Unit } from '../core/check';
+import { printable } from '../core/printable';
+import type { Json, Params } from '../core/record';
+import { formatDuration } from '../core/units';
+
+/** Stands for what was not measured. */
+export const DASH = '–';
+
+type Maybe = number | null | undefined;
+
+const whole = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
+const threeDigits = new Intl.NumberFormat('en-US', { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
+
+function isMeasured(value: Maybe): value is number {
+  return Number.isFinite(value);
+}
+
+/** Three significant digits or the whole number, whichever says more: `0.0412`, `8.00`, `61.2`, `19,366`. */
+export function formatNumber(value: Maybe): string {
+  if (!isMeasured(value)) return DASH;
+  if (value === 0) return '0';
+  return (Math.abs(value) >= 100 ? whole : threeDigits).format(value);
+}
+
+/** As `formatNumber`, but a whole number has no decimals: `8`, `1.50`. */
+export function formatCount(value: Maybe): string {
+  return isMeasured(value) && Number.isInteger(value) ? whole.format(value) : formatNumber(value);
+}
+
+/** `0.051` is `5.1%`. Only none reads as 0%, and only all as 100%. */
+export function formatShare(share: Maybe): string {
+  if (!isMeasured(share)) return DASH;
+  const percent = share * 100;
+  const distanceToEnd = Math.min(Math.abs(percent), Math.abs(100 - percent));
+  const decimals = distanceToEnd > 0 && distanceToEnd < 0.1 ? Math.ceil(-Math.log10(distanceToEnd)) : 1;
+  return `${Number(percent.toFixed(Math.min(decimals, 6)))}%`;
+}
+
+function formatMs(ms: number): string {
+  const size = Math.abs(ms);
+  if (size < 999.5) return `${formatNumber(ms)}ms`;
+  if (size < 99_950) return `${formatNumber(ms / 1000)}s`;
+  return `${ms < 0 ? '-' : ''}${formatDuration(size)}`;
+}
+
+const WRITERS: Record<Unit, (value: number) => string> = {
+  ms: formatMs,
+  share: formatShare,
+  tokens: (value) => `${formatCount(value)} tok`,
+  'tokens/s': (value) => `${formatNumber(value)} tok/s`,
+  'requests/s': (value) => `${formatNumber(value)} req/s`,
+  requests: (value) => `${formatCount(value)} req`,
+  joules: (value) => `${formatNumber(value)} J`,
+  MiB: (value) => `${formatCount(value)} MiB`,
+  number: formatCount,
+};
+
+/** A value with its unit: `61.2ms`, `1.25s`, `1,204 tok/s`, `0.4%`. */
+export function formatValue(value: Maybe, unit: Unit): string {
+  return isMeasured(value) ? WRITERS[unit](value) : DASH;
+}
+
+/** A change against a baseline, with its sign: `+5.2%` for a ratio, `-2.00ms` or `+1pp` for a difference. */
+export function formatChange(change: Maybe, scale: 'ratio' | 'difference', unit: Unit): string {
+  if (!isMeasured(change)) return DASH;
+  const size = Math.abs(change);
+  const text = scale === 'ratio' ? formatShare(size) : formatValue(size, unit).replace('%', 'pp');
+  return `${change < 0 ? '-' : '+'}${text}`;
+}
+
+/** One sweep value: `8`, `old`, `{in=1024 out=128}`. */
+export function formatParam(value: Json): string {
+  if (Array.isArray(value)) return `[${value.map(formatParam).join(' ')}]`;
+  return value !== null && typeof value === 'object' ? `{${paramsLabel(value)}}` : printable(String(value));
+}
+
+/** `rate=8 server=old`; empty without a sweep. */
+export function paramsLabel(params: Params): string {
+  return Object.entries(params)
+    .map(([key, value]) => `${printable(key)}=${formatParam(value)}`)
+    .join(' ');
+}
+
+const SELECTION_KEYS = ['workload', 'url', 'stage', 'turn', 'window'] as const;
+
+/** `stage=spike turn=2`. Takes a group as well, whose other fields it leaves out. */
+export function selectionLabel(selection: Selection = {}): string {
+  return SELECTION_KEYS.flatMap((key) =>
+    selection[key] === undefined ? [] : `${key}=${formatParam(selection[key])}`,
+  ).join(' ');
+}
+
+/** Names a point, a search or the subject of a check: `steady rate=8 turn=2`. */
+export function pointLabel({ phase, params, where }: { phase: string; params: Params; where?: Selection }): string {
+  return [printable(phase), paramsLabel(params), selectionLabel(where)].filter(Boolean).join(' ');
+}
+
+/** `1 trial`, `1,200 trials`. */
+export function plural(count: number, noun: string): string {
+  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
