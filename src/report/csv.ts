@@ -1,0 +1,81 @@
+// `summary.csv`: a row for each point and probe, then one for each of their parts.
+import { stringify } from 'csv-stringify/sync';
+import { DISTRIBUTIONS, type DistributionName, SINGLES, type SingleName, type Unit } from '../core/check';
+import { printable } from '../core/printable';
+import { type Json, STATUSES } from '../core/record';
+import type { Figures, Group, PointSummary, ProbeSummary, Summary } from '../core/summary';
+
+type Cell = string | number | boolean | null | undefined;
+
+interface Row {
+  /** `point`, `probe`, or what the row is one part of a point by. */
+  kind: string;
+  point: PointSummary & Partial<ProbeSummary>;
+  figures: Figures & Partial<Group>;
+}
+
+type CsvColumn = [title: string, cell: (row: Row) => Cell];
+
+const STATS = ['n', 'sum', 'mean', 'sd', 'min', 'p1', 'p5', 'p50', 'p90', 'p95', 'p99', 'max'];
+const PARTS = ['workload', 'stage', 'turn', 'url', 'window'] as const;
+const SUFFIXES: Partial<Record<Unit, string>> = { ms: '_ms', MiB: '_mib' };
+
+export function renderCsv(summary: Summary): string {
+  const probes = summary.searches.flatMap((search) => search.probes);
+  const rows: Row[] = [
+    ...summary.points.map((point) => ({ kind: 'point', point, figures: point })),
+    ...probes.map((point) => ({ kind: 'probe', point, figures: point })),
+    ...summary.points.flatMap(partRows),
+  ];
+  const columns = [...nameColumns(rows), ...figureColumns()];
+  return stringify([columns.map(([title]) => title), ...rows.map((row) => columns.map(([, cell]) => cell(row)))], {
+    escape_formulas: true,
+    // A spreadsheet that splits at semicolons would otherwise start a cell inside a name.
+    quoted_match: ';',
+    cast: { boolean: String, string: (text) => printable(text).trim() },
+  });
+}
+
+function partRows(point: PointSummary): Row[] {
+  return PARTS.filter((kind) => point.by[kind].length > 1).flatMap((kind) =>
+    point.by[kind].map((figures) => ({ kind, point, figures })),
+  );
+}
+
+function paramCell(value: Json | undefined): Cell {
+  return value !== null && typeof value === 'object' ? JSON.stringify(value) : value;
+}
+
+function nameColumns(rows: Row[]): CsvColumn[] {
+  const params = new Set(rows.flatMap(({ point }) => Object.keys(point.params)));
+  return [
+    ['kind', ({ kind }) => kind],
+    ['phase', ({ point }) => point.phase],
+    ...[...params].map((key): CsvColumn => [`param_${key}`, ({ point }) => paramCell(point.params[key])]),
+    ...PARTS.map((key): CsvColumn => [key, ({ figures }) => figures[key]]),
+    ['model', ({ point }) => point.model],
+    ['simulated', ({ point }) => point.simulated],
+    ['valid', ({ point }) => point.valid],
+    ['holds', ({ point }) => point.holds],
+    ['trials', ({ point }) => point.trials.length],
+    ['warnings', ({ point }) => [...new Set(point.warnings.map(({ code }) => code))].join(' ')],
+    ['offered_rate', ({ point }) => point.offered.rate],
+    ['offered_concurrency', ({ point }) => point.offered.concurrency],
+  ];
+}
+
+function figureColumns(): CsvColumn[] {
+  const counts = (['total', ...STATUSES] as const).map(
+    (status): CsvColumn => [`requests_${status}`, ({ figures }) => figures.counts[status]],
+  );
+  const singles = (Object.keys(SINGLES) as SingleName[]).map(
+    (name): CsvColumn => [name + (SUFFIXES[SINGLES[name]] ?? ''), ({ figures }) => figures.metrics[name].value],
+  );
+  const distributions = (Object.keys(DISTRIBUTIONS) as DistributionName[]).flatMap((name) =>
+    STATS.filter((stat) => stat !== 'sum' || DISTRIBUTIONS[name] === 'tokens').map((stat): CsvColumn => {
+      const suffix = stat === 'n' ? '' : (SUFFIXES[DISTRIBUTIONS[name]] ?? '');
+      return [`${name}_${stat}${suffix}`, ({ figures }) => figures.metrics[name][stat]];
+    }),
+  );
+  return [...counts, ...singles, ...distributions];
+}

@@ -1,0 +1,269 @@
+// Chooses which of a summary's figures go in which table.
+import { DISTRIBUTIONS, type DistributionName, SINGLES, type SingleName } from '../core/check';
+import { printable } from '../core/printable';
+import { isError, type Params, STATUSES } from '../core/record';
+import type { Counts, Figures, PointSummary, SearchSummary } from '../core/summary';
+import { DASH, formatCount, formatNumber, formatParam, formatValue, plural } from './format';
+import { type Column, type Field, tabulate } from './table';
+
+type Stat = 'mean' | 'min' | 'p50' | 'p90' | 'p99' | 'max';
+
+const MAIN_STATS: Stat[] = ['mean', 'p50', 'p90', 'p99'];
+const BREAKDOWNS = ['workload', 'stage', 'turn', 'url', 'window'] as const;
+
+export function countFailed(counts: Partial<Counts>): number {
+  return STATUSES.filter(isError).reduce((sum, status) => sum + (counts[status] ?? 0), 0);
+}
+
+/** `3 timeout`, for each status but `ok` that any request has. */
+export function otherOutcomes(counts: Partial<Counts>): string[] {
+  return STATUSES.filter((status) => status !== 'ok' && counts[status]).map(
+    (status) => `${formatCount(counts[status])} ${status}`,
+  );
+}
+
+function isEstimated(point: PointSummary): boolean {
+  return point.warnings.some((warning) => warning.code === 'estimated_tokens');
+}
+
+/** What a reader must know before trusting a point's figures. */
+export function caveats(point: PointSummary): string[] {
+  return [
+    point.valid ? [] : 'invalid',
+    point.trials.every((trial) => trial.complete) ? [] : 'cut short',
+    isEstimated(point) ? 'tokens estimated' : [],
+  ].flat();
+}
+
+// Columns
+
+/** Rates go without their unit, which the column's title gives. */
+function single(name: SingleName, title: string, group?: string): Field<Figures> {
+  const unit = SINGLES[name];
+  const cell = ({ metrics }: Figures): string =>
+    unit.endsWith('/s') ? formatNumber(metrics[name].value) : formatValue(metrics[name].value, unit);
+  return { title, group, cell };
+}
+
+function statCell({ metrics }: Figures, name: DistributionName, stat: Stat): string {
+  return DISTRIBUTIONS[name] === 'ms' ? formatValue(metrics[name][stat], 'ms') : formatNumber(metrics[name][stat]);
+}
+
+function stats(name: DistributionName, group: string, which: Stat[]): Field<Figures>[] {
+  return which.map((stat) => ({ title: stat, group, cell: (row) => statCell(row, name, stat) }));
+}
+
+/** For figures that are 0 in most runs, and then not worth the room. */
+function ifAny<Row>(rows: Row[], amount: (row: Row) => number | null, fields: Field<Row>[]): Field<Row>[] {
+  return rows.some(amount) ? fields : [];
+}
+
+function countFields(rows: Figures[]): Field<Figures>[] {
+  const undecided = ({ counts }: Figures): number => counts.total - counts.ok - countFailed(counts);
+  const failed = ({ counts }: Figures): number => countFailed(counts);
+  return [
+    { title: 'ok', group: 'requests', cell: ({ counts }) => formatCount(counts.ok) },
+    ...ifAny(rows, failed, [{ title: 'failed', group: 'requests', cell: (row) => formatCount(failed(row)) }]),
+    ...ifAny(rows, undecided, [{ title: 'other', group: 'requests', cell: (row) => formatCount(undecided(row)) }]),
+  ];
+}
+
+function usesCache({ metrics }: Figures): number | null {
+  return metrics.cache_hit_rate.value || metrics.planned_cache_hit_rate.value;
+}
+
+function cacheFields(rows: Figures[]): Field<Figures>[] {
+  return ifAny(rows, usesCache, [
+    single('cache_hit_rate', 'hit', 'cache'),
+    single('planned_cache_hit_rate', 'plan', 'cache'),
+  ]);
+}
+
+const GOODPUT = [single('goodput', 'req/s', 'goodput'), single('slo_rate', 'in SLO', 'goodput')];
+const CAVEATS: Field<PointSummary> = { title: '', key: true, cell: (point) => caveats(point).join(', ') };
+
+function paramFields(rows: { params: Params }[]): Field<{ params: Params }>[] {
+  return [...new Set(rows.flatMap((row) => Object.keys(row.params)))].map((key) => ({
+    title: printable(key),
+    key: true,
+    cell: ({ params }) => (params[key] === undefined ? DASH : formatParam(params[key])),
+  }));
+}
+
+// Tables
+
+/** A row for each point of one phase, with the figures that matter most. */
+export function headlineTable(points: PointSummary[]): Column[] {
+  return tabulate<PointSummary>(points, [
+    ...paramFields(points),
+    CAVEATS,
+    ...countFields(points),
+    single('request_throughput', 'req/s'),
+    single('output_throughput', 'out tok/s'),
+    single('goodput', 'goodput'),
+    ...stats('ttft', 'TTFT', ['p50', 'p99']),
+    ...stats('tpot', 'TPOT', ['p50', 'p99']),
+    ...stats('e2e', 'end to end', ['p50', 'p99']),
+    ...cacheFields(points),
+  ]);
+}
+
+/** A row for each point of one phase, with every figure that applies. */
+export function sweepTable(points: PointSummary[]): Column[] {
+  return tabulate<PointSummary>(points, [
+    ...paramFields(points),
+    CAVEATS,
+    ...countFields(points),
+    single('success_rate', 'success', 'requests'),
+    ...ifAny<Figures>(points, ({ metrics }) => metrics.retry_rate.value, [single('retry_rate', 'retried', 'requests')]),
+    single('request_throughput', 'req/s', 'throughput'),
+    single('input_throughput', 'in tok/s', 'throughput'),
+    single('output_throughput', 'out tok/s', 'throughput'),
+    ...GOODPUT,
+    ...cacheFields(points),
+    ...stats('ttft', 'TTFT', MAIN_STATS),
+    ...stats('e2e', 'end to end', MAIN_STATS),
+    ...stats('tpot', 'TPOT', MAIN_STATS),
+    ...stats('itl', 'ITL', ['p50', 'p99']),
+    ...stats('e2e_tps', 'tok/s each', ['mean', 'p50']),
+    ...ifAny<Figures>(points, ({ metrics }) => metrics.wait.max, stats('wait', 'wait', ['p50', 'p99'])),
+    ...stats('model_load', 'model load', ['mean', 'max']),
+    single('gpu_utilization', 'busy', 'GPU'),
+    single('gpu_memory', 'memory', 'GPU'),
+    single('joules_per_token', 'per token', 'GPU'),
+  ]);
+}
+
+/** A row for each distribution of one point. */
+export function distributionTable(point: PointSummary): Column[] {
+  const { metrics } = point;
+  const queued = Boolean(metrics.wait.max);
+  const rows: [name: DistributionName, title: string, applies: boolean][] = [
+    ['ttft', 'TTFT', true],
+    ['time_to_answer', 'Time to answer', metrics.time_to_answer.mean !== metrics.ttft.mean],
+    ['tpot', 'TPOT', true],
+    ['itl', 'ITL', true],
+    ['e2e', 'End to end', true],
+    ['wait', 'Wait for a slot', queued],
+    ['e2e_from_due', 'End to end with wait', queued],
+    ['model_load', 'Model load', true],
+    ['e2e_tps', 'Tok/s per request', true],
+    ['decode_tps', 'Tok/s while decoding', true],
+  ];
+  return tabulate(
+    rows.filter(([name, , applies]) => applies && metrics[name].n > 0),
+    [
+      { title: '', key: true, cell: ([, title]) => title },
+      ...([...MAIN_STATS, 'min', 'max'] as const).map((stat) => ({
+        title: stat,
+        cell: ([name]: (typeof rows)[number]) => statCell(point, name, stat),
+      })),
+    ],
+  );
+}
+
+/** The single values of one point, as labelled lists of phrases. */
+export function pointFacts(point: PointSummary): [label: string, phrases: string[]][] {
+  const { counts, metrics } = point;
+  const value = (name: SingleName): string => formatValue(metrics[name].value, SINGLES[name]);
+  const measured = (name: SingleName, words: string): string[] =>
+    metrics[name].value === null ? [] : [`${value(name)} ${words}`.trim()];
+  const facts: [string, string[]][] = [
+    [
+      'Requests',
+      [
+        `${formatCount(counts.ok)} of ${formatCount(counts.total)} ok`,
+        `success rate ${value('success_rate')}`,
+        ...otherOutcomes(counts),
+        ...(metrics.retry_rate.value ? measured('retry_rate', 'retried') : []),
+      ],
+    ],
+    [
+      'Load',
+      [
+        ...(point.offered.rate === null ? [] : [`${formatValue(point.offered.rate, 'requests/s')} offered`]),
+        ...measured('send_rate', 'sent'),
+        ...(metrics.peak_concurrency.value ? [`up to ${formatCount(metrics.peak_concurrency.value)} in flight`] : []),
+        ...(metrics.elapsed.value === null ? [] : [value('elapsed')]),
+      ],
+    ],
+    [
+      'Throughput',
+      [
+        ...measured('request_throughput', ''),
+        ...measured('input_throughput', 'in'),
+        ...measured('output_throughput', 'out'),
+      ],
+    ],
+    [
+      'Tokens',
+      [
+        `${formatCount(metrics.input_tokens.sum)} in`,
+        `${formatCount(metrics.output_tokens.sum)} out`,
+        ...(isEstimated(point) ? ['estimated, not counted by the server'] : []),
+      ],
+    ],
+    ['Goodput', [...measured('goodput', ''), ...measured('slo_rate', 'of requests within the SLO')]],
+    [
+      'Cache',
+      usesCache(point) ? [`hit rate ${value('cache_hit_rate')}`, ...measured('planned_cache_hit_rate', 'planned')] : [],
+    ],
+    [
+      'GPU',
+      [
+        ...measured('gpu_utilization', 'busy'),
+        ...measured('gpu_memory', ''),
+        ...measured('joules_per_token', 'per output token'),
+      ],
+    ],
+  ];
+  return facts.filter(([, phrases]) => phrases.length > 0);
+}
+
+/** For each of workload, stage, turn, URL and window of which a point has several, a row for each. */
+export function breakdownTables(points: PointSummary[]): Column[][] {
+  return BREAKDOWNS.map((key) => {
+    const rows = points
+      .filter((point) => point.by[key].length > 1)
+      .flatMap((point) => point.by[key].map((group) => ({ ...group, params: points.length > 1 ? point.params : {} })));
+    return tabulate<(typeof rows)[number]>(rows, [
+      ...paramFields(rows),
+      { title: key, key: true, cell: (row) => formatParam(row[key] ?? DASH) },
+      ...countFields(rows),
+      // The turns of a session share one span of time, so a rate for each says nothing.
+      ...(key === 'turn' ? [] : [single('request_throughput', 'req/s')]),
+      single('slo_rate', 'in SLO'),
+      ...stats('ttft', 'TTFT', key === 'turn' ? ['mean', 'p50', 'p99'] : ['p50', 'p99']),
+      ...stats('e2e', 'end to end', ['p50', 'p99']),
+      ...cacheFields(rows),
+    ]);
+  }).filter((columns) => columns.length > 0);
+}
+
+/** A search's probes, in the order that they ran. */
+export function probeTable({ key, probes }: SearchSummary): Column[] {
+  return tabulate<SearchSummary['probes'][number]>(probes, [
+    { title: key, key: true, cell: (probe) => formatCount(probe.load) },
+    { title: 'holds', key: true, cell: (probe) => (probe.holds ? 'yes' : 'no') },
+    CAVEATS,
+    ...countFields(probes),
+    single('request_throughput', 'req/s'),
+    single('slo_rate', 'in SLO'),
+    ...stats('ttft', 'TTFT', ['p50', 'p99']),
+    ...stats('tpot', 'TPOT', ['p99']),
+    ...stats('e2e', 'e2e', ['p99']),
+  ]);
+}
+
+/** The model, and how many trials were pooled. */
+export function pointsNote(points: PointSummary[]): string {
+  const models = new Set(points.flatMap(({ model }) => (model === null ? [] : printable(model))));
+  const trials = points.reduce((sum, point) => sum + point.trials.length, 0);
+  return [
+    [...models].slice(0, 3).join(', ') + (models.size > 3 ? ', …' : ''),
+    trials > points.length ? plural(trials, 'trial') : '',
+    points.some((point) => point.simulated) ? 'simulated' : '',
+  ]
+    .filter(Boolean)
+    .join(' · ');
+}

@@ -1,0 +1,159 @@
+// Puts a summary's checks, searches, errors, warnings and verdict into words.
+import type { SearchOutcome } from '../core/comparison';
+import { printable } from '../core/printable';
+import type { AssertionResult, CheckVerdict, PointSummary, SearchSummary, Summary } from '../core/summary';
+import { formatChange, formatCount, formatValue, plural, pointLabel } from './format';
+import { groupBy } from './table';
+
+export const SIMULATED = 'These figures come from the simulator, not from a real server.';
+
+export const MARKS: Record<CheckVerdict, string> = { pass: '✓', fail: '✗', no_data: '✗', inconclusive: '?' };
+
+const SEVERITY: Record<CheckVerdict, number> = { fail: 0, no_data: 1, inconclusive: 2, pass: 3 };
+
+export interface Finding {
+  /** Which points it is about; empty for the whole run. */
+  subject: string;
+  text: string;
+}
+
+export function worstFirst<Check extends { verdict: CheckVerdict }>(checks: Check[]): Check[] {
+  return checks.toSorted((a, b) => SEVERITY[a.verdict] - SEVERITY[b.verdict]);
+}
+
+export function checkName({ check, implied }: AssertionResult): string {
+  return printable(check) + (implied ? ' (implied)' : '');
+}
+
+/** The value that was judged, with more digits where rounding would make it look equal to its limit. */
+export function checkValue({ value, limit, unit, baseline }: AssertionResult): string {
+  if (value === null) return 'no data';
+  const rounded = formatValue(value, unit);
+  if (baseline)
+    return baseline.change === null ? rounded : `${rounded} (${formatChange(baseline.change, baseline.scale, unit)})`;
+  if (value === limit || rounded !== formatValue(limit, unit)) return rounded;
+  const exact = (number: number): number => Number(number.toPrecision(8));
+  return unit === 'share' ? `${exact(value * 100)}%` : `${exact(value)}${unit === 'number' ? '' : ` ${unit}`}`;
+}
+
+/** Sentences on what lies behind a check's verdict. */
+export function checkDetails({ baseline, explanation, unit, worst = [] }: AssertionResult): string[] {
+  const details = explanation ? [printable(explanation)] : [];
+  // An explanation gives the interval itself.
+  if (baseline?.interval && !explanation) {
+    const [low, high] = baseline.interval.map((end) => formatChange(end, baseline.scale, unit));
+    details.push(
+      `The baseline is ${formatValue(baseline.value, unit)}, and the change lies between ${low} and ${high}.`,
+    );
+  }
+  const requests = worst.slice(0, 3).map(({ trial, session, turn, status, value }) => {
+    const facts = [value === null ? [] : formatValue(value, unit), status === 'ok' ? [] : status].flat().join(', ');
+    return `trial ${trial} session ${session} turn ${turn}${facts && ` (${facts})`}`;
+  });
+  return requests.length > 0 ? [...details, `Worst requests: ${requests.join('; ')}.`] : details;
+}
+
+export interface CheckLine {
+  verdict: CheckVerdict;
+  name: string;
+  subject: string;
+  value: string;
+  details: string[];
+}
+
+function checkLine(result: AssertionResult): CheckLine {
+  return {
+    verdict: result.verdict,
+    name: checkName(result),
+    subject: pointLabel(result),
+    value: checkValue(result),
+    details: checkDetails(result),
+  };
+}
+
+function foldedLine(results: [AssertionResult, ...AssertionResult[]]): CheckLine {
+  const byValue = results.toSorted((a, b) => (a.value ?? 0) - (b.value ?? 0));
+  const ends = new Set([byValue[0], byValue.at(-1)].map((result) => formatValue(result?.value, results[0].unit)));
+  return { ...checkLine(results[0]), subject: `${results.length} times`, value: [...ends].join(' to '), details: [] };
+}
+
+/** The worst first. A check with a fixed limit that passed many times takes one line. */
+export function checkLines(results: AssertionResult[]): CheckLine[] {
+  const groups = groupBy(results, (result) =>
+    result.verdict === 'pass' && !result.baseline ? checkName(result) : result,
+  );
+  return worstFirst(groups.flatMap((group) => (group.length > 2 ? foldedLine(group) : group.map(checkLine))));
+}
+
+export function formatLoad(load: number, key: SearchSummary['key']): string {
+  return `${formatCount(load)} ${key === 'rate' ? 'req/s' : 'concurrent'}`;
+}
+
+export function formatCapacity({ capacity, at_least }: SearchOutcome, key: SearchSummary['key']): string {
+  return capacity === null ? 'unknown' : `${at_least ? 'at least ' : ''}${formatLoad(capacity, key)}`;
+}
+
+export function searchSentence(search: SearchSummary): string {
+  const failedAt = search.bracket[1];
+  const reasons: Record<SearchSummary['limit'], string> = {
+    server: failedAt === null ? '' : `The checks did not hold at ${formatLoad(failedAt, search.key)}.`,
+    max: 'The top of the range held: raise max to find the limit.',
+    runner: 'The runner reached its own limit before the server did.',
+    unfinished: 'The search was cut short.',
+  };
+  return `Capacity: ${formatCapacity(search, search.key)}. ${reasons[search.limit]}`.trim();
+}
+
+function subjectOf(points: PointSummary[]): string {
+  const labels = [...new Set(points.map(pointLabel))];
+  return labels.length > 2 ? `${labels[0]} and ${labels.length - 1} more points` : labels.join(', ');
+}
+
+/** The commonest first, each with its count over all points. */
+export function errorFindings({ points }: Summary): Finding[] {
+  const tallies = points.flatMap((point) => point.errors.map((error) => ({ ...error, point })));
+  return groupBy(tallies, ({ status, message }) => `${status} ${message}`)
+    .map((group) => ({ group, count: group.reduce((sum, tally) => sum + tally.count, 0) }))
+    .sort((a, b) => b.count - a.count)
+    .map(({ group, count }) => ({
+      subject: subjectOf(group.map((tally) => tally.point)),
+      text: `${formatCount(count)} × ${group[0].status}: ${printable(group[0].message)}`,
+    }));
+}
+
+/** Warnings that differ only in their numbers are given once, in the first point's words, if many points have them. */
+export function warningFindings({ warnings, points }: Summary): Finding[] {
+  const ofPoints = points.flatMap((point) => point.warnings.map((warning) => ({ ...warning, point })));
+  const folded = groupBy(
+    ofPoints,
+    ({ code, message }) => `${code} ${message.replace(/\d[\d.,]*(ms|s)?/g, '')}`,
+  ).flatMap((group) => (group.length > 2 ? [group] : groupBy(group, ({ message }) => message)));
+  return [
+    ...warnings.map(({ code, message }) => ({ subject: code, text: printable(message) })),
+    ...folded.map((group) => {
+      const [{ code, message }] = group;
+      const lead = group.every((warning) => warning.message === message) ? '' : 'At the first: ';
+      return { subject: `${code} in ${subjectOf(group.map(({ point }) => point))}`, text: lead + printable(message) };
+    }),
+  ];
+}
+
+/** Why the run has its verdict. */
+export function verdictReason({ verdict, error, assertions, points }: Summary): string {
+  if (verdict === 'error') return printable(error ?? 'The run could not go on.');
+  if (verdict === 'interrupted') return 'The run was stopped early. The figures cover what was measured until then.';
+  const count = (wanted: CheckVerdict): number => assertions.filter((result) => result.verdict === wanted).length;
+  const checks = (wanted: CheckVerdict, words: string): string[] =>
+    count(wanted) > 0 ? [`${formatCount(count(wanted))} of ${plural(assertions.length, 'check')} ${words}`] : [];
+  const invalid = points.flatMap((point) => point.trials).filter((trial) => !trial.valid).length;
+  const stopped = points.filter((point) => point.warnings.some(({ code }) => code === 'max_errors')).length;
+  const reasons = [
+    ...checks('fail', 'failed'),
+    ...checks('no_data', 'had no data'),
+    ...checks('inconclusive', 'could not be decided'),
+    ...(stopped > 0 ? [`${plural(stopped, 'point')} stopped at max_errors`] : []),
+    ...(invalid > 0 ? [`the runner itself was the limit in ${plural(invalid, 'trial')}`] : []),
+  ];
+  const text = (reasons.length > 0 ? reasons : checks('pass', 'passed')).join('; ') || 'there were no checks';
+  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+}

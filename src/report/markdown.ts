@@ -1,0 +1,113 @@
+// `summary.md`: the run as a comment on a pull request.
+import { printable } from '../core/printable';
+import type { CheckVerdict, Summary, Verdict } from '../core/summary';
+import { breakdownTables, headlineTable, pointsNote, probeTable } from './figures';
+import {
+  type CheckLine,
+  checkLines,
+  errorFindings,
+  type Finding,
+  SIMULATED,
+  searchSentence,
+  verdictReason,
+  warningFindings,
+} from './findings';
+import { formatCount, pointLabel } from './format';
+import { abridge, type Column, groupBy, rowsOf, tabulate } from './table';
+
+/** GitHub refuses a comment of over 65,536 characters. */
+const MAX_LENGTH = 60_000;
+const MAX_TEXT = 600;
+const MAX_ROWS = 40;
+const MAX_LISTED = 10;
+
+const ICONS: Record<Verdict | CheckVerdict, string> = {
+  pass: '✅',
+  fail: '❌',
+  no_data: '❌',
+  error: '❌',
+  inconclusive: '⚠️',
+  interrupted: '⚠️',
+};
+
+export function renderMarkdown(summary: Summary): string {
+  const checks = checkLines(summary.assertions);
+  const blocks = [
+    `## ${ICONS[summary.verdict]} ${literal(summary.name)}: ${summary.verdict}`,
+    `**Verdict:** ${literal(verdictReason(summary))}`,
+    summary.simulated ? `> ${SIMULATED}` : '',
+    checkTable(checks),
+    list('Why', checks.filter((check) => check.verdict !== 'pass').map(explanationOf)),
+    list('Warnings', warningFindings(summary)),
+    list('Errors', errorFindings(summary)),
+    ...summary.searches.flatMap((search) => [
+      `### ${literal(pointLabel(search))}\n\n${literal(searchSentence(search))}`,
+      folded('Probes', [probeTable(search)]),
+    ]),
+    ...groupBy(summary.points, (point) => point.phase).flatMap((points) => [
+      `### ${literal([points[0].phase, pointsNote(points)].filter(Boolean).join(' · '))}\n\n${table(headlineTable(points))}`,
+      folded('In parts', breakdownTables(points)),
+    ]),
+  ];
+  return `${withinLimit(blocks.filter(Boolean)).join('\n\n')}\n`;
+}
+
+/** Text that renders as itself: no markup, link, emoji, mention or reference to an issue. */
+function literal(text: string): string {
+  const line = printable(text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT)}…` : text);
+  return line
+    .replace(/[\\`*[\]<>|~&$#]|(?<![a-z\d])_|_(?![a-z\d])|(?<=www)\./gi, '\\$&')
+    .replace(/[@#]|:(?=[a-z+/-]|\d+:)/gi, '$&\u2060');
+}
+
+function withinLimit(blocks: string[]): string[] {
+  let length = 0;
+  const kept = blocks.filter((block) => {
+    const fits = length + block.length + 2 <= MAX_LENGTH;
+    if (fits) length += block.length + 2;
+    return fits;
+  });
+  return kept.length < blocks.length ? [...kept, '_Some of the results did not fit here. See `report.html`._'] : kept;
+}
+
+function leftOut(count: number): string {
+  return count > 0 ? `\n\n_${formatCount(count)} more in \`summary.json\`._` : '';
+}
+
+function table(whole: Column[]): string {
+  const { columns, omitted } = abridge(whole, MAX_ROWS);
+  const line = (cells: string[]): string => `| ${cells.join(' | ')} |`;
+  const lines = [
+    line(columns.map(({ group, title }) => literal(group && group !== 'requests' ? `${group} ${title}` : title))),
+    line(columns.map(({ key }) => (key ? ':--' : '--:'))),
+    ...rowsOf(columns).map((cells) => line(cells.map(literal))),
+  ];
+  return lines.join('\n') + leftOut(omitted);
+}
+
+function folded(title: string, tables: Column[][]): string {
+  const body = tables.filter((columns) => columns.length > 0).map(table);
+  return body.length > 0 ? [`<details><summary>${title}</summary>`, ...body, '</details>'].join('\n\n') : '';
+}
+
+function list(title: string, findings: Finding[]): string {
+  const items = findings
+    .slice(0, MAX_LISTED)
+    .map(({ subject, text }) => `- **${literal(subject).trim()}**: ${literal(text)}`);
+  return items.length > 0 ? `### ${title}\n\n${items.join('\n')}${leftOut(findings.length - MAX_LISTED)}` : '';
+}
+
+function explanationOf({ name, subject, value, details }: CheckLine): Finding {
+  return { subject: `${name} in ${subject}`, text: details.join(' ') || value };
+}
+
+function checkTable(checks: CheckLine[]): string {
+  if (checks.length === 0) return '';
+  const columns = tabulate(checks.slice(0, MAX_ROWS), [
+    { title: 'Result', key: true, cell: ({ verdict }) => `${ICONS[verdict]} ${verdict}` },
+    { title: 'Check', key: true, cell: ({ name }) => name },
+    { title: 'Where', key: true, cell: ({ subject }) => subject },
+    { title: 'Value', cell: ({ value }) => value },
+  ]);
+  return table(columns) + leftOut(checks.length - MAX_ROWS);
+}

@@ -1,0 +1,50 @@
+// Tables of plain text, which the terminal and Markdown each lay out in their own way.
+import { DASH } from './format';
+
+export interface Column {
+  title: string;
+  /** Neighbours with the same group share a heading, and stay together when a table is split. */
+  group?: string;
+  /** Names the row, so it is set to the left and repeated in every part of a split table. */
+  key?: boolean;
+  cells: string[];
+}
+
+export interface Field<Row> extends Omit<Column, 'cells'> {
+  cell(row: Row): string;
+}
+
+/** Leaves out each group, or column without a group, in which nothing was measured. */
+export function tabulate<Row>(rows: Row[], fields: Field<Row>[]): Column[] {
+  const columns = fields.map(({ cell, ...heading }) => ({ ...heading, cells: rows.map(cell) }));
+  const saysSomething = (column: Column): boolean => column.cells.some((cell) => cell !== DASH && cell !== '');
+  const measured = new Set(columns.filter(saysSomething).map((column) => column.group ?? column));
+  return columns.filter((column) => measured.has(column.group ?? column));
+}
+
+export function groupBy<Item>(items: Item[], keyOf: (item: Item) => unknown): [Item, ...Item[]][] {
+  const groups = new Map<unknown, [Item, ...Item[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return [...groups.values()];
+}
+
+export function rowsOf(columns: Column[]): string[][] {
+  return (columns[0]?.cells ?? []).map((_, row) => columns.map((column) => column.cells[row] ?? ''));
+}
+
+/** Keeps the first and last rows of a long table, with a row of dots between them. */
+export function abridge(columns: Column[], maxRows: number): { columns: Column[]; omitted: number } {
+  const omitted = Math.max(0, (columns[0]?.cells.length ?? 0) - maxRows);
+  if (omitted === 0) return { columns, omitted };
+  const head = Math.ceil(maxRows / 2);
+  const cut = (column: Column): Column => ({
+    ...column,
+    cells: column.cells.toSpliced(head, omitted, column.key ? '…' : ''),
+  });
+  return { columns: columns.map(cut), omitted };
+}

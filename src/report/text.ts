@@ -1,0 +1,124 @@
+// The tables printed at the end of a run.
+import { printable } from '../core/printable';
+import type { PointSummary, SearchSummary, Summary } from '../core/summary';
+import { breakdownTables, caveats, distributionTable, pointFacts, pointsNote, probeTable, sweepTable } from './figures';
+import {
+  type CheckLine,
+  checkLines,
+  errorFindings,
+  type Finding,
+  MARKS,
+  SIMULATED,
+  searchSentence,
+  verdictReason,
+  warningFindings,
+} from './findings';
+import { formatCount, pointLabel } from './format';
+import { abridge, type Column, groupBy } from './table';
+import { INDENT, joinBlocks, pad, Terminal, type TerminalOptions } from './terminal';
+
+/** A run with no more points than this shows each in full, even in a sweep. */
+const FEW_POINTS = 2;
+const MAX_POINT_ROWS = 100;
+const MAX_GROUP_ROWS = 24;
+const MAX_LISTED = 20;
+
+export function renderText(summary: Summary, options: TerminalOptions): string {
+  const terminal = new Terminal(options);
+  const { paint } = terminal;
+  const phases = groupBy(summary.points, (point) => (summary.points.length > FEW_POINTS ? point.phase : point));
+  const verdict = terminal.judged(summary.verdict, paint.bold(summary.verdict.toUpperCase()));
+  const lines = joinBlocks([
+    [
+      ...terminal.paragraph('', paint.bold(printable(summary.name))),
+      ...(summary.simulated ? terminal.paragraph('', paint.yellow(SIMULATED)) : []),
+    ],
+    ...phases.map((points) => (points.length > 1 ? sweepSection(terminal, points) : pointSection(terminal, points[0]))),
+    ...summary.searches.map((search) => searchSection(terminal, search)),
+    listSection(terminal, 'Errors', errorFindings(summary), (error) => findingLines(terminal, paint.red('✗'), error)),
+    listSection(terminal, 'Warnings', warningFindings(summary), (warning) =>
+      findingLines(terminal, paint.yellow('!'), warning),
+    ),
+    checkSection(terminal, checkLines(summary.assertions)),
+    terminal.paragraph(`${verdict}  `, verdictReason(summary) + (summary.simulated ? ' (simulated)' : '')),
+  ]);
+  return `${lines.join('\n')}\n`;
+}
+
+function leftOut(terminal: Terminal, count: number, file: string): string[] {
+  return count > 0 ? terminal.paragraph(INDENT, terminal.paint.dim(`${formatCount(count)} more in ${file}`)) : [];
+}
+
+function boundedTable(terminal: Terminal, table: Column[], maxRows: number): string[] {
+  const { columns, omitted } = abridge(table, maxRows);
+  return [...terminal.table(columns), ...leftOut(terminal, omitted, 'summary.csv')];
+}
+
+function breakdowns(terminal: Terminal, points: PointSummary[]): string[][] {
+  return breakdownTables(points).map((table) => boundedTable(terminal, table, MAX_GROUP_ROWS));
+}
+
+function pointSection(terminal: Terminal, point: PointSummary): string[] {
+  const fact = (label: string, text: string): string[] => terminal.paragraph(INDENT + label.padEnd(12), text);
+  const doubts = caveats(point).join(' · ');
+  return joinBlocks([
+    [
+      ...terminal.heading(pointLabel(point), pointsNote([point])),
+      ...(doubts ? fact('Note', terminal.paint.yellow(doubts)) : []),
+      ...pointFacts(point).flatMap(([label, phrases]) => fact(label, phrases.join(' · '))),
+    ],
+    terminal.table(distributionTable(point)),
+    ...breakdowns(terminal, [point]),
+  ]);
+}
+
+function sweepSection(terminal: Terminal, points: [PointSummary, ...PointSummary[]]): string[] {
+  return [
+    ...terminal.heading(printable(points[0].phase), pointsNote(points)),
+    ...joinBlocks([boundedTable(terminal, sweepTable(points), MAX_POINT_ROWS), ...breakdowns(terminal, points)]),
+  ];
+}
+
+function searchSection(terminal: Terminal, search: SearchSummary): string[] {
+  return joinBlocks([
+    [
+      ...terminal.heading(pointLabel(search), pointsNote(search.probes)),
+      ...terminal.paragraph(INDENT, searchSentence(search)),
+    ],
+    boundedTable(terminal, probeTable(search), MAX_POINT_ROWS),
+  ]);
+}
+
+function listSection<Item>(
+  terminal: Terminal,
+  title: string,
+  items: Item[],
+  lines: (item: Item) => string[],
+): string[] {
+  if (items.length === 0) return [];
+  return [
+    ...terminal.heading(title),
+    ...items.slice(0, MAX_LISTED).flatMap(lines),
+    ...leftOut(terminal, items.length - MAX_LISTED, 'summary.json'),
+  ];
+}
+
+function findingLines(terminal: Terminal, mark: string, { subject, text }: Finding): string[] {
+  return terminal.paragraph(`${INDENT}${mark} `, `${text} ${terminal.paint.dim(`(${subject})`)}`);
+}
+
+function checkSection(terminal: Terminal, checks: CheckLine[]): string[] {
+  const widest = (key: 'name' | 'value'): number =>
+    Math.min(terminal.width * 0.4, Math.max(...checks.slice(0, MAX_LISTED).map((check) => check[key].length)));
+  return listSection(terminal, 'Checks', checks, ({ verdict, name, value, subject, details }) => [
+    ...terminal.paragraph(
+      `${INDENT}${terminal.judged(verdict, MARKS[verdict])} `,
+      [
+        pad(name, widest('name')),
+        terminal.judged(verdict, pad(value, widest('value'))),
+        terminal.paint.dim(subject),
+      ].join('  '),
+    ),
+    ...details.flatMap((detail) => terminal.paragraph(INDENT.repeat(3), detail)),
+  ]);
+}
