@@ -1,6 +1,8 @@
 // Bundles src/ into dist/. One bundle starts several times faster than hundreds of modules.
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
+import { noticesFor } from './build-notices.js';
+import { browserBundles, tokenizersOnly } from './build-plugins.js';
 
 const entries = {
   cli: 'src/cli/main.ts',
@@ -10,7 +12,8 @@ const entries = {
 };
 
 rmSync('dist', { recursive: true, force: true });
-await build({
+const browserMetafiles = [];
+const { metafile } = await build({
   entryPoints: Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(path))),
   outdir: 'dist',
   bundle: true,
@@ -24,5 +27,9 @@ await build({
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },
+  plugins: [tokenizersOnly, browserBundles(browserMetafiles)],
+  metafile: true,
   logLevel: 'warning',
 });
+mkdirSync('dist', { recursive: true });
+writeFileSync('dist/THIRD-PARTY-NOTICES.txt', noticesFor([metafile, ...browserMetafiles]));
