@@ -1,0 +1,19 @@
+// Small pictures made of characters.
+import type { ChalkInstance } from 'chalk';
+
+const LEVELS = '▁▂▃▄▅▆▇█';
+
+/** The latest values that fit, on a scale from 0 to the highest of them. A gap is a space. */
+export function sparkline(values: (number | null)[], width: number): string {
+  const shown = width > 0 ? values.slice(-width) : [];
+  const top = Math.max(...shown.map((value) => value ?? 0)) || 1;
+  return shown
+    .map((value) => (value === null ? ' ' : LEVELS[Math.round((value / top) * (LEVELS.length - 1))]))
+    .join('');
+}
+
+/** The two parts differ in weight as well as colour, so that the bar reads without colour too. */
+export function progressBar(share: number, width: number, paint: ChalkInstance): string {
+  const filled = Math.floor(share * width);
+  return paint.cyan('━'.repeat(filled)) + paint.dim('┄'.repeat(width - filled));
+}

@@ -1,0 +1,72 @@
+// The display on a terminal, drawn by Ink.
+import { Writable } from 'node:stream';
+import { Box, type Instance, render, Transform } from 'ink';
+import type { ReactElement } from 'react';
+import type { Display, RunEvent } from '../core/progress';
+import { drawFrame, type Screen } from './frame';
+import { advance, initialState } from './state';
+
+const REDRAW_EVERY_MS = 250;
+const CLEAR_SCREEN = '\u001b[H\u001b[J';
+
+/**
+ * Ink remembers every text that it measures for good, and live figures are never the same twice. So it measures a
+ * placeholder, and the lines, which are already fitted, take its place as it is drawn.
+ */
+function Frame({ lines }: { lines: string[] }): ReactElement {
+  return (
+    <Box height={lines.length}>
+      <Transform transform={() => lines.join('\n')}>.</Transform>
+    </Box>
+  );
+}
+
+/** Ink gets a pane that has no height and never resizes: when its terminal shrinks, it erases the scrollback. */
+function mount(stream: NodeJS.WriteStream, columns: number): Instance {
+  const pane = new Writable({
+    decodeStrings: false,
+    write(text: string, _encoding, done): void {
+      stream.write(text);
+      done();
+    },
+  });
+  const stdout = Object.assign(pane, { isTTY: true, columns }) as NodeJS.WriteStream;
+  return render(null, { stdout, exitOnCtrlC: false, patchConsole: false });
+}
+
+function screenOf(stream: NodeJS.WriteStream): Screen {
+  // A pseudo-terminal that nobody has sized reports 0 by 0.
+  return { columns: stream.columns || 80, rows: stream.rows || 24, color: stream.hasColors() };
+}
+
+export function openLiveDisplay(stream: NodeJS.WriteStream): Display {
+  let state = initialState(performance.now());
+  let screen = screenOf(stream);
+  let ink = mount(stream, screen.columns);
+
+  const followResize = (): void => {
+    const { columns, rows } = screen;
+    screen = screenOf(stream);
+    if (screen.columns === columns && screen.rows === rows) return;
+    // Terminals differ in how they rewrap old lines, so nothing tells how many there are to erase.
+    ink.unmount();
+    stream.write(CLEAR_SCREEN);
+    ink = mount(stream, screen.columns);
+  };
+  const timer = setInterval(() => {
+    followResize();
+    ink.rerender(<Frame lines={drawFrame(state, performance.now(), screen)} />);
+  }, REDRAW_EVERY_MS).unref();
+
+  return {
+    show(event: RunEvent): void {
+      state = advance(state, event, performance.now());
+    },
+    async close(): Promise<void> {
+      clearInterval(timer);
+      followResize();
+      ink.unmount();
+      ink.clear();
+    },
+  };
+}
