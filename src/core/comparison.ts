@@ -16,7 +16,7 @@ export interface MetricChange {
   scale: 'ratio' | 'difference';
   /** The mean change from trial to trial, so it can differ a little from that of the pooled values. */
   change: number | null;
-  /** A 95% interval for `change`. Null with fewer than three trials a side, or when the runner was the limit. */
+  /** A 95% interval for `change`. Null with too few trials or samples, or ones that cannot be trusted. */
   interval: [number, number] | null;
   direction: Direction;
 }

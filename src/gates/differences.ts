@@ -1,0 +1,40 @@
+import type { Difference } from '../core/comparison';
+import type { Json } from '../core/record';
+import type { Summary } from '../core/summary';
+
+type Tree = Record<string, Json>;
+
+function isTree(value: Json): boolean {
+  return value !== null && typeof value === 'object';
+}
+
+/** The innermost keys at which two values differ. */
+function differencesIn(area: Difference['area'], old: Json, current: Json, key = ''): Difference[] {
+  if (!isTree(old) || !isTree(current) || Array.isArray(old) !== Array.isArray(current)) {
+    return old === current ? [] : [{ area, key, old, current }];
+  }
+  const [before, after] = [new Map(Object.entries(old as Tree)), new Map(Object.entries(current as Tree))];
+  return [...new Set([...before.keys(), ...after.keys()])].flatMap((name) => {
+    const path = Array.isArray(old) ? `${key}[${name}]` : `${key && `${key}.`}${name}`;
+    return differencesIn(area, before.get(name) ?? null, after.get(name) ?? null, path);
+  });
+}
+
+/** What was not the same in two runs, apart from their results. Without the plans, only their hashes can be compared. */
+export function runDifferences(old: Summary, current: Summary, plans?: { old: Json; current: Json }): Difference[] {
+  const inArea = (area: Difference['area'], pick: (summary: Summary) => Json): Difference[] =>
+    differencesIn(area, pick(old), pick(current));
+  return [
+    ...(plans
+      ? differencesIn('plan', plans.old, plans.current)
+      : inArea('plan', ({ setting }) => ({ hash: setting.plan_hash }))),
+    ...inArea('server', ({ setting }) =>
+      Object.fromEntries(
+        // The simulator's port is new in every run.
+        setting.servers.map(({ name, urls, ...rest }) => [name, { ...rest, urls: rest.simulated ? null : urls }]),
+      ),
+    ),
+    ...inArea('machine', ({ setting }) => ({ ...setting.machine })),
+    ...inArea('runner', ({ setting, simulated }) => ({ version: setting.runner, simulated })),
+  ];
+}

@@ -1,0 +1,148 @@
+import type { Check, Selection } from '../core/check';
+import type { PointName } from '../core/comparison';
+import type { Outline } from '../core/outline';
+import type {
+  AssertionResult,
+  CheckVerdict,
+  MeasuredPoint,
+  PointSummary,
+  Reading,
+  SearchSummary,
+  Summary,
+} from '../core/summary';
+import { capacityEvidence, capacityUnit, judgeCapacity } from './capacity';
+import type { Allowance } from './contrast';
+import { type Evidence, weigh } from './evidence';
+import { judgeFixedLimit } from './fixed-limit';
+import { figureOf, hasSelection, isSelected, nameOf, unitOf } from './metric';
+import { findBaseline, findPoint, isOwnBaseline, type PlannedPoint, plannedPoints } from './points';
+import { samplesOf } from './samples';
+import { mean } from './statistics';
+import { trialEvidence } from './trial-evidence';
+import { amount, count, describeWorst, MUST_BE, sentences, signed } from './wording';
+
+export interface JudgeInput {
+  outline: Outline;
+  points: MeasuredPoint[];
+  searches: SearchSummary[];
+  stored: Summary | null;
+}
+
+type Heading = Omit<AssertionResult, 'verdict' | 'limit'>;
+
+/** A check against a baseline, whose verdict waits for all the others. */
+interface Pending {
+  check: Check;
+  heading: Heading;
+  baselineValue: number | null;
+  evidence: Evidence;
+}
+
+function headingOf({ text, implied }: Check, { phase, params }: PointName): Omit<Heading, 'unit' | 'value'> {
+  return { check: text, phase, params, ...(implied && { implied }) };
+}
+
+function pooledValue(point: PointSummary, check: Check, where: Selection | undefined): number | null {
+  const groups = Object.values(point.by).flat();
+  return figureOf(hasSelection(where) ? groups.find((group) => isSelected(group, where)) : point, check) ?? null;
+}
+
+/** The two values to show. Totals are given per trial, since the sides can differ in their number of trials. */
+function shownValues(
+  { check, where, value }: Reading,
+  point: PointSummary,
+  baseline: PointSummary | undefined,
+): (number | null)[] {
+  if (!baseline) return [null, value];
+  if (!['n', 'sum', 'increase', 'elapsed'].includes(check.stat ?? check.metric))
+    return [pooledValue(baseline, check, where), value];
+  const samples = samplesOf(baseline, point, check, where);
+  return [samples.baseline, samples.candidate].map(({ values }) => (values.length > 0 ? mean(values) : null));
+}
+
+function judgePoint(
+  planned: PlannedPoint,
+  input: JudgeInput,
+  summaries: PointSummary[],
+): (AssertionResult | Pending)[] {
+  const { outline, points, stored } = input;
+  const candidate = findPoint(summaries, planned);
+  if (!candidate) return [];
+  const baseline = findBaseline(outline, planned, summaries, stored?.points);
+  const { readings } = points[summaries.indexOf(candidate)] as MeasuredPoint;
+  return readings.flatMap((reading): (AssertionResult | Pending)[] => {
+    const { check, where, value, interval, worst } = reading;
+    const heading = {
+      ...headingOf(check, candidate),
+      ...(hasSelection(where) && { where }),
+      unit: unitOf(check),
+      value,
+      ...(interval && { interval }),
+      ...(worst.length > 0 && { worst }),
+    };
+    if (check.limit.kind === 'fixed') {
+      return [{ ...heading, limit: check.limit.value, ...judgeFixedLimit(reading, check.limit.value, candidate) }];
+    }
+    if (isOwnBaseline(outline, planned)) return [];
+    const [baselineValue = null, shown = null] = shownValues(reading, candidate, baseline);
+    const evidence = trialEvidence(check, where, { outline, repeat: planned.repeat, candidate, baseline });
+    return [{ check, heading: { ...heading, value: shown }, baselineValue, evidence }];
+  });
+}
+
+function judgeSearch(planned: PlannedPoint, { outline, searches, stored }: JudgeInput): (AssertionResult | Pending)[] {
+  const search = findPoint(searches, planned);
+  if (!search) return [];
+  const baseline = findBaseline(outline, planned, searches, stored?.searches);
+  return planned.checks.flatMap((check): (AssertionResult | Pending)[] => {
+    const heading = { ...headingOf(check, search), unit: capacityUnit(search), value: search.capacity };
+    if (check.limit.kind === 'fixed') {
+      return [{ ...heading, limit: check.limit.value, ...judgeCapacity(check, check.limit.value, search) }];
+    }
+    if (isOwnBaseline(outline, planned)) return [];
+    const evidence = capacityEvidence(check, outline, search, baseline);
+    return [{ check, heading, baselineValue: baseline?.capacity ?? null, evidence }];
+  });
+}
+
+function describeChange({ check, heading: { value, unit }, baselineValue, evidence }: Pending): string | undefined {
+  if (value === null || baselineValue === null) return undefined;
+  const { scale, change, interval, paired, trials } = evidence.comparison;
+  const write = (size: number): string => signed(size, scale, unit);
+  const over = paired ? count(trials[0], 'pair') : `${trials[1]} against ${trials[0]} unpaired`;
+  return sentences(
+    `${nameOf(check)} is ${amount(value, unit)}, and the baseline's is ${amount(baselineValue, unit)}.`,
+    `The change must be ${MUST_BE[check.op]} ${write((check.limit as Allowance).change)}.`,
+    change !== null &&
+      `It is ${write(change)}${check.metric === 'capacity' ? '' : ` over ${over}${paired ? ' of' : ''} trials`}${
+        interval ? `, with an interval of ${write(interval[0])} to ${write(interval[1])}` : ''
+      }.`,
+  );
+}
+
+function conclude(pending: Pending, verdict: CheckVerdict): AssertionResult {
+  const { check, heading, baselineValue: value, evidence } = pending;
+  const { kind, change } = check.limit as Allowance;
+  const limit = value === null ? null : value + change * (kind === 'ratio' ? Math.abs(value) : 1);
+  const result = { ...heading, limit, verdict, baseline: { value, ...evidence.comparison } };
+  if (verdict === 'pass') return result;
+  const reason = verdict === 'fail' ? describeWorst(heading.worst ?? [], heading.unit) : evidence.doubt;
+  return { ...result, explanation: sentences(describeChange(pending), reason) };
+}
+
+/** Judges every check of the points and searches measured so far, in the plan's order. */
+export function judge(input: JudgeInput): AssertionResult[] {
+  const summaries = input.points.map((point) => point.summary);
+  const results = plannedPoints(input.outline).flatMap((planned) =>
+    planned.search ? judgeSearch(planned, input) : judgePoint(planned, input, summaries),
+  );
+  const verdictOf = weigh(
+    input.outline,
+    results.flatMap((result) => ('evidence' in result ? result.evidence : [])),
+  );
+  return results.map((result) => {
+    const judged = 'evidence' in result ? conclude(result, verdictOf(result.evidence)) : result;
+    const { worst: _worst, ...withoutWorst } = judged;
+    return judged.verdict === 'pass' ? withoutWorst : judged;
+  });
+}

@@ -1,0 +1,83 @@
+import {
+  type Check,
+  DISTRIBUTIONS,
+  type DistributionName,
+  type Selection,
+  SINGLES,
+  type SingleName,
+  type Unit,
+} from '../core/check';
+import type { Figures, Group, SeriesSummary, TrialSummary } from '../core/summary';
+
+/** What a check or a comparison looks at. */
+export type Subject = Pick<Check, 'metric' | 'stat'>;
+
+export const SERIES_PREFIX = 'server.';
+
+const SELECTION_KEYS = ['turn', 'workload', 'url', 'stage', 'window'] as const;
+
+/** What the server answered, as against how fast, and the runner's own lateness. */
+const TRUE_OF_AN_INVALID_TRIAL = new Set([
+  'error_rate',
+  'success_rate',
+  'retry_rate',
+  'input_tokens',
+  'output_tokens',
+  'cached_tokens',
+  'cache_hit_rate',
+  'planned_cache_hit_rate',
+  'lag',
+]);
+
+export function isDistribution(metric: string): metric is DistributionName {
+  return Object.hasOwn(DISTRIBUTIONS, metric);
+}
+
+export function isSingle(metric: string): metric is SingleName {
+  return Object.hasOwn(SINGLES, metric);
+}
+
+export function nameOf({ metric, stat }: Subject): string {
+  return stat === null ? metric : `${metric}.${stat}`;
+}
+
+export function unitOf({ metric, stat }: Subject): Unit {
+  if (isDistribution(metric)) return stat === 'n' ? 'number' : DISTRIBUTIONS[metric];
+  return isSingle(metric) ? SINGLES[metric] : 'number';
+}
+
+export function isUpperLimit({ op }: Check): boolean {
+  return op === '<' || op === '<=';
+}
+
+export function isAgainstBaseline({ limit }: Check): boolean {
+  return limit.kind !== 'fixed';
+}
+
+export function needsValidTrials({ metric }: Subject): boolean {
+  return !TRUE_OF_AN_INVALID_TRIAL.has(metric);
+}
+
+export function isSelected(group: Group, where: Selection): boolean {
+  return SELECTION_KEYS.every((key) =>
+    where[key] === 'each' && key === 'window' ? group.window !== undefined : group[key] === where[key],
+  );
+}
+
+export function hasSelection(where: Selection | undefined): where is Selection {
+  return SELECTION_KEYS.some((key) => where?.[key] !== undefined);
+}
+
+export function figuresOf(trial: TrialSummary, where: Selection | undefined): Figures | undefined {
+  return hasSelection(where) ? trial.groups.find((group) => isSelected(group, where)) : trial;
+}
+
+/** Null where it was not measured, and undefined where the summary has no such figure. */
+export function figureOf(
+  figures: (Figures & { server?: Record<string, SeriesSummary> }) | undefined,
+  { metric, stat }: Subject,
+): number | null | undefined {
+  if (isDistribution(metric)) return figures?.metrics[metric]?.[stat as string] as number | null | undefined;
+  if (isSingle(metric)) return figures?.metrics[metric]?.value;
+  return figures?.server?.[metric.slice(SERIES_PREFIX.length)]?.[stat as keyof SeriesSummary];
+}

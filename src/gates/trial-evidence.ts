@@ -1,0 +1,143 @@
+import { type Check, percentileOf, type Selection, samplesNeeded } from '../core/check';
+import type { Outline } from '../core/outline';
+import type { PointSummary } from '../core/summary';
+import { type Allowance, type Contrast, changeInterval, contrastOf } from './contrast';
+import { ALPHA, baselineCheckCount, type Evidence, looksOf, noEvidence, pValues } from './evidence';
+import { isSelected, isUpperLimit, nameOf, needsValidTrials, unitOf } from './metric';
+import type { PlannedPoint } from './points';
+import { completeTrials, FEWEST_TRIALS, type Samples, samplesOf, unfinishedBias } from './samples';
+import { tQuantile } from './statistics';
+import { count, runnerWasLimit } from './wording';
+
+export interface Matchup {
+  outline: Outline;
+  repeat: PlannedPoint['repeat'];
+  candidate: PointSummary;
+  /** Undefined while it has not been measured. */
+  baseline: PointSummary | undefined;
+}
+
+const MOST_TRIALS_WORTH_NAMING = 1000;
+
+/** The check's selection, once for each window if it says `window: each`. */
+export function selectionsOf({ where }: Check, point: PointSummary): (Selection | undefined)[] {
+  if (where?.window !== 'each') return [where];
+  const groups = completeTrials(point).flatMap((trial) => trial.groups.filter((group) => isSelected(group, where)));
+  return [...new Set(groups.map((group) => group.window))].map((window) => ({ ...where, window }));
+}
+
+/** The trials a side at which the interval would clear the limit, were the change and the scatter to stay. */
+function trialsToDecide({ excess, drift }: Contrast, trials: number, alpha: number): number | undefined {
+  if (!excess) return undefined;
+  for (let n = trials + 1; n <= MOST_TRIALS_WORTH_NAMING; n = Math.ceil(n * 1.15)) {
+    const variance = drift + ((excess.variance - drift) * trials) / n;
+    const df = (excess.df * (n - 1)) / Math.max(trials - 1, 1);
+    if (tQuantile(1 - alpha, df) * Math.sqrt(variance) < Math.abs(excess.mean)) return n;
+  }
+  return undefined;
+}
+
+function whatWouldDecide(contrast: Contrast, trials: number, alpha: number): string {
+  const needed = trialsToDecide(contrast, trials, alpha);
+  if (needed)
+    return `About ${count(needed - trials, 'more trial')} a side would decide it, if the change stays the same.`;
+  return contrast.drift > 0
+    ? 'The plan\'s "noise" leaves too little room for more trials to decide it: allow a larger change, or measure the baseline in the same run.'
+    : 'The change is so near the limit that more trials are unlikely to decide it.';
+}
+
+/** Why a result within the limit cannot be believed. */
+function doubtOfPass(check: Check, { baseline, candidate }: Samples): string | undefined {
+  const samples = Math.min(baseline.samples, candidate.samples);
+  const needed = samplesNeeded(check.stat);
+  if (percentileOf(check.stat) === undefined || samples >= needed) return undefined;
+  return `${check.stat} needs ${needed} samples a side and has ${samples}: about ${count(needed - samples, 'more request')} would decide it.`;
+}
+
+function weighSamples(
+  check: Check,
+  samples: Samples,
+  { outline, repeat, baseline }: Matchup,
+  weight: number,
+): Evidence {
+  const stored = outline.baseline?.kind === 'stored';
+  const allowance = check.limit as Allowance;
+  const [old, current] = [samples.baseline.values, samples.candidate.values];
+  const { paired } = samples;
+  const unit = unitOf(check);
+  const contrast = contrastOf({
+    baseline: old,
+    candidate: current,
+    paired,
+    allowance,
+    unit,
+    noise: outline.noise,
+    stored,
+  });
+  const looks = looksOf(repeat).length;
+  const alpha = ALPHA / looks;
+  const comparison: Evidence['comparison'] = {
+    scale: allowance.kind,
+    allowed: allowance.change,
+    change: contrast.change,
+    interval: changeInterval(contrast, alpha),
+    paired,
+    trials: [old.length, current.length],
+  };
+  // A stored baseline gains no trials, so none of ours that lack a partner can help.
+  const storedTrials = stored && baseline ? completeTrials(baseline).length : Infinity;
+  const exhausted = old.length < FEWEST_TRIALS || paired ? current.length >= storedTrials : false;
+  const undecided = (doubt: string, p = 1): Evidence => ({
+    comparison,
+    standing: exhausted ? 'stuck' : 'open',
+    p,
+    weight,
+    doubt: exhausted
+      ? `${doubt} The stored baseline has only ${count(storedTrials, 'trial')}: record it with more.`
+      : doubt,
+  });
+
+  const invalid = samples.candidate.invalid || samples.baseline.invalid;
+  if (invalid > 0 && needsValidTrials(check)) {
+    const doubt = runnerWasLimit(count(invalid, 'trial') + (samples.candidate.invalid ? '' : ' of the baseline'));
+    return { comparison, standing: 'stuck', p: 1, weight, doubt };
+  }
+  const trials = Math.min(old.length, current.length);
+  if (!contrast.excess) {
+    return undecided(
+      `It takes ${FEWEST_TRIALS} trials a side to tell a change from noise: add ${FEWEST_TRIALS - trials} with "repeat", or state the "noise" that you accept.`,
+    );
+  }
+
+  const { within, beyond } = pValues(check, contrast);
+  const bias = unfinishedBias(check, samples);
+  // Leaving out slow requests lowers a latency and raises a speed.
+  const favoured = isUpperLimit(check) === (unit === 'ms') ? 'candidate' : 'baseline';
+  if (bias && (bias.side === favoured ? within : beyond) <= alpha) return undecided(bias.reason);
+  if (within <= alpha) {
+    const doubt = doubtOfPass(check, samples);
+    return doubt ? undecided(doubt) : { comparison, standing: 'within', p: 1, weight, doubt: '' };
+  }
+  const checks = Math.round(baselineCheckCount(outline) / weight);
+  const finding =
+    beyond <= alpha
+      ? `That is beyond the limit, but among ${checks} checks against the baseline it could be chance.`
+      : 'The limit lies inside that interval.';
+  const advice = whatWouldDecide(contrast, trials, beyond < within ? alpha / checks : alpha);
+  return undecided(`${finding} ${advice}`, beyond * looks);
+}
+
+/** Reads only the points' trials, so it can be asked in the middle of a phase. */
+export function trialEvidence(check: Check, where: Selection | undefined, matchup: Matchup): Evidence {
+  const { baseline, candidate } = matchup;
+  if (!baseline || completeTrials(baseline).length === 0) {
+    return noEvidence(check, 'open', 'The baseline has no complete trial of this point.');
+  }
+  if (completeTrials(candidate).length === 0) return noEvidence(check, 'open', 'This point has no complete trial.');
+  const samples = samplesOf(baseline, candidate, check, where);
+  if (samples.candidate.values.length === 0) return noEvidence(check, 'no_data', `No trial measured ${nameOf(check)}.`);
+  if (samples.baseline.values.length === 0) {
+    return noEvidence(check, 'no_data', `No trial of the baseline has a value of ${nameOf(check)}.`);
+  }
+  return weighSamples(check, samples, matchup, 1 / selectionsOf(check, candidate).length);
+}

@@ -1,0 +1,22 @@
+import type { AssertionResult, PointSummary, SearchSummary } from '../core/summary';
+import { findPoint } from './points';
+
+/** The verdict of a run that came to its end. */
+export function verdictOf(
+  points: PointSummary[],
+  searches: SearchSummary[],
+  assertions: AssertionResult[],
+): 'pass' | 'fail' | 'inconclusive' {
+  const failed =
+    assertions.some(({ verdict }) => verdict === 'fail' || verdict === 'no_data') ||
+    points.some(({ warnings }) => warnings.some(({ code }) => code === 'max_errors'));
+  if (failed) return 'fail';
+  // A lower bound is an answer only where a check on `capacity` says that it is enough.
+  const unanswered = (search: SearchSummary): boolean =>
+    (search.limit === 'runner' || search.limit === 'unfinished') && !findPoint(assertions, search);
+  const undecided =
+    assertions.some(({ verdict }) => verdict === 'inconclusive') ||
+    points.some(({ valid }) => !valid) ||
+    searches.some(unanswered);
+  return undecided ? 'inconclusive' : 'pass';
+}
