@@ -1,0 +1,20 @@
+import { extname } from 'node:path';
+import { jsonArray } from './array';
+import type { Container, Sink } from './container';
+import { jsonLines, promptLines } from './lines';
+import { findHeader, table } from './table';
+
+const TABLE_EXTENSIONS = ['.csv', '.tsv'];
+const JSON_EXTENSIONS = ['.json', '.jsonl', '.ndjson'];
+
+/** By the file's extension where that settles it, and otherwise by how the file begins. */
+export function chooseContainer(head: string, sink: Sink, isKnown: (name: string) => boolean): Container {
+  const extension = extname(sink.problems.file.toLowerCase().replace(/\.gz$/, ''));
+  const isJson = JSON_EXTENSIONS.includes(extension);
+  if (isJson ? /^\s*\[/.test(head) : /^\s*\[\s*\{\s*"/.test(head)) return jsonArray(sink);
+  if (isJson || (extension !== '.txt' && /^\s*\{\s*"/.test(head))) return jsonLines(sink);
+  const start = findHeader(head, isKnown);
+  // Spreadsheets save tab-separated tables as .txt.
+  if (TABLE_EXTENSIONS.includes(extension) || start.known > 1) return table(sink, start);
+  return promptLines(sink);
+}

@@ -1,0 +1,51 @@
+import { messageOf } from '../../core/errors';
+import type { Json } from '../../core/record';
+import {
+  type Container,
+  jsonRows,
+  MAX_NESTING,
+  MAX_ROW_CHARACTERS,
+  nestsWithin,
+  type Sink,
+  TOO_DEEP,
+  TOO_LARGE,
+} from './container';
+
+/** Splits at `\n` alone: `node:readline` also splits at U+2028, which JSON strings may hold. */
+function filledLines(sink: Sink, take: (text: string, line: number) => void): Container {
+  let pending = '';
+  let line = 1;
+  const write = (text: string): void => {
+    for (const [i, piece] of text.split('\n').entries()) {
+      if (i > 0) {
+        if (pending.trim()) take(pending, line);
+        pending = '';
+        line++;
+      }
+      pending += piece;
+      if (pending.length > MAX_ROW_CHARACTERS) sink.problems.stop(line, TOO_LARGE);
+    }
+  };
+  return { write, end: () => write('\n') };
+}
+
+export function promptLines(sink: Sink): Container {
+  return filledLines(sink, jsonRows(sink));
+}
+
+export function jsonLines(sink: Sink): Container {
+  const take = jsonRows(sink);
+  return filledLines(sink, (text, line) => {
+    let value: Json;
+    try {
+      // Trimming also removes the byte-order mark of a file that was appended to another.
+      value = JSON.parse(text.trim());
+    } catch (error) {
+      if (text.trim() === '{') sink.problems.stop(line, 'expected one JSON object on each line, or one array of rows');
+      sink.problems.add(line, `this line is not JSON: ${messageOf(error)}`, text);
+      return;
+    }
+    if (nestsWithin(value, MAX_NESTING)) take(value, line);
+    else sink.problems.stop(line, TOO_DEEP);
+  });
+}

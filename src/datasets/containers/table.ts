@@ -1,0 +1,107 @@
+import Papa from 'papaparse';
+import { countLineEnds } from '../text-file';
+import { type Container, type Header, MAX_ROW_CHARACTERS, type Sink, TOO_LARGE } from './container';
+
+const DELIMITERS = [',', ';', '\t', '|'];
+const HEADER_WITHIN_LINES = 20;
+
+export interface TableStart {
+  line: number;
+  delimiter: string;
+  /** How many of the header's names mean something to us. */
+  known: number;
+}
+
+const isFilled = (cell: string): boolean => cell.trim() !== '';
+
+function splitLine(text: string, delimiter: string): string[] {
+  return Papa.parse<string[]>(text, { delimiter, newline: '\n' }).data[0] ?? [];
+}
+
+/** The first line with the most known names, below any title; failing that, the first line with text. */
+export function findHeader(head: string, isKnown: (name: string) => boolean): TableStart {
+  const lines = head.split('\n', HEADER_WITHIN_LINES);
+  const candidates = DELIMITERS.flatMap((delimiter) => {
+    let widestAbove = 0;
+    return lines.flatMap((text, i) => {
+      const names = splitLine(text, delimiter).filter(isFilled);
+      const isBelowTitle = widestAbove <= 1 || widestAbove < names.length;
+      if (!text.startsWith('#')) widestAbove = Math.max(widestAbove, names.length);
+      if (names.length === 0 || !isBelowTitle) return [];
+      return { line: i + 1, delimiter, known: names.filter(isKnown).length, width: names.length };
+    });
+  });
+  const [best = { line: 1, delimiter: ',', known: 0 }] = candidates.sort(
+    (a, b) => b.known - a.known || a.line - b.line || b.width - a.width,
+  );
+  // A table typed with a space after every delimiter: the space is no part of the next cell.
+  const padded = `${best.delimiter} `;
+  const isPadded = lines
+    .slice(best.line - 1, best.line + 1)
+    .every((text) => text.includes(padded) && splitLine(text, padded).length > 1);
+  return isPadded ? { ...best, delimiter: padded } : best;
+}
+
+/** CSV and its kin. Every row must be as wide as the header, since a stray delimiter shifts the cells after it. */
+export function table(sink: Sink, { line: headerLine, delimiter }: TableStart): Container {
+  const { problems } = sink;
+  let header: Header | undefined;
+  let width: number | undefined;
+  let pending = '';
+  let consumed = 0;
+  let line = 1;
+
+  const takeRow = (cells: string[]): void => {
+    if (!header) {
+      const names = cells.slice(0, cells.findLastIndex(isFilled) + 1).map((name) => name.trim());
+      header = { names, table: { line, delimiter: delimiter.charAt(0) } };
+      return;
+    }
+    const { names } = header;
+    if (!cells.some(isFilled)) return;
+    if (names.length > 1 && names.every((name, i) => name === cells[i]?.trim())) {
+      sink.skip('repeats of the header');
+      return;
+    }
+    const overflows = cells.findLastIndex(isFilled) >= names.length;
+    // Empty cells may follow the named ones, if every row has as many.
+    if (!overflows) width ??= Math.max(cells.length, names.length);
+    if (!overflows && cells.length === width) sink.row(header, cells, line);
+    else {
+      const advice = `Put text that holds ${JSON.stringify(delimiter)} or a line break in double quotes.`;
+      const message = `this row has ${cells.length} cells where ${width ?? names.length} are expected. ${advice}`;
+      problems.add(line, message, cells.join(delimiter));
+    }
+  };
+
+  const parser = new Papa.Parser({
+    delimiter,
+    newline: '\n',
+    // Papa's core parser wraps each row in a list.
+    step: ({ data: [cells = []], errors: [error], meta }: Papa.ParseStepResult<string[][]>): void => {
+      if (error) {
+        const cause = error.code === 'MissingQuotes' ? 'is never closed' : 'has text after its closing quote';
+        const advice = 'Inside a quoted cell, write each " twice.';
+        problems.stop(line, `a quoted cell ${cause}. ${advice}`, pending.slice(consumed, meta.cursor));
+      }
+      takeRow(cells);
+      line += countLineEnds(pending, consumed, meta.cursor);
+      consumed = meta.cursor;
+    },
+  });
+
+  const parse = (text: string, more: boolean): void => {
+    pending += text;
+    while (line < headerLine && pending.includes('\n')) {
+      const until = pending.indexOf('\n');
+      if (/[\p{L}\p{N}]/u.test(pending.slice(0, until))) sink.skip('lines above the header');
+      pending = pending.slice(until + 1);
+      line++;
+    }
+    consumed = 0;
+    parser.parse(pending, 0, more);
+    pending = pending.slice(consumed);
+    if (pending.length > MAX_ROW_CHARACTERS) problems.stop(line, `${TOO_LARGE}, or a quote is never closed`);
+  };
+  return { write: (text) => parse(text, true), end: () => parse('', false) };
+}

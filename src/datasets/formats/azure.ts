@@ -1,0 +1,8 @@
+import type { Format } from './format';
+import { lengthsOf } from './lengths';
+
+export const azure: Format = {
+  columns: { time: ['TIMESTAMP'], input: ['ContextTokens'], output: ['GeneratedTokens'] },
+  required: ['time', 'input', 'output'],
+  read: (row) => lengthsOf(row),
+};

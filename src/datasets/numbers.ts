@@ -1,0 +1,33 @@
+import type { Json } from '../core/record';
+import { quote, RowError } from './problems';
+
+/** The two ways to read a value that locales spell differently. NaN where it cannot be read that way. */
+export type Readings = readonly [number, number];
+
+const MAX_COUNT = 100_000_000;
+const WITH_POINT = /^[+-]?(?:\d+|[1-9]\d{0,2}(?:[,\s'’]\d{3})+|(?=\.\d))(?:\.\d*)?(?:e[+-]?\d+)?$/i;
+const WITH_COMMA = /^[+-]?(?:\d+|[1-9]\d{0,2}(?:[.\s'’]\d{3})+|(?=,\d))(?:,\d*)?(?:e[+-]?\d+)?$/i;
+
+/** With a decimal point, and with a decimal comma. */
+export function numberReadings(text: string): Readings {
+  return [
+    WITH_POINT.test(text) ? Number(text.replace(/[,\s'’]/g, '')) : Number.NaN,
+    WITH_COMMA.test(text) ? Number(text.replace(/[.\s'’]/g, '').replace(',', '.')) : Number.NaN,
+  ];
+}
+
+function countInText(text: string, name: string, delimiter?: string): number {
+  if (/^\d+$/.test(text)) return Number(text);
+  const [point, comma] = numberReadings(text);
+  if (Number.isNaN(point)) return comma;
+  // A spreadsheet that separates cells with commas has no decimal comma.
+  if (Number.isNaN(comma) || point === comma || (delimiter === ',' && text.includes(','))) return point;
+  throw new RowError(`"${name}" is ${quote(text)}, which could be ${point} or ${comma}. Write it in digits alone.`);
+}
+
+/** A number of tokens, quoted or not. */
+export function readCount(value: Json, name: string, delimiter?: string): number {
+  const count = typeof value === 'string' ? countInText(value.trim(), name, delimiter) : value;
+  if (typeof count === 'number' && Number.isInteger(count) && count >= 0 && count <= MAX_COUNT) return count;
+  throw new RowError(`"${name}" must be a whole number from 0 to ${MAX_COUNT}, not ${quote(value)}`);
+}

@@ -1,0 +1,112 @@
+import type { Tokenizer } from '../core/content';
+import type { FileSpec } from '../core/rows';
+import { Column } from './column';
+import { MAX_ROW_CHARACTERS, TOO_LARGE } from './containers/container';
+import type { DraftContent, Format } from './formats/format';
+import { type Problems, RowError } from './problems';
+import { type FileShape, readRows } from './read-rows';
+import type { Row } from './row';
+import { fillTemplate } from './template';
+import { countTokens, textsOf } from './texts';
+import { Times } from './times';
+import type { Payload, TurnTable } from './turn-table';
+
+/** How many rows were passed over or changed, by the reason. */
+export class Tally extends Map<string, number> {
+  count(reason: string, rows = 1): void {
+    if (rows > 0) this.set(reason, (this.get(reason) ?? 0) + rows);
+  }
+}
+
+/** What one pass over a file found. The arrays go by row. */
+export interface Scan extends FileShape {
+  lines: Uint32Array;
+  times: Float64Array | null;
+  /** The row's session or, with `parents`, the row's own id. Names are numbered from 1, and 0 is none. */
+  labels: Uint32Array;
+  parents: Uint32Array | null;
+  /** Whether any length is an estimate. */
+  estimated: boolean;
+  skipped: Tally;
+}
+
+function applyTemplate(content: DraftContent, row: Row, { template, multiply }: FileSpec): Payload['content'] {
+  if (content.kind !== 'text' && content.kind !== 'templated') {
+    if (template === undefined && multiply === 1) return content;
+    throw new RowError(`${template === undefined ? 'multiply' : 'template'} needs plain text, which this row lacks`);
+  }
+  const prompt = content.kind === 'text' ? content.text : undefined;
+  const text = template === undefined ? (prompt ?? '') : fillTemplate(template, prompt, (name) => row.column(name));
+  if (text.length * multiply > MAX_ROW_CHARACTERS) throw new RowError(`with template and multiply, ${TOO_LARGE}`);
+  return { kind: 'text', text: Array(multiply).fill(text).join(' ') };
+}
+
+/** Reads and checks the whole file, filling `turns`. */
+export async function scanFile(
+  spec: FileSpec,
+  turns: TurnTable,
+  problems: Problems,
+  tokenizer?: Tokenizer,
+): Promise<Scan> {
+  const [lines, labels, parents] = [new Column(Uint32Array), new Column(Uint32Array), new Column(Uint32Array)];
+  const times = new Times();
+  const skipped = new Tally();
+  const numbers = new Map<string, number>();
+  const isRewritten = spec.template !== undefined || spec.multiply > 1;
+  let estimated = false;
+  let firstRow: { line: number; isTimed: boolean } | undefined;
+
+  const measure = (text: string): number => {
+    estimated ||= !tokenizer;
+    return countTokens(text, tokenizer);
+  };
+  const numberOf = (name: string | undefined): number => {
+    if (name === undefined) return 0;
+    // The key is copied, since a slice would keep its whole piece of the file in memory.
+    if (!numbers.has(name)) numbers.set(structuredClone(name), numbers.size + 1);
+    return numbers.get(name) as number;
+  };
+  const addTime = (row: Row, format: Format): void => {
+    const value = row.get('time');
+    if (value === undefined && format.required.includes('time')) throw row.lacks('time');
+    firstRow ??= { line: row.line, isTimed: value !== undefined };
+    if (firstRow.isTimed !== (value !== undefined)) {
+      const [here, there] = firstRow.isTimed ? ['no', 'one'] : ['a', 'none'];
+      throw new RowError(`this row has ${here} "${row.nameOf('time')}", but line ${firstRow.line} has ${there}`);
+    }
+    if (value === undefined) return;
+    const unit = spec.timeUnit ?? format.timeUnit;
+    times.add({ value, name: row.nameOf('time'), unit, delimiter: row.layout.header.table?.delimiter }, row.line);
+  };
+
+  const shape = await readRows(problems, spec, {
+    skip: (reason) => skipped.count(reason),
+    take({ system, turns: drafts }, row, format) {
+      if (drafts.some(({ output }) => output === 0)) return skipped.count('rows with 0 output tokens');
+      if (drafts.some(({ input }) => input === 0)) return skipped.count('rows with 0 input tokens');
+      const id = row.label('id');
+      addTime(row, format);
+      if (system !== undefined) turns.systemTokens.set(turns.length, measure(system));
+      for (const [i, draft] of drafts.entries()) {
+        const content = applyTemplate(draft.content, row, spec);
+        const own = isRewritten ? undefined : draft.input;
+        const input = own ?? textsOf(content).reduce((sum, text) => sum + measure(text), 0);
+        const output = draft.output ?? (draft.answer === undefined ? 0 : measure(draft.answer));
+        turns.add({ row: lines.length, input, output }, { id, system: i === 0 ? system : undefined, content });
+      }
+      lines.push(row.line);
+      const isChained = format.columns.parent !== undefined && spec.columns?.session === undefined;
+      labels.push(numberOf(isChained ? id : row.label('session')));
+      if (isChained) parents.push(numberOf(row.label('parent')));
+    },
+  });
+  return {
+    ...shape,
+    lines: lines.values,
+    times: times.settle(problems),
+    labels: labels.values,
+    parents: parents.length > 0 ? parents.values : null,
+    estimated,
+    skipped,
+  };
+}
