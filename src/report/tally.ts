@@ -1,0 +1,54 @@
+import { roundMs } from '../core/units';
+
+/** Latencies counted by value, to the microsecond, so that a run's millions of gaps take little room. */
+export class Tally {
+  readonly #counts = new Map<number, number>();
+  #n = 0;
+  #sum = 0;
+
+  add(ms: number): void {
+    const value = roundMs(ms);
+    this.#counts.set(value, (this.#counts.get(value) ?? 0) + 1);
+    this.#n++;
+    this.#sum += ms;
+  }
+
+  get sum(): number {
+    return this.#sum;
+  }
+
+  /**
+   * `mean_NAME_ms`, `median_NAME_ms`, `std_NAME_ms` and `p90_NAME_ms` to `p99_NAME_ms`, as numpy gives them by
+   * default: the deviation is the population's, and percentiles are interpolated. Null without samples.
+   */
+  resultKeys(name: string): Record<string, number | null> {
+    const sorted = [...this.#counts].sort(([a], [b]) => a - b);
+    const mean = this.#sum / this.#n;
+    const squares = sorted.reduce((sum, [value, count]) => sum + count * (value - mean) ** 2, 0);
+    const percentile = (percent: number): number => {
+      const rank = ((this.#n - 1) * percent) / 100;
+      const below = valueAt(sorted, Math.floor(rank));
+      return below + (valueAt(sorted, Math.ceil(rank)) - below) * (rank % 1);
+    };
+    const stats = {
+      mean,
+      median: percentile(50),
+      std: Math.sqrt(squares / this.#n),
+      p90: percentile(90),
+      p95: percentile(95),
+      p99: percentile(99),
+    };
+    return Object.fromEntries(
+      Object.entries(stats).map(([stat, value]) => [`${stat}_${name}_ms`, this.#n > 0 ? roundMs(value) : null]),
+    );
+  }
+}
+
+function valueAt(sorted: [value: number, count: number][], rank: number): number {
+  let passed = 0;
+  for (const [value, count] of sorted) {
+    passed += count;
+    if (passed > rank) return value;
+  }
+  return Number.NaN;
+}
