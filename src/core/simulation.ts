@@ -9,7 +9,7 @@ export interface SimulatorSettings {
   model?: string;
   /** Requests without this bearer key get a 401. Default: none is needed. */
   api_key?: string;
-  /** Time to the first token on an idle engine, before prefill time is added. Default `20ms`. */
+  /** Time to the first token on an idle engine, before prefill time is added. Default `40ms`. */
   ttft?: Duration;
   /** Time between tokens for a request that runs alone. Default `5ms`. */
   itl?: Duration;
@@ -97,7 +97,7 @@ export interface SimulatorSettings {
    */
   jitter?: number;
   /**
-   * The share of generation requests that fail with a 500. Default 0.
+   * The share of requests to the model that fail with a 500. Default 0.
    * @minimum 0
    * @maximum 1
    */

@@ -1,0 +1,47 @@
+import type { Context } from './context';
+
+/** One request inside an engine. Times are in milliseconds on the engine's clock. */
+export class Job {
+  state: 'queued' | 'prefill' | 'decode' | 'done' | 'aborted' = 'queued';
+  readonly promptTokens: number;
+  readonly output: number[] = [];
+  cachedTokens = 0;
+  /** Leading tokens that a streaming session holds outside the cache. */
+  heldTokens = 0;
+  /** When its prefill ends or its next token comes. */
+  due = 0;
+  arrivedAt = 0;
+  prefillAt = 0;
+  firstTokenAt = 0;
+  endedAt = 0;
+
+  constructor(
+    /** The prompt, to which the output is added. */
+    readonly context: Context,
+    readonly outputTokens: number,
+    readonly finish: 'length' | 'stop',
+  ) {
+    this.promptTokens = context.length;
+  }
+
+  get ended(): boolean {
+    return this.state === 'done' || this.state === 'aborted';
+  }
+}
+
+/** Where the model stops when nothing else ends a reply. */
+const NATURAL_LENGTH = 256;
+
+export interface Wish {
+  /** The request's own output limit. */
+  limit: number | undefined;
+  /** What the context leaves. */
+  room: number;
+  ignoreEos?: boolean;
+}
+
+export function jobFor(context: Context, { limit, room, ignoreEos }: Wish, stopAfter: number): Job {
+  const most = Math.min(limit ?? room, room);
+  const stop = limit === undefined && stopAfter === Infinity ? NATURAL_LENGTH : stopAfter;
+  return !ignoreEos && stop < most ? new Job(context, stop, 'stop') : new Job(context, most, 'length');
+}

@@ -1,0 +1,48 @@
+import type { Config } from './config';
+
+/** A request that is answered with an error. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+    /** In place of the engine's usual error type for the status. */
+    readonly type?: string,
+  ) {
+    super(message);
+  }
+}
+
+const PYTHON_TYPES: Record<number, string> = {
+  404: 'NotFoundError',
+  500: 'InternalServerError',
+  503: 'ServiceUnavailableError',
+};
+
+export function errorBody(engine: Config['engine'], { status, message, type }: Refusal): object {
+  if (engine === 'vllm' || engine === 'sglang') {
+    if (status === 401) return { error: message };
+    const error = { message, type: PYTHON_TYPES[status] ?? 'BadRequestError', param: null, code: status };
+    return engine === 'vllm' ? { error } : { object: 'error', ...error };
+  }
+  return { error: { code: status, message, type: type ?? (status < 500 ? 'invalid_request_error' : 'server_error') } };
+}
+
+/** Refuses a prompt that, with the output asked for, does not fit the context. */
+export function checkFits({ engine, context_length }: Config, prompt: number, output = 0): void {
+  if (prompt === 0) throw new Refusal(400, 'The prompt is empty.');
+  const tooLong = prompt >= context_length;
+  // The other two engines end the reply early.
+  const overruns = prompt + output > context_length && (engine === 'vllm' || engine === 'sglang');
+  if (!tooLong && !overruns) return;
+  const asked = `You requested ${prompt + output} tokens: ${prompt} of input and ${output} of output.`;
+  if (engine !== 'sglang') {
+    const message = `This model's maximum context length is ${context_length} tokens. ${asked}`;
+    throw new Refusal(400, message, 'exceed_context_size_error');
+  }
+  throw new Refusal(
+    400,
+    tooLong
+      ? `The input (${prompt} tokens) is longer than the model's context length (${context_length} tokens).`
+      : `Requested token count exceeds the model's maximum context length of ${context_length} tokens. ${asked}`,
+  );
+}

@@ -1,0 +1,143 @@
+import { type Config, poolTokens } from '../config';
+import { type Handler, sendText } from '../http';
+import type { Scheduler } from '../model/scheduler';
+import type { Histogram } from '../model/tally';
+import type { Rank } from '../rank';
+import type { Sessions } from './sessions';
+
+type Labels = Record<string, string | number>;
+/** Series by name. One that is undefined is absent for now. */
+type Readings = Record<string, number | Histogram | undefined>;
+interface Source {
+  labels: Labels;
+  readings: Readings;
+}
+
+const IDLE_WATTS = 70;
+const BUSY_WATTS = 400;
+const WEIGHTS_MIB = 16_000;
+const POOL_MIB = 60_000;
+
+function sample(name: string, labels: Labels, value: number): string {
+  const pairs = Object.entries(labels).map(([key, text]) => `${key}="${escapeLabel(String(text))}"`);
+  return `${name}${pairs.length > 0 ? `{${pairs.join(',')}}` : ''} ${value}\n`;
+}
+
+function escapeLabel(text: string): string {
+  return text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n');
+}
+
+function samples(name: string, labels: Labels, reading: number | Histogram): string {
+  if (typeof reading === 'number') return sample(name, labels, reading);
+  const buckets = reading.buckets.map(({ limit, count }) =>
+    sample(`${name}_bucket`, { ...labels, le: limit === Infinity ? '+Inf' : limit }, count),
+  );
+  return buckets.join('') + sample(`${name}_sum`, labels, reading.sum) + sample(`${name}_count`, labels, reading.count);
+}
+
+function exposition(prefix: string, sources: Source[]): string {
+  const families = new Map<string, string>();
+  for (const { labels, readings } of sources) {
+    for (const [key, reading] of Object.entries(readings)) {
+      if (reading === undefined) continue;
+      const name = prefix + key;
+      const type = typeof reading !== 'number' ? 'histogram' : /_total$|^TOTAL_/.test(key) ? 'counter' : 'gauge';
+      families.set(name, (families.get(name) ?? `# TYPE ${name} ${type}\n`) + samples(name, labels, reading));
+    }
+  }
+  return [...families.values()].join('');
+}
+
+function exporter(prefix: string, ranks: Rank[], read: (scheduler: Scheduler, index: number) => Source[]): Handler {
+  return ({ response }) => {
+    for (const rank of ranks) rank.step();
+    const sources = ranks.flatMap((rank, index) => read(rank.scheduler, index));
+    sendText(response, exposition(prefix, sources), 200, 'text/plain; version=0.0.4');
+  };
+}
+
+const poolUsage = (config: Config, scheduler: Scheduler): number =>
+  Math.min(1, scheduler.tokensInUse / poolTokens(config));
+
+export function vllmMetrics(config: Config, ranks: Rank[]): Handler {
+  return exporter('vllm:', ranks, (scheduler, engine) => {
+    const { tally } = scheduler;
+    const labels = { model_name: config.model, engine };
+    const readings = {
+      num_requests_running: scheduler.batch.size,
+      num_requests_waiting: scheduler.queued.size,
+      kv_cache_usage_perc: poolUsage(config, scheduler),
+      prefix_cache_queries_total: tally.promptTokens,
+      prefix_cache_hits_total: tally.cachedTokens,
+      prompt_tokens_total: tally.promptTokens,
+      generation_tokens_total: tally.outputTokens,
+      // A request keeps its place in the batch to its end.
+      num_preemptions_total: 0,
+      time_to_first_token_seconds: tally.ttft,
+      e2e_request_latency_seconds: tally.e2e,
+      request_queue_time_seconds: tally.queue,
+      request_prefill_time_seconds: tally.prefill,
+      request_decode_time_seconds: tally.decode,
+    };
+    const endings = Object.entries({ ...tally.finished, abort: tally.aborted }).map(([finished_reason, count]) => ({
+      labels: { ...labels, finished_reason },
+      readings: { request_success_total: count },
+    }));
+    return [{ labels, readings }, ...endings];
+  });
+}
+
+export function sglangMetrics(config: Config, ranks: Rank[], sessions: Sessions): Handler {
+  return exporter('sglang:', ranks, (scheduler, dp_rank) => {
+    const { tally } = scheduler;
+    const labels = { model_name: config.model, engine_type: 'unified', tp_rank: 0, pp_rank: 0, moe_ep_rank: 0 };
+    const readings = {
+      num_running_reqs: scheduler.batch.size,
+      num_queue_reqs: scheduler.queued.size,
+      token_usage: poolUsage(config, scheduler),
+      num_used_tokens: scheduler.tokensInUse,
+      max_total_num_tokens: poolTokens(config),
+      num_streaming_sessions: sessions.streamingCount,
+      prompt_tokens_total: tally.promptTokens,
+      cached_tokens_total: tally.cachedTokens || undefined,
+      generation_tokens_total: tally.outputTokens,
+      num_requests_total: tally.e2e.count,
+      num_aborted_requests_total: tally.aborted,
+      num_retracted_requests_total: 0,
+      time_to_first_token_seconds: tally.ttft,
+      e2e_request_latency_seconds: tally.e2e,
+    };
+    return [{ labels: ranks.length > 1 ? { ...labels, dp_rank } : labels, readings }];
+  });
+}
+
+export function llamaCppMetrics(ranks: Rank[]): Handler {
+  return exporter('llamacpp:', ranks, ({ tally, batch, queued }, dp_rank) => {
+    const readings = {
+      prompt_tokens_total: tally.promptTokens - tally.cachedTokens,
+      prompt_seconds_total: tally.prefill.sum,
+      tokens_predicted_total: tally.outputTokens,
+      tokens_predicted_seconds_total: tally.decode.sum,
+      requests_processing: batch.size,
+      requests_deferred: queued.size,
+    };
+    const labels: Labels = ranks.length > 1 ? { dp_rank } : {};
+    return [{ labels, readings }];
+  });
+}
+
+/** One GPU for each rank, in DCGM's units: percent, MiB, watts and millijoules. */
+export function gpuMetrics(config: Config, ranks: Rank[]): Handler {
+  const startedAt = performance.now();
+  return exporter('DCGM_FI_DEV_', ranks, (scheduler, gpu) => {
+    const seconds = (performance.now() - startedAt) / 1000;
+    const joules = IDLE_WATTS * seconds + (BUSY_WATTS - IDLE_WATTS) * scheduler.busySeconds;
+    const readings = {
+      GPU_UTIL: Math.round(100 * scheduler.utilization),
+      FB_USED: Math.ceil(WEIGHTS_MIB + POOL_MIB * poolUsage(config, scheduler)),
+      POWER_USAGE: IDLE_WATTS + (BUSY_WATTS - IDLE_WATTS) * scheduler.utilization,
+      TOTAL_ENERGY_CONSUMPTION: Math.round(1000 * joules),
+    };
+    return [{ labels: { gpu, UUID: `GPU-simulated-${gpu}`, modelName: 'Simulated GPU' }, readings }];
+  });
+}

@@ -1,0 +1,81 @@
+import type { Config } from '../config';
+import type { Fields } from '../fields';
+import type { Call, Routes } from '../http';
+import { Context } from '../model/context';
+import { jobFor } from '../model/job';
+import { countTokens } from '../model/tokens';
+import type { Place } from '../rank';
+import { checkFits, errorBody, Refusal } from '../refusal';
+import { EVENT_STREAM, replyInFrames, replyWhole, sendEvents } from '../reply';
+import { readMessages, toolOf } from './chat';
+import { type Asked, OpenAiReply } from './openai-reply';
+
+/** An empty context. Prefixes are shared only under the same model, adapter and salt. */
+export function contextFor(config: Config, body: Fields): Context {
+  const scope = [body.text('model') ?? config.model, body.text('lora_path') ?? '', body.text('cache_salt') ?? ''];
+  return new Context(config.page_size, ...scope);
+}
+
+function outputLimit({ engine }: Config, body: Fields, chat: boolean): number | undefined {
+  const limit = body.count('max_tokens');
+  if (engine === 'ollama') return limit;
+  if (engine === 'llama.cpp') return body.count('n_predict') ?? body.count('max_completion_tokens') ?? limit;
+  return chat ? (body.count('max_completion_tokens') ?? limit) : (limit ?? 16);
+}
+
+function namedRank({ request, body }: Call): number | undefined {
+  const header = String(request.headers['x-data-parallel-rank']);
+  return /^\d+$/.test(header) ? Number(header) : body.count('routed_dp_rank');
+}
+
+function readAsked(config: Config, body: Fields, chat: boolean): Asked {
+  if (config.engine === 'vllm' && body.raw.stream_options && !body.flag('stream')) {
+    throw new Refusal(400, 'stream_options is only allowed with stream: true.');
+  }
+  if ((body.count('n') ?? 1) !== 1) throw new Refusal(400, 'The simulator gives one choice: n must be 1.');
+  const options = body.object('stream_options');
+  const includeUsage = options.flag('include_usage') ?? false;
+  const offersRunningUsage = config.engine === 'sglang' || (config.engine === 'vllm' && includeUsage);
+  return {
+    chat,
+    model: body.text('model') ?? config.model,
+    tool: chat ? toolOf(body) : undefined,
+    includeUsage,
+    continuousUsage: offersRunningUsage && options.flag('continuous_usage_stats') === true,
+  };
+}
+
+function complete(config: Config, place: Place, call: Call, chat: boolean): void {
+  const { body } = call;
+  const parts = chat ? readMessages(config, body, 'openai').flatMap(({ parts }) => parts) : [body.prompt('prompt')];
+  const limit = outputLimit(config, body, chat);
+  checkFits(config, countTokens(parts), limit);
+  const context = contextFor(config, body);
+  for (const part of parts) context.append(part);
+  const ignoreEos = config.engine !== 'ollama' && body.flag('ignore_eos');
+  const job = jobFor(context, { limit, room: config.context_length - context.length, ignoreEos }, config.stop_after);
+  const reply = new OpenAiReply(config, job, readAsked(config, body, chat));
+  const rank = place(context, namedRank(call));
+  if (!body.flag('stream')) {
+    replyWhole(call, rank, job, () => reply.whole());
+    return;
+  }
+  try {
+    replyInFrames(call, rank, job, {
+      contentType: EVENT_STREAM,
+      earlyHeaders: config.engine === 'vllm',
+      tokensPerFrame: config.tokens_per_frame,
+      frame: (from, to, last) => reply.frame(from, to, last),
+    });
+  } catch (error) {
+    if (config.engine !== 'sglang' || !(error instanceof Refusal) || error.status !== 503) throw error;
+    sendEvents(call.response, { error: errorBody('sglang', error) });
+  }
+}
+
+export function openAiRoutes(config: Config, place: Place): Routes {
+  return {
+    'POST /v1/chat/completions': (call) => complete(config, place, call, true),
+    'POST /v1/completions': (call) => complete(config, place, call, false),
+  };
+}
