@@ -1,0 +1,188 @@
+import {
+  dot,
+  gridY,
+  line,
+  type Markish,
+  plot,
+  pointer,
+  rect,
+  ruleX,
+  ruleY,
+  type ScaleOptions,
+  text,
+  tip,
+} from '@observablehq/plot';
+import { formatDuration } from '../../../core/units';
+import { formatShare, formatValue } from '../../format';
+import type { Axis, Box, Chart, Color, Dot, Rule, Series } from '../chart';
+
+const paint = (color: Color): string => `var(--c-${color})`;
+const compact = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 4 });
+const OUTLINED = { stroke: 'var(--card)', strokeWidth: 3, fontSize: 11 };
+const CLOCK_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200, 86_400];
+
+function tickText(value: number, unit: Axis['unit']): string {
+  if (value === 0) return '0';
+  if (unit === 'time' && value >= 60_000) return formatDuration(value);
+  if (unit === 'time' || unit === 'ms') return value < 1000 ? `${compact.format(value)}ms` : `${value / 1000}s`;
+  return unit === 'share' ? formatShare(value) : compact.format(value);
+}
+
+function reading(axis: Axis, value: number): string {
+  return `${axis.label}: ${formatValue(value, axis.unit === 'time' ? 'ms' : axis.unit)}`;
+}
+
+/** Whole seconds and minutes, where a decimal scale would give 3m20s. */
+function clockTicks([from, to]: [number, number], count: number): number[] | undefined {
+  const step = 1000 * (CLOCK_STEPS_S.find((seconds) => seconds * 1000 * count >= to - from) ?? 0);
+  if (step === 0 || to - from < 3000) return undefined;
+  const first = Math.ceil(from / step);
+  return Array.from({ length: Math.floor(to / step) - first + 1 }, (_, i) => (first + i) * step);
+}
+
+/** 1, 2 and 5 in each decade while they fit, then whole decades. */
+function logTicks([from, to]: [number, number], count: number): number[] {
+  const first = Math.floor(Math.log10(from));
+  const decades = Array.from({ length: Math.ceil(Math.log10(to)) - first + 1 }, (_, i) => 10 ** (first + i));
+  const within = (steps: number[]): number[] =>
+    decades.flatMap((decade) => steps.map((step) => step * decade)).filter((tick) => tick >= from && tick <= to);
+  return [within([1, 2, 5]), within([1, 3])].find((ticks) => ticks.length <= count + 1) ?? within([1]);
+}
+
+function domainOf(axis: Axis, values: number[]): [number, number] {
+  if (axis.domain) return axis.domain;
+  const most = Math.max(...values);
+  if (axis.log) return [Math.min(...values.filter((value) => value > 0)) / 1.25, most * 1.25];
+  return [Math.min(0, ...values), most > 0 ? most * 1.08 : 1];
+}
+
+function scale(axis: Axis, values: number[], tickCount: number): ScaleOptions {
+  const domain = domainOf(axis, values);
+  const clock = axis.unit === 'time' ? clockTicks(domain, tickCount) : undefined;
+  return {
+    type: axis.log ? 'log' : 'linear',
+    domain,
+    label: axis.label,
+    labelArrow: 'none',
+    ticks: axis.ticks ?? (axis.log ? logTicks(domain, tickCount) : (clock ?? tickCount)),
+    tickFormat: (value: number) => tickText(value, axis.unit),
+    tickSize: 0,
+    tickPadding: 6,
+  };
+}
+
+function valuesOn(axis: 'x' | 'y', { series, rules = [] }: Chart): number[] {
+  const drawn = series.flatMap((one) =>
+    one.mark === 'boxes'
+      ? one.boxes.flatMap(([x1, x2, y1, y2]) => (axis === 'x' ? [x1, x2] : [y1, y2]))
+      : one.dots.flatMap(([x, y]) => (axis === 'x' ? x : (y ?? []))),
+  );
+  return [...drawn, ...rules.filter((rule) => rule.axis === axis).map((rule) => rule.value)];
+}
+
+function seriesMarks(series: Series): Markish {
+  const color = paint(series.color);
+  if (series.mark === 'boxes') {
+    const side = (i: 0 | 1 | 2 | 3) => (box: Box) => box[i];
+    return rect(series.boxes, {
+      x1: side(0),
+      x2: side(1),
+      y1: side(2),
+      y2: side(3),
+      fill: color,
+      insetLeft: -0.25,
+      insetRight: -0.25,
+    });
+  }
+  const { dots, mark } = series;
+  const alone = dots.filter((_, i) => (dots[i - 1]?.[1] ?? dots[i + 1]?.[1] ?? null) === null);
+  const joined = line(dots, { stroke: color, strokeWidth: 1.8 });
+  const marked = dot(dots, { fill: color, r: 4, stroke: 'var(--card)', strokeWidth: 1 });
+  return {
+    line: [joined, dot(alone, { fill: color, r: 2 })],
+    curve: [joined, marked],
+    dots: marked,
+    cloud: dot(dots, { fill: color, r: 2, fillOpacity: 0.5 }),
+    halo: line(dots, { stroke: color, strokeWidth: 12, strokeOpacity: 0.22 }),
+    rings: dot(dots, { stroke: color, r: 8.5, strokeWidth: 1.5 }),
+  }[mark];
+}
+
+function ruleMarks({ axis, value, label, color }: Rule, place: number): Markish {
+  const stroke = { stroke: paint(color), strokeDasharray: '4 3' };
+  const words = { ...OUTLINED, fill: paint(color), text: () => label, textAnchor: 'start', dx: 4 } as const;
+  return axis === 'x'
+    ? [ruleX([value], stroke), text([value], { ...words, x: value, frameAnchor: 'top', dy: 13 * (place % 3) })]
+    : [ruleY([value], stroke), text([value], { ...words, y: value, frameAnchor: 'left', dy: place % 2 ? 9 : -7 })];
+}
+
+/** Each dot's note, unless it would cover one already written. */
+function labelMarks(chart: Chart, pixel: (dot: Dot) => [number, number]): Markish {
+  const taken: [number, number][] = [];
+  const isClear = (one: Dot): boolean => {
+    const [x, y] = pixel(one);
+    if (taken.some(([otherX, otherY]) => Math.abs(x - otherX) < 22 && Math.abs(y - otherY) < 13)) return false;
+    taken.push([x, y]);
+    return true;
+  };
+  return chart.series.map((series) =>
+    series.mark !== 'boxes' && series.labelled
+      ? text(series.dots.filter(isClear), {
+          ...OUTLINED,
+          text: ([, , note]: Dot) => note?.split('=').at(-1),
+          fill: paint(series.color),
+          dx: 9,
+          dy: -10,
+        })
+      : null,
+  );
+}
+
+/** One tooltip for the whole chart, on whatever is nearest to the pointer. Plot writes it as text nodes. */
+function tipMark({ series, x, y }: Chart): Markish {
+  const targets = series.flatMap((one): Dot[] => {
+    if (one.mark === 'boxes') return one.boxes.map(([x1, x2, y1, y2, note]) => [(x1 + x2) / 2, (y1 + y2) / 2, note]);
+    if (one.mark === 'halo' || one.mark === 'rings') return [];
+    return one.dots.map(([at, value, note]) => {
+      const lines = [series.length > 1 && one.name, note, reading(x, at), y && value !== null && reading(y, value)];
+      return [at, value, lines.filter(Boolean).join('\n')];
+    });
+  });
+  return tip(targets, pointer({ title: ([, , note]: Dot) => note, fontSize: 12, lineWidth: 26, maxRadius: 60 }));
+}
+
+export function draw(chart: Chart, width: number): Element {
+  const height = chart.height ?? 300;
+  const frame = {
+    width,
+    height,
+    marginTop: chart.y ? 26 : 8,
+    marginRight: 20,
+    marginBottom: 38,
+    marginLeft: chart.y ? 52 : 20,
+    x: { ...scale(chart.x, valuesOn('x', chart), Math.max(3, Math.floor(width / 80))), labelAnchor: 'center' as const },
+    y: chart.y
+      ? scale(chart.y, valuesOn('y', chart), Math.max(3, Math.floor(height / 55)))
+      : { axis: null, reverse: true },
+  };
+  const empty = plot(frame);
+  const pixel = ([x, y]: Dot): [number, number] => [empty.scale('x')?.apply(x), empty.scale('y')?.apply(y)];
+  const rulesOn = (axis: Rule['axis']): Markish => chart.rules?.filter((rule) => rule.axis === axis).map(ruleMarks);
+  return plot({
+    ...frame,
+    style: {
+      fontSize: '11.5px',
+      fontFamily: 'inherit',
+      overflow: 'visible',
+      '--plot-background': 'var(--card)',
+    } as Partial<CSSStyleDeclaration>,
+    marks: [
+      chart.y && gridY({ ticks: (frame.y as ScaleOptions).ticks, strokeOpacity: 0.14 }),
+      chart.series.map(seriesMarks),
+      rulesOn('x'),
+      rulesOn('y'),
+      labelMarks(chart, pixel),
+      tipMark(chart),
+    ],
+  });
+}

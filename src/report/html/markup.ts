@@ -1,0 +1,100 @@
+// The only way that text reaches the page: `html` escapes whatever is not already markup.
+import { printable } from '../../core/printable';
+import { formatCount } from '../format';
+
+export class Markup {
+  constructor(readonly text: string) {}
+
+  get bytes(): number {
+    return Buffer.byteLength(this.text);
+  }
+}
+
+export type Content = Markup | string | number | null | undefined | false | Content[];
+
+function write(content: Content): string {
+  if (content instanceof Markup) return content.text;
+  if (Array.isArray(content)) return content.map(write).join('');
+  if (content === null || content === undefined || content === false) return '';
+  return String(content).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+}
+
+export function html(parts: TemplateStringsArray, ...values: Content[]): Markup {
+  return new Markup(parts.map((part, i) => part.replace(/\n\s*/g, '\n') + write(values[i])).join(''));
+}
+
+/** Users' and servers' text on one line, of a length that a page can hold. */
+export function clip(text: string, length = 400): string {
+  return printable(text.length > length ? `${text.slice(0, length)}…` : text);
+}
+
+/** Renders items in order for as long as they fit in `bytes`. */
+export function asManyAsFit<Item>(items: readonly Item[], bytes: number, render: (item: Item) => Markup): Markup[] {
+  const kept: Markup[] = [];
+  let left = bytes;
+  for (const item of items) {
+    const markup = render(item);
+    left -= markup.bytes;
+    if (left < 0) break;
+    kept.push(markup);
+  }
+  return kept;
+}
+
+export function note(content: Content): Markup {
+  return html`<p class="note">${content}</p>`;
+}
+
+export function leftOut(shown: number, total: number, what: string, source = 'summary.json'): Content {
+  return (
+    shown < total && note(`Showing ${formatCount(shown)} of ${formatCount(total)} ${what}; ${source} has them all.`)
+  );
+}
+
+export type Tone = 'good' | 'bad' | 'warn' | 'plain';
+
+export function badge(tone: Tone, text: string): Markup {
+  return html`<span class="badge ${tone}">${text}</span>`;
+}
+
+export function section(id: string, title: string, content: Content): Markup {
+  return html`<section id="${id}"><h2>${title}</h2>${content}</section>`;
+}
+
+export function folded(title: Content, content: Content): Markup {
+  return html`<details><summary>${title}</summary>${content}</details>`;
+}
+
+export interface Column<Row> {
+  title: string;
+  /** Null leaves a cell empty. A column with nothing but empty cells is dropped. */
+  cell(row: Row): Content;
+  /** Words, set flush left, where the default is a figure. */
+  words?: boolean;
+}
+
+export interface TableLimit {
+  bytes?: number;
+  /** The file that has the rows that did not fit. */
+  source?: string;
+}
+
+export function table<Row>(rows: readonly Row[], columns: Column<Row>[], limit: TableLimit = {}): Content {
+  if (rows.length === 0) return null;
+  const used = columns.filter((column) => rows.some((row) => write(column.cell(row)) !== ''));
+  const align = (column: Column<Row>): Content => column.words && html` class="w"`;
+  const body = asManyAsFit(
+    rows,
+    limit.bytes ?? 20_000,
+    (row) => html`<tr>${used.map((column) => html`<td${align(column)}>${column.cell(row)}`)}`,
+  );
+  return html`<div class="scroll" tabindex="0"><table>
+    <thead><tr>${used.map((column) => html`<th${align(column)}>${column.title}`)}<tbody>${body}</table></div>
+    ${leftOut(body.length, rows.length, 'rows', limit.source)}`;
+}
+
+/** Names and values; a pair without a value is left out. */
+export function facts(pairs: [name: string, value: Content][], style: 'facts' | 'tiles' = 'facts'): Markup {
+  const given = pairs.filter(([, value]) => write(value) !== '');
+  return html`<dl class="${style}">${given.map(([name, value]) => html`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>`;
+}

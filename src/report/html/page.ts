@@ -1,0 +1,64 @@
+// `report.html`: one file that works offline.
+import type { Comparison } from '../../core/comparison';
+import type { RunView } from '../../core/manifest';
+import { groupBy } from '../table';
+import { baselineSection } from './changes';
+import { comparisonContent } from './comparison';
+import { page } from './document';
+import { asManyAsFit, badge, type Content, clip, html, leftOut, note, section } from './markup';
+import { phaseResult, type Result } from './phase';
+import { detailSection } from './point';
+import { RunIndex } from './run-index';
+import { searchResult } from './search';
+import { settingSection, timeText } from './setting';
+import { checksSection, doubtsSection, errorsSection, verdictBanner } from './verdict';
+
+/** Each part's allowance. With the script and the parts of fixed size, they come to under 2 MB. */
+const BYTES = { checks: 70_000, doubts: 20_000, baseline: 70_000, results: 560_000, detail: 820_000, plan: 30_000 };
+
+function resultsSection(results: Result[]): Content {
+  const parts = asManyAsFit(results, BYTES.results, (result) =>
+    result.render(BYTES.results / Math.min(results.length, 20)),
+  );
+  return (
+    results.length > 0 &&
+    section('results', 'Results', [parts, leftOut(parts.length, results.length, 'phases and searches')])
+  );
+}
+
+export function renderHtml(run: RunView): string {
+  const { manifest, summary } = run;
+  const index = new RunIndex(run);
+  // Before the tables, which link to the points that found room here.
+  const detail = detailSection(run, index, BYTES.detail);
+  const results = [
+    ...groupBy(summary.points, (point) => point.phase).map((points) => phaseResult(points[0].phase, points, index)),
+    ...summary.searches.map((search) => searchResult(search, index)),
+  ];
+  const sections: [id: string, label: string, content: Content][] = [
+    ['checks', 'Checks', checksSection(summary, BYTES.checks)],
+    ['doubts', 'Doubts', doubtsSection(summary, BYTES.doubts)],
+    ['errors', 'Errors', errorsSection(summary)],
+    ['baseline', 'Baseline', baselineSection(summary, BYTES.baseline)],
+    ['results', 'Results', resultsSection(results)],
+    ['detail', 'Detail', detail],
+    ['run', 'What was run', settingSection(manifest, BYTES.plan)],
+  ];
+  const name = clip(summary.name, 160);
+  return page(`${name}: ${summary.verdict}`, [
+    html`<header><h1><span>${name}</span>${summary.simulated && badge('warn', 'simulated')}</h1>
+      <nav>${sections.map(([id, label, content]) => content && html`<a href="#${id}">${label}</a>`)}</nav></header>`,
+    note([timeText(manifest.started_at), manifest.description && ` · ${clip(manifest.description, 1000)}`]),
+    verdictBanner(
+      summary,
+      results.flatMap((result) => result.findings),
+    ),
+    sections.map(([, , content]) => content),
+  ]);
+}
+
+export function renderComparisonHtml(comparison: Comparison): string {
+  const [old, current] = [clip(comparison.old.name, 80), clip(comparison.current.name, 80)];
+  const title = old === current ? `${current}: two runs compared` : `${current} against ${old}`;
+  return page(title, comparisonContent(comparison, title));
+}

@@ -1,0 +1,81 @@
+import { PALETTE_SIZE } from './chart';
+
+const colors = [...Array(PALETTE_SIZE).keys(), 'good', 'bad', 'muted'];
+
+export const STYLE = `
+:root {
+  color-scheme: light dark;
+  --page: #f6f7f9; --card: #fff; --ink: #1a2029; --line: #e1e5ea;
+  --c-muted: #626d7c; --c-good: #17794a; --c-bad: #c62f35; --c-warn: #946200;
+  --c-0: #2a6fdb; --c-1: #dd7212; --c-2: #0f9487; --c-3: #9456d6;
+  --c-4: #d5478f; --c-5: #7d8f12; --c-6: #2a9fd0; --c-7: #8f6244;
+}
+@media screen and (prefers-color-scheme: dark) {
+  :root {
+    --page: #101419; --card: #181e26; --ink: #e3e8ef; --line: #2b343f;
+    --c-muted: #97a3b3; --c-good: #4cc38a; --c-bad: #ff7578; --c-warn: #e8b341;
+    --c-0: #66a3ff; --c-1: #f59e4b; --c-2: #35c7b8; --c-3: #bb8ff5;
+    --c-4: #f27fb9; --c-5: #b5c74a; --c-6: #7ad4f7; --c-7: #c79c7d;
+  }
+}
+${colors.map((color) => `.c-${color} { --tone: var(--c-${color}); }`).join('\n')}
+.good { --tone: var(--c-good); } .bad { --tone: var(--c-bad); }
+.warn { --tone: var(--c-warn); } .plain { --tone: var(--c-muted); }
+* { box-sizing: border-box; }
+body { margin: 0; background: var(--page); color: var(--ink); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere; }
+main { max-width: 1180px; margin: 0 auto; padding: 28px 24px; }
+h1 { margin: 0; font-size: 26px; line-height: 1.25; }
+h2 { margin: 34px 0 10px; font-size: 19px; }
+h3 { margin: 26px 0 8px; font-size: 16px; }
+h4 { margin: 0 0 4px; font-size: 14px; }
+p { margin: 8px 0; }
+a { color: var(--c-0); text-decoration: none; } a:hover { text-decoration: underline; }
+code, pre { font: 13px/1.5 ui-monospace, monospace; }
+pre { margin: 8px 0; padding: 12px 14px; white-space: pre-wrap; }
+pre.command { user-select: all; }
+header { display: flex; flex-wrap: wrap; gap: 6px 24px; justify-content: space-between; align-items: baseline; }
+nav { display: flex; flex-wrap: wrap; gap: 2px 16px; font-size: 14px; }
+.note, figcaption, footer, dt, th, small { color: var(--c-muted); font-size: 13px; }
+footer { margin-top: 40px; }
+figure, pre, .scroll, .tiles div, .facts, .point, .doubts { background: var(--card); border: 1px solid var(--line); border-radius: 8px; }
+.verdict { margin: 16px 0 0; padding: 14px 18px; border-radius: 8px; border-left: 5px solid var(--tone); background: color-mix(in srgb, var(--tone) 10%, var(--card)); }
+.verdict h2 { margin: 0; font-size: 22px; color: var(--tone); }
+.verdict p, .verdict ul { margin: 4px 0 0; } .verdict ul { padding-left: 20px; }
+.badge { padding: 1px 8px; border-radius: 10px; font-size: 12px; font-weight: 600; white-space: nowrap; color: var(--tone); background: color-mix(in srgb, var(--tone) 13%, transparent); }
+* + .badge { margin-left: 6px; } h1 .badge { vertical-align: middle; }
+.doubts { margin: 0; padding: 0; list-style: none; font-size: 14px; }
+.doubts li { padding: 8px 14px; } .doubts li + li { border-top: 1px solid var(--line); }
+.doubts small, td small { display: block; }
+.scroll { margin: 10px 0; overflow: auto; max-height: 640px; }
+table { width: 100%; border-collapse: collapse; font-size: 13.5px; font-variant-numeric: tabular-nums; }
+th, td { padding: 6px 12px; text-align: right; vertical-align: baseline; white-space: nowrap; overflow-wrap: normal; }
+th { position: sticky; top: 0; background: var(--card); font-weight: 600; white-space: normal; vertical-align: bottom; }
+td { border-top: 1px solid var(--line); }
+.w { text-align: left; }
+.prose, td small { white-space: normal; overflow-wrap: anywhere; min-width: 220px; } .prose { display: block; }
+tbody tr:hover { background: color-mix(in srgb, var(--c-0) 5%, transparent); }
+.bar { display: inline-block; width: 120px; margin-right: 8px; } .bar i { display: block; height: 10px; border-radius: 2px; background: var(--tone); }
+.interval { display: block; color: var(--tone); overflow: visible; }
+dl, dd { margin: 0; }
+.tiles { display: grid; grid-template-columns: repeat(auto-asManyAsFit, minmax(140px, 1fr)); gap: 10px; margin: 10px 0; }
+.tiles div { padding: 9px 14px; } .tiles dd { font-size: 19px; font-weight: 600; }
+.facts { margin: 10px 0; padding: 8px 14px; font-size: 14px; }
+.facts div { display: grid; grid-template-columns: minmax(90px, 18%) 1fr; gap: 12px; padding: 2px 0; align-items: baseline; }
+.figures { display: grid; gap: 12px; margin: 12px 0; grid-template-columns: repeat(auto-asManyAsFit, minmax(min(100%, 420px), 1fr)); }
+.figures.small { grid-template-columns: repeat(auto-fill, minmax(min(100%, 420px), 1fr)); }
+figure { margin: 0; padding: 12px 14px; min-width: 0; break-inside: avoid; }
+.chart { color: var(--c-muted); } .chart [aria-label="tip"] { color: var(--ink); }
+figcaption { margin-top: 6px; }
+.legend { display: flex; flex-wrap: wrap; gap: 0 14px; margin: 0 0 6px; padding: 0; list-style: none; font-size: 12.5px; }
+.legend i { display: inline-block; width: 10px; height: 10px; margin-right: 5px; border-radius: 5px; background: var(--tone); }
+.legend .rings { background: none; border: 1.5px solid var(--tone); } .legend .halo { width: 18px; opacity: .3; }
+summary { cursor: pointer; } details { margin: 8px 0; }
+details:not(.point) > summary { color: var(--c-muted); font-size: 14px; }
+.point > summary { padding: 9px 14px; } .point > summary small { margin-left: 12px; }
+.point > div { padding: 4px 16px 12px; border-top: 1px solid var(--line); }
+@media (max-width: 600px) {
+  main { padding: 16px 10px; } .point > div { padding: 4px 6px; } figure { padding: 10px 8px; }
+  th, td { padding: 6px 8px; } .point > summary small { display: block; margin: 0; }
+}
+@media print { nav { display: none; } .scroll { max-height: none; } }
+`;

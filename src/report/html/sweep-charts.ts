@@ -1,0 +1,125 @@
+import { DISTRIBUTIONS, type DistributionName, SINGLES, type SingleName, type Unit } from '../../core/check';
+import type { PointOutline } from '../../core/outline';
+import type { PointSummary } from '../../core/summary';
+import { plural } from '../format';
+import { type Axis, type Dot, PALETTE_SIZE, type Series } from './chart';
+import { figure, figures, needsLog } from './figure';
+import { fixedChecks, limitRules } from './limits';
+import { html, leftOut, type Markup, note } from './markup';
+import { type Measure, measured, measureOf, nameOf } from './measures';
+import { frontier, loadLabel, type Sweep, sameTraffic, throughputOf } from './sweep';
+
+const POINTS_LABELLED = 40;
+const LATENCY_CHARTS = 3;
+const KNEE =
+  'The knee is the load with the most requests per second for each second of mean latency. Past it, more load buys more delay than throughput.';
+
+export function axisOf(measure: Measure): Axis & { unit: Unit } {
+  const unit: Unit =
+    DISTRIBUTIONS[measure.metric as DistributionName] ?? SINGLES[measure.metric as SingleName] ?? 'number';
+  return { label: nameOf(measure), unit };
+}
+
+/** The latencies that the plan checks, then the usual ones for metrics that it does not. */
+function latencyMeasures(points: PointSummary[], outlines: PointOutline[]): Measure[] {
+  const checked = fixedChecks(outlines).filter(
+    ({ metric, stat }) => axisOf({ metric, stat }).unit === 'ms' && stat !== null,
+  );
+  const usual = (['ttft.p95', 'tpot.p95', 'e2e.p95'] as const)
+    .map(measureOf)
+    .filter(({ metric }) => !checked.some((check) => check.metric === metric));
+  const distinct = new Map([...checked, ...usual].map(({ metric, stat }) => [`${metric}.${stat}`, { metric, stat }]));
+  return [...distinct.values()]
+    .filter((measure) => points.some((point) => measured(point, measure) !== null))
+    .slice(0, LATENCY_CHARTS);
+}
+
+function curveSeries(sweep: Sweep, x: Measure, y: Measure): Series[] {
+  const all = sweep.curves.flatMap((curve) => curve.points);
+  const dotsOf = (points: PointSummary[]): Dot[] =>
+    points.flatMap((point): Dot[] => {
+      const [across, up] = [measured(point, x), measured(point, y)];
+      return across === null || up === null ? [] : [[across, up, loadLabel(sweep, point)]];
+    });
+  const curves = sweep.curves.slice(0, PALETTE_SIZE).map(
+    ({ setting, points }, i): Series => ({
+      name: setting || (sweep.loadKey ?? ''),
+      color: i,
+      mark: 'curve',
+      dots: dotsOf(points),
+      labelled: all.length <= POINTS_LABELLED,
+    }),
+  );
+  // A colour used twice would name neither setting.
+  const others = sweep.curves.slice(PALETTE_SIZE);
+  const otherDots = others.flatMap(({ setting, points }) =>
+    dotsOf(points).map(([across, up, load]): Dot => [across, up, `${setting} ${load}`]),
+  );
+  return [
+    { name: plural(others.length, 'other setting'), color: 'muted', mark: 'cloud', dots: otherDots },
+    ...curves,
+    {
+      name: 'knee',
+      color: 'muted',
+      mark: 'rings',
+      dots: dotsOf(sweep.curves.slice(0, PALETTE_SIZE).flatMap(({ knee }) => knee ?? [])),
+    },
+    { name: 'invalid', color: 'bad', mark: 'rings', dots: dotsOf(all.filter((point) => !point.valid)) },
+  ];
+}
+
+function latencyFigure(
+  sweep: Sweep,
+  points: PointSummary[],
+  outlines: PointOutline[],
+  latency: Measure,
+): Markup | null {
+  const throughput = throughputOf(points);
+  const rules = limitRules(outlines, latency, 'y');
+  const log = needsLog([...points.map((point) => measured(point, latency)), ...rules.map((rule) => rule.value)]);
+  return figure(`${nameOf(latency)} against throughput`, {
+    x: axisOf(throughput),
+    y: { ...axisOf(latency), log, label: nameOf(latency) + (log ? ' (log scale)' : '') },
+    series: curveSeries(sweep, throughput, latency),
+    rules,
+  });
+}
+
+function paretoFigure(sweep: Sweep, points: PointSummary[]): Markup | null {
+  const [perUser, total] = [measureOf('e2e_tps.p50'), measureOf('output_throughput')];
+  const pairs = points
+    .filter((point) => point.valid && measured(point, perUser) !== null)
+    .map((point): [number, number] => [measured(point, perUser) ?? 0, measured(point, total) ?? 0]);
+  const edge = sweep.curves.length > 1 && sameTraffic(points) ? frontier(pairs) : [];
+  return figure('Tokens per second: each user against all', {
+    x: { label: 'Output tokens/s of the median request, with its wait for the first', unit: 'tokens/s' },
+    y: { label: 'Output tokens/s in all', unit: 'tokens/s' },
+    series: [
+      { name: 'Pareto frontier', color: 'muted', mark: 'halo', dots: edge },
+      ...curveSeries(sweep, perUser, total),
+    ],
+  });
+}
+
+/** Every `stride`th point, counting through the curves. */
+function thinned({ loadKey, curves }: Sweep, stride: number): Sweep {
+  const kept = new Set(curves.flatMap((curve) => curve.points).filter((_, i) => i % stride === 0));
+  return {
+    loadKey,
+    curves: curves.map((curve) => ({ ...curve, points: curve.points.filter((point) => kept.has(point)) })),
+  };
+}
+
+export function sweepCharts(whole: Sweep, outlines: PointOutline[], bytes: number, stride = 1): Markup {
+  const sweep = thinned(whole, stride);
+  const points = sweep.curves.flatMap((curve) => curve.points);
+  const [first = null, ...rest] = latencyMeasures(points, outlines).map((latency) =>
+    latencyFigure(sweep, points, outlines, latency),
+  );
+  const charts = html`${figures([first, paretoFigure(sweep, points), ...rest])}
+    ${sweep.curves.some(({ knee }) => knee) && note(KNEE)}
+    ${leftOut(points.length, whole.curves.flatMap((curve) => curve.points).length, 'points in the charts')}`;
+  return charts.bytes > bytes && points.length > POINTS_LABELLED
+    ? sweepCharts(whole, outlines, bytes, stride * 2 + 1)
+    : charts;
+}

@@ -1,0 +1,103 @@
+// The top of the page: the verdict, the checks and the doubts.
+import type { Summary, Verdict } from '../../core/summary';
+import {
+  type CheckLine,
+  checkLines,
+  errorFindings,
+  type Finding,
+  SIMULATED,
+  verdictReason,
+  warningFindings,
+} from '../findings';
+import { plural } from '../format';
+import {
+  asManyAsFit,
+  type Column,
+  type Content,
+  clip,
+  folded,
+  html,
+  leftOut,
+  type Markup,
+  section,
+  type Tone,
+  table,
+} from './markup';
+import { verdictBadge } from './run-index';
+
+const HEADLINES: Record<Verdict, [Tone, string]> = {
+  pass: ['good', 'Passed'],
+  fail: ['bad', 'Failed'],
+  inconclusive: ['warn', 'Inconclusive'],
+  error: ['bad', 'The run could not go on'],
+  interrupted: ['warn', 'Interrupted'],
+};
+
+const FINDINGS_SHOWN = 5;
+const CHECKS_UNFOLDED = 8;
+const ERROR_LINES = 40;
+
+export function verdictBanner(summary: Summary, findings: string[]): Markup {
+  const { verdict, error, points, searches, simulated } = summary;
+  const [tone, headline] = HEADLINES[verdict];
+  const measured = points.length + searches.length > 0;
+  // An error can end in the tail of a server's log, whose lines must stay apart.
+  const reason =
+    verdict === 'error' && error
+      ? html`<pre>${error.split('\n', ERROR_LINES).map((line) => `${clip(line)}\n`)}</pre>`
+      : verdictReason(summary);
+  return html`<div class="verdict ${tone}"><h2>${headline}</h2>
+    <div>${reason} ${measured ? simulated && SIMULATED : 'Nothing was measured.'}</div>
+    ${findings.length > 0 && html`<ul>${findings.slice(0, FINDINGS_SHOWN).map((finding) => html`<li>${finding}`)}</ul>`}</div>`;
+}
+
+const CHECK_COLUMNS: Column<CheckLine>[] = [
+  { title: 'Verdict', words: true, cell: ({ verdict }) => verdictBadge(verdict) },
+  { title: 'Check', words: true, cell: ({ name }) => html`<code>${clip(name, 160)}</code>` },
+  { title: 'Measured', cell: ({ value }) => value },
+  { title: 'Where', words: true, cell: ({ subject }) => clip(subject, 160) },
+  {
+    title: 'Why',
+    words: true,
+    cell: ({ details: [first, ...rest] }) =>
+      first && html`<span class="prose">${clip(first, 800)}</span><small>${clip(rest.join(' '))}</small>`,
+  },
+];
+
+export function checksSection({ assertions }: Summary, bytes: number): Content {
+  const lines = checkLines(assertions);
+  const rest = lines.slice(CHECKS_UNFOLDED);
+  const title = `${plural(rest.length, 'more line')}${rest[0]?.verdict === 'pass' ? ', all passed' : ''}`;
+  return (
+    lines.length > 0 &&
+    section('checks', 'Checks', [
+      table(lines.slice(0, CHECKS_UNFOLDED), CHECK_COLUMNS),
+      rest.length > 0 && folded(title, table(rest, CHECK_COLUMNS, { bytes })),
+    ])
+  );
+}
+
+export function doubtList(findings: Finding[], bytes = 5000): Content {
+  const items = asManyAsFit(
+    findings,
+    bytes,
+    ({ subject, text }) => html`<li>${clip(text, 800)}<small>${clip(subject)}</small>`,
+  );
+  return (
+    items.length > 0 && [html`<ul class="doubts">${items}</ul>`, leftOut(items.length, findings.length, 'entries')]
+  );
+}
+
+export function doubtsSection(summary: Summary, bytes: number): Content {
+  const list = doubtList(warningFindings(summary), bytes);
+  return list && section('doubts', 'Doubts', list);
+}
+
+export function errorsSection(summary: Summary): Content {
+  const findings = errorFindings(summary);
+  const commonest = findings.slice(0, FINDINGS_SHOWN);
+  return (
+    findings.length > 0 &&
+    section('errors', 'Errors', [doubtList(commonest, 30_000), leftOut(commonest.length, findings.length, 'messages')])
+  );
+}

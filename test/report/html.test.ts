@@ -1,0 +1,207 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { buildSync } from 'esbuild';
+import { describe, expect, test } from 'vitest';
+import { renderComparisonHtml, renderHtml } from '../../src/report/html/page';
+import { chartsIn, comparisonOf, everything, figures, grid, point, record, runOf, served, textOf } from './html-runs';
+
+const chartOf = (html, title) => chartsIn(html).find((chart) => chart.title.startsWith(title));
+const seriesOf = (chart, name) => chart.series.find((series) => series.name === name);
+const failed = ({ phase, params }) => ({
+  check: 'ttft.p95 < 1s',
+  phase,
+  params,
+  unit: 'ms',
+  value: 2000,
+  limit: 1000,
+  verdict: 'fail',
+});
+
+describe('a sweep', () => {
+  test('names the best setting, and marks the knee where each runs out of slots', () => {
+    const html = renderHtml(runOf({ points: grid([2, 8, 4], [1, 2, 4, 8, 16]) }));
+    expect(textOf(html)).toContain('slots=8 is best, with 800 tok/s at concurrency=8, 100% more than slots=4.');
+    const knees = seriesOf(chartOf(html, 'TTFT p95 against'), 'knee').dots.map(([, , load]) => load);
+    expect(knees).toEqual(['concurrency=2', 'concurrency=8', 'concurrency=4']);
+  });
+
+  test('a point that failed or is invalid is never the best', () => {
+    const points = grid([4, 8], [2, 4, 8]);
+    points[4].valid = false;
+    const text = textOf(renderHtml(runOf({ points, assertions: [failed(points[5])] })));
+    expect(text).toContain('slots=4 is best, with 400 tok/s at concurrency=4');
+    expect(text).toContain('slots=8 concurrency=4 invalid');
+  });
+
+  test('settings that tie are not ranked, and a server that kept up has no knee', () => {
+    const html = renderHtml(runOf({ points: grid([16, 32], [1, 2, 4]) }));
+    expect(textOf(html)).toContain('too close to call');
+    expect(seriesOf(chartOf(html, 'TTFT p95 against'), 'knee')).toBeUndefined();
+  });
+
+  test('three pairs of lengths against six concurrencies give one chart, and no winner', () => {
+    const points = [128, 1024, 4096].flatMap((input) =>
+      [1, 2, 4, 8, 16, 32].map((concurrency) =>
+        point(
+          { concurrency, shape: { in: input, out: 100 } },
+          served(8, concurrency, { extra: { input_tokens: input } }),
+        ),
+      ),
+    );
+    const html = renderHtml(runOf({ points }));
+    const charts = chartsIn(html).filter(({ title }) => title.includes('each user'));
+    expect(charts).toHaveLength(1);
+    expect(seriesOf(charts[0], 'shape={in=1024 out=100}').dots.map(([x, y]) => [x, y])).toEqual([
+      [100, 100],
+      [100, 200],
+      [100, 400],
+      [100, 800],
+      [50, 800],
+      [25, 800],
+    ]);
+    expect(textOf(html)).not.toMatch(/is best|too close/);
+  });
+
+  test('draws the limits of the checks and the SLO', () => {
+    const checks = [
+      { text: 'ttft.p99 < 2s', metric: 'ttft', stat: 'p99', op: '<', limit: { kind: 'fixed', value: 2000 } },
+    ];
+    const html = renderHtml(
+      runOf({ points: grid([4], [2, 4, 8]) }, { outline: { checks, slo: { chat: { tpot: 50 } } } }),
+    );
+    expect(chartOf(html, 'TTFT p99 against').rules).toMatchObject([{ value: 2000, label: 'ttft.p99 < 2s' }]);
+    expect(chartOf(html, 'TPOT p95 against').rules).toMatchObject([{ value: 50 }]);
+  });
+});
+
+describe('a point', () => {
+  const html = (records, outline = {}) =>
+    renderHtml(runOf({ points: [point({}, served(1, 1, { requests: 1000 }))] }, { records: () => records, outline }));
+  const steady = Array.from({ length: 1000 }, (_, session) => record(session, { ttft_ms: 100, e2e_ms: 1000 }));
+
+  test('its timeline has the rates of a known load', () => {
+    const page = html(steady);
+    const middleOf = (title, name) =>
+      seriesOf(chartOf(page, title), name)
+        .dots.slice(2, -2)
+        .map(([, y]) => y);
+    for (const open of middleOf('Requests open', 'in flight')) expect(open).toBeCloseTo(10, 2);
+    for (const tokens of middleOf('Output tokens per', 'output')) expect(tokens).toBeCloseTo(1000, 0);
+    for (const sent of middleOf('Requests per second', 'sent')) expect(Math.abs(sent - 10)).toBeLessThan(1);
+  });
+
+  test('its histograms count every ok request from `settle` on, and its slowest are exact', () => {
+    const records = steady
+      .with(10, record(10, { e2e_ms: 9000 }))
+      .with(700, record(700, { status: 'timeout', e2e_ms: 5000 }));
+    const page = html(records, { settle_ms: 20_000 });
+    const [{ boxes }] = chartsIn(page).find(({ title }) => title === 'TTFT').series;
+    expect(boxes.reduce((sum, box) => sum + box[3], 0)).toBe(799);
+    expect(textOf(page)).toMatch(/Slowest requests [^0-9]+ trial 0 session 700 turn 0 timeout 70.0s 5.00s/);
+  });
+
+  test('its waterfall splits a request into wait, first token and decoding', () => {
+    const waterfall = chartOf(
+      html([record(0, { due_ms: 100, wait_ms: 400, sent_ms: 500, ttft_ms: 200, e2e_ms: 1200 })]),
+      'Waterfall',
+    );
+    expect(waterfall.series.map(({ name, boxes }) => [name, ...boxes[0].slice(0, 2)])).toEqual([
+      ['wait', 100, 500],
+      ['to first token', 500, 700],
+      ['decoding', 700, 1700],
+    ]);
+  });
+
+  test('says what is a sample, and takes its figures from the summary', () => {
+    const text = textOf(html(steady.map((_, session) => record(session))));
+    expect(text).toContain('A random sample of 300 out of 1,000 requests');
+    expect(text).toContain('A sample: 50 requests');
+    expect(text).toContain('TTFT p50 100ms TTFT p95 150ms');
+  });
+
+  test('what was not measured is a dash', () => {
+    const points = [point({ rate: 1 }, figures({ ttft: 10 })), point({ rate: 2 }, figures(), { simulated: true })];
+    expect(textOf(renderHtml(runOf({ points })))).toContain('rate=1 100 10.0ms 15.0ms rate=2 simulated 100 – –');
+  });
+});
+
+test('reads each trial once', () => {
+  const reads = [];
+  const records = (read, trial) => {
+    reads.push(`${read.params.concurrency}/${trial}`);
+    return [];
+  };
+  renderHtml(runOf({ points: grid([4], [1, 2, 4]) }, { records }));
+  expect(reads.sort()).toEqual(['1/0', '2/0', '4/0']);
+});
+
+test('a run with no points gives its error, line by line', () => {
+  const html = renderHtml(runOf({ verdict: 'error', error: 'The server died.\nout of memory' }));
+  expect(html).toContain('The server died.\nout of memory');
+  expect(textOf(html)).toContain('Nothing was measured.');
+});
+
+test('a search and a baseline', () => {
+  const html = renderHtml(everything('name'));
+  expect(textOf(html)).toContain('Capacity: 4 concurrent.');
+  expect(seriesOf(chartOf(html, 'Probes in order'), 'held').dots).toEqual([
+    [1, 2],
+    [3, 4],
+  ]);
+  expect(textOf(html)).toContain('100ms 110ms +10% +7% to +13%');
+});
+
+test('a shell reads the command back as the same words, without the used --out', () => {
+  const words = ['runner', 'my plan.yaml', '--set', `note=it's $HOME; "x" *`, ''];
+  const html = renderHtml(runOf({}, { manifest: { command: [...words, '--out', 'dir', '--out=dir'] } }));
+  const command = textOf(html.match(/<pre class="command">(.*?)<\/pre>/s)[1]);
+  expect(execFileSync('sh', ['-c', `printf '%s\\n' ${command}`], { encoding: 'utf8' })).toBe(`${words.join('\n')}\n`);
+});
+
+describe('stays under 2 MB', () => {
+  const thousand = Array.from({ length: 1000 }, (_, i) => i + 1);
+
+  test.each([
+    ['one curve', () => grid([100], thousand)],
+    ['a curve each', () => grid(thousand, [100])],
+    ['a phase each', () => grid([100], thousand).map((one, i) => ({ ...one, phase: `phase ${i}` }))],
+    [
+      'long names',
+      () =>
+        grid(
+          thousand.slice(0, 500).map((i) => `${i}${'<'.repeat(500)}`),
+          [1, 2],
+        ).map((one) => ({ ...one, ...served(4, 4) })),
+    ],
+  ])('with a thousand points: %s', (_, make) => {
+    const points = make();
+    const html = renderHtml(runOf({ points, assertions: points.slice(500).map(failed) }));
+    expect(Buffer.byteLength(html)).toBeLessThan(2_000_000);
+    expect(textOf(html)).toMatch(/A sample of \d+ out of 1,000 points/);
+    expect(textOf(html)).toMatch(/Results.*Requests\/s.*Each point in detail/);
+  });
+
+  test('with a comparison of a thousand points', () => {
+    const comparison = comparisonOf('<'.repeat(500));
+    const html = renderComparisonHtml({ ...comparison, points: thousand.map(() => comparison.points[0]) });
+    expect(Buffer.byteLength(html)).toBeLessThan(2_000_000);
+    expect(textOf(html)).toMatch(/Showing \d+ of 1,000 points/);
+  });
+});
+
+test('keeps the copyright notice of every package in its script', () => {
+  const { metafile } = buildSync({
+    entryPoints: ['src/report/html/browser/main.ts'],
+    bundle: true,
+    write: false,
+    metafile: true,
+  });
+  const bundled = Object.entries(Object.values(metafile.outputs)[0].inputs).filter(
+    ([, { bytesInOutput }]) => bytesInOutput > 0,
+  );
+  const folders = new Set(bundled.flatMap(([path]) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
+  const notices = [...folders].flatMap((folder) => readFileSync(`${folder}/LICENSE`, 'utf8').match(/^Copyright.*/gm));
+  const text = textOf(renderHtml(runOf()));
+  expect(notices.length).toBeGreaterThan(0);
+  expect(notices.filter((notice) => !text.includes(notice))).toEqual([]);
+});
