@@ -11,7 +11,7 @@ export interface Word {
 /** Eight draws from this many words give 53 bits, which keeps millions of prompts apart. */
 const FEWEST_WORDS = 100;
 /** Every pair is checked, so the cost grows with the square of this. */
-const MOST_WORDS = 256;
+const MOST_WORDS = 128;
 
 function unfit(cause: string): InputError {
   return new InputError({

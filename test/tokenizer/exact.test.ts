@@ -85,7 +85,7 @@ describe('a tokenizer that cannot give exact lengths', () => {
   });
 
   test('has tokens that span words', async () => {
-    const tokenizer = await spanning('Ġwater', 'Ġof');
+    const tokenizer = await spanning('Ġpeople', 'Ġof');
     expect(() => buildPool({ form: 'text', tokenizer })).toThrow(/span several words/);
   });
 
