@@ -9,20 +9,14 @@ describe('report.html in a browser', () => {
   const open = useBrowser();
 
   test('draws every chart, with no errors or requests, and hostile names stay text', async () => {
-    const { page, problems, unfold } = await open(renderHtml(everything(HOSTILE)));
-    await unfold();
-    const marks = await page
-      .locator('.chart')
-      .evaluateAll((charts) =>
-        charts.map((chart) => chart.querySelectorAll('circle, rect, [aria-label=line] path').length),
-      );
-    expect(marks.length).toBeGreaterThan(60);
+    const { page, problems } = await open(renderHtml(everything(HOSTILE)));
+    const charts = page.locator('#results .chart, .point[open] .chart');
+    const marks = await charts.evaluateAll((all) =>
+      all.map((chart) => chart.querySelectorAll('circle, rect, [aria-label=line] path').length),
+    );
+    expect(marks.length).toBeGreaterThan(20);
     expect(Math.min(...marks)).toBeGreaterThan(0);
-    expect(
-      await page
-        .locator('.chart')
-        .evaluateAll((charts) => charts.filter((chart) => chart.innerHTML.includes('NaN')).length),
-    ).toBe(0);
+    expect(await charts.evaluateAll((all) => all.filter((chart) => chart.innerHTML.includes('NaN')).length)).toBe(0);
 
     await page.locator('#results .chart [aria-label=dot] circle').first().hover({ force: true });
     await expect

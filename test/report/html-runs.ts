@@ -57,6 +57,16 @@ export function grid(slotCounts, concurrencies) {
   );
 }
 
+export const failed = ({ phase, params }) => ({
+  check: 'ttft.p95 < 1s',
+  phase,
+  params,
+  unit: 'ms',
+  value: 2000,
+  limit: 1000,
+  verdict: 'fail',
+});
+
 /** One request every 100 ms. */
 export function record(session, rest = {}) {
   const sent_ms = session * 100;

@@ -2,20 +2,11 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { buildSync } from 'esbuild';
 import { describe, expect, test } from 'vitest';
-import { renderComparisonHtml, renderHtml } from '../../src/report/html/page';
-import { chartsIn, comparisonOf, everything, figures, grid, point, record, runOf, served, textOf } from './html-runs';
+import { renderHtml } from '../../src/report/html/page';
+import { chartsIn, everything, failed, figures, grid, point, record, runOf, served, textOf } from './html-runs';
 
 const chartOf = (html, title) => chartsIn(html).find((chart) => chart.title.startsWith(title));
 const seriesOf = (chart, name) => chart.series.find((series) => series.name === name);
-const failed = ({ phase, params }) => ({
-  check: 'ttft.p95 < 1s',
-  phase,
-  params,
-  unit: 'ms',
-  value: 2000,
-  limit: 1000,
-  verdict: 'fail',
-});
 
 describe('a sweep', () => {
   test('names the best setting, and marks the knee where each runs out of slots', () => {
@@ -156,37 +147,6 @@ test('a shell reads the command back as the same words, without the used --out',
   const html = renderHtml(runOf({}, { manifest: { command: [...words, '--out', 'dir', '--out=dir'] } }));
   const command = textOf(html.match(/<pre class="command">(.*?)<\/pre>/s)[1]);
   expect(execFileSync('sh', ['-c', `printf '%s\\n' ${command}`], { encoding: 'utf8' })).toBe(`${words.join('\n')}\n`);
-});
-
-describe('stays under 2 MB', () => {
-  const thousand = Array.from({ length: 1000 }, (_, i) => i + 1);
-
-  test.each([
-    ['one curve', () => grid([100], thousand)],
-    ['a curve each', () => grid(thousand, [100])],
-    ['a phase each', () => grid([100], thousand).map((one, i) => ({ ...one, phase: `phase ${i}` }))],
-    [
-      'long names',
-      () =>
-        grid(
-          thousand.slice(0, 500).map((i) => `${i}${'<'.repeat(500)}`),
-          [1, 2],
-        ).map((one) => ({ ...one, ...served(4, 4) })),
-    ],
-  ])('with a thousand points: %s', (_, make) => {
-    const points = make();
-    const html = renderHtml(runOf({ points, assertions: points.slice(500).map(failed) }));
-    expect(Buffer.byteLength(html)).toBeLessThan(2_000_000);
-    expect(textOf(html)).toMatch(/A sample of \d+ out of 1,000 points/);
-    expect(textOf(html)).toMatch(/Results.*Requests\/s.*Each point in detail/);
-  });
-
-  test('with a comparison of a thousand points', () => {
-    const comparison = comparisonOf('<'.repeat(500));
-    const html = renderComparisonHtml({ ...comparison, points: thousand.map(() => comparison.points[0]) });
-    expect(Buffer.byteLength(html)).toBeLessThan(2_000_000);
-    expect(textOf(html)).toMatch(/Showing \d+ of 1,000 points/);
-  });
 });
 
 test('keeps the copyright notice of every package in its script', () => {

@@ -37,7 +37,7 @@ function settingFinding(sweep: Sweep, [first, second]: Standing[], measure: Meas
   if (!second?.best) return `Only ${first.curve.setting} passed its checks, with ${reached}.`;
   const lead = first.score / second.score - 1;
   return lead < CLEAR_LEAD
-    ? `${first.curve.setting} and ${second.curve.setting} are too close to call: the first reached ${reached}, ${formatShare(lead)} more.`
+    ? `${first.curve.setting} and ${second.curve.setting} are too close to call, at ${scoreText(first, measure)} and ${scoreText(second, measure)}.`
     : `${first.curve.setting} is best, with ${reached}, ${formatShare(lead)} more than ${second.curve.setting}.`;
 }
 

@@ -34,7 +34,7 @@ export function histogramFigures(
     const rules = [...percentiles, ...limitRules(outline ? [outline] : [], { metric, stat: null }, 'x')];
     const name = nameOf({ metric, stat: null });
     return figure(name, {
-      x: { label: name + (log ? ' (log scale)' : ''), unit: 'ms', log, domain: [from, to] },
+      x: { label: name, unit: 'ms', log, domain: [from, to] },
       y: { label: metric === 'itl' ? 'Gaps' : 'Requests', unit: 'number' },
       series: [{ name, color: 0, mark: 'boxes', boxes }],
       rules: rules.filter(({ value }) => value >= from && value <= to),

@@ -32,7 +32,7 @@ function searchFigures({ probes, key, capacity }: SearchSummary, outline: PointO
     const log = needsLog([...probes.map((probe) => measured(probe, measure)), ...rules.map((rule) => rule.value)]);
     return figure(`${nameOf(measure)} against load`, {
       x: load,
-      y: { ...axisOf(measure), log, label: nameOf(measure) + (log ? ' (log scale)' : '') },
+      y: { ...axisOf(measure), log },
       series: byOutcome(probes, (probe, number) => [probe.load, measured(probe, measure), `probe ${number}`]),
       rules: [...rules, ...capacityRule('x')],
     });

@@ -37,7 +37,7 @@ header { display: flex; flex-wrap: wrap; gap: 6px 24px; justify-content: space-b
 nav { display: flex; flex-wrap: wrap; gap: 2px 16px; font-size: 14px; }
 .note, figcaption, footer, dt, th, small { color: var(--c-muted); font-size: 13px; }
 footer { margin-top: 40px; }
-figure, pre, .scroll, .tiles div, .facts, .point, .doubts { background: var(--card); border: 1px solid var(--line); border-radius: 8px; }
+figure, pre, .scroll, .facts, .point, .doubts { background: var(--card); border: 1px solid var(--line); border-radius: 8px; }
 .verdict { margin: 16px 0 0; padding: 14px 18px; border-radius: 8px; border-left: 5px solid var(--tone); background: color-mix(in srgb, var(--tone) 10%, var(--card)); }
 .verdict h2 { margin: 0; font-size: 22px; color: var(--tone); }
 .verdict p, .verdict ul { margin: 4px 0 0; } .verdict ul { padding-left: 20px; }
@@ -57,16 +57,18 @@ tbody tr:hover { background: color-mix(in srgb, var(--c-0) 5%, transparent); }
 .bar { display: inline-block; width: 120px; margin-right: 8px; } .bar i { display: block; height: 10px; border-radius: 2px; background: var(--tone); }
 .interval { display: block; color: var(--tone); overflow: visible; }
 dl, dd { margin: 0; }
-.tiles { display: grid; grid-template-columns: repeat(auto-asManyAsFit, minmax(140px, 1fr)); gap: 10px; margin: 10px 0; }
-.tiles div { padding: 9px 14px; } .tiles dd { font-size: 19px; font-weight: 600; }
+.tiles { display: flex; flex-wrap: wrap; gap: 10px 30px; margin: 12px 0; }
+ .tiles dd { font-size: 19px; font-weight: 600; }
 .facts { margin: 10px 0; padding: 8px 14px; font-size: 14px; }
 .facts div { display: grid; grid-template-columns: minmax(90px, 18%) 1fr; gap: 12px; padding: 2px 0; align-items: baseline; }
-.figures { display: grid; gap: 12px; margin: 12px 0; grid-template-columns: repeat(auto-asManyAsFit, minmax(min(100%, 420px), 1fr)); }
+.figures { display: grid; gap: 12px; margin: 12px 0; grid-template-columns: repeat(auto-fit, minmax(min(100%, 420px), 1fr)); }
 .figures.small { grid-template-columns: repeat(auto-fill, minmax(min(100%, 420px), 1fr)); }
+figure { display: flex; flex-wrap: wrap; align-content: start; align-items: baseline; justify-content: space-between; gap: 0 16px; }
 figure { margin: 0; padding: 12px 14px; min-width: 0; break-inside: avoid; }
+.chart, figcaption { width: 100%; } .chart svg { display: block; }
 .chart { color: var(--c-muted); } .chart [aria-label="tip"] { color: var(--ink); }
 figcaption { margin-top: 6px; }
-.legend { display: flex; flex-wrap: wrap; gap: 0 14px; margin: 0 0 6px; padding: 0; list-style: none; font-size: 12.5px; }
+.legend { display: flex; flex-wrap: wrap; gap: 0 14px; margin: 0 0 4px; padding: 0; list-style: none; font-size: 12.5px; }
 .legend i { display: inline-block; width: 10px; height: 10px; margin-right: 5px; border-radius: 5px; background: var(--tone); }
 .legend .rings { background: none; border: 1.5px solid var(--tone); } .legend .halo { width: 18px; opacity: .3; }
 summary { cursor: pointer; } details { margin: 8px 0; }

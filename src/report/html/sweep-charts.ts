@@ -5,12 +5,13 @@ import { plural } from '../format';
 import { type Axis, type Dot, PALETTE_SIZE, type Series } from './chart';
 import { figure, figures, needsLog } from './figure';
 import { fixedChecks, limitRules } from './limits';
-import { html, leftOut, type Markup, note } from './markup';
+import { clip, html, leftOut, type Markup, note } from './markup';
 import { type Measure, measured, measureOf, nameOf } from './measures';
 import { frontier, loadLabel, type Sweep, sameTraffic, throughputOf } from './sweep';
 
 const POINTS_LABELLED = 40;
 const LATENCY_CHARTS = 3;
+const PER_USER = "Speed per user is the median request's, counting its wait for the first token. ";
 const KNEE =
   'The knee is the load with the most requests per second for each second of mean latency. Past it, more load buys more delay than throughput.';
 
@@ -79,7 +80,7 @@ function latencyFigure(
   const log = needsLog([...points.map((point) => measured(point, latency)), ...rules.map((rule) => rule.value)]);
   return figure(`${nameOf(latency)} against throughput`, {
     x: axisOf(throughput),
-    y: { ...axisOf(latency), log, label: nameOf(latency) + (log ? ' (log scale)' : '') },
+    y: { ...axisOf(latency), log },
     series: curveSeries(sweep, throughput, latency),
     rules,
   });
@@ -92,7 +93,7 @@ function paretoFigure(sweep: Sweep, points: PointSummary[]): Markup | null {
     .map((point): [number, number] => [measured(point, perUser) ?? 0, measured(point, total) ?? 0]);
   const edge = sweep.curves.length > 1 && sameTraffic(points) ? frontier(pairs) : [];
   return figure('Tokens per second: each user against all', {
-    x: { label: 'Output tokens/s of the median request, with its wait for the first', unit: 'tokens/s' },
+    x: { label: 'Output tokens/s per user', unit: 'tokens/s' },
     y: { label: 'Output tokens/s in all', unit: 'tokens/s' },
     series: [
       { name: 'Pareto frontier', color: 'muted', mark: 'halo', dots: edge },
@@ -117,7 +118,11 @@ export function sweepCharts(whole: Sweep, outlines: PointOutline[], bytes: numbe
     latencyFigure(sweep, points, outlines, latency),
   );
   const charts = html`${figures([first, paretoFigure(sweep, points), ...rest])}
-    ${sweep.curves.some(({ knee }) => knee) && note(KNEE)}
+    ${note([
+      sweep.loadKey && points.length <= POINTS_LABELLED && `Each dot is labelled with its ${clip(sweep.loadKey, 40)}. `,
+      points.some(({ metrics }) => metrics.e2e_tps.n > 0) && PER_USER,
+      sweep.curves.some(({ knee }) => knee) && KNEE,
+    ])}
     ${leftOut(points.length, whole.curves.flatMap((curve) => curve.points).length, 'points in the charts')}`;
   return charts.bytes > bytes && points.length > POINTS_LABELLED
     ? sweepCharts(whole, outlines, bytes, stride * 2 + 1)

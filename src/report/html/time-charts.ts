@@ -50,7 +50,7 @@ function overTime(frame: Frame, title: string, label: string, unit: Unit, series
     y: { label, unit },
     series,
     rules: frame.rules,
-    height: 190,
+    height: 160,
   });
 }
 
@@ -93,7 +93,7 @@ function clientFigures(timeline: Timeline, frame: Frame, requests: number): (Mar
     latency(timeline.has('ttft') ? 'ttft' : 'e2e'),
     latency('tpot'),
     overTime(frame, 'Output tokens per second', 'Tokens/s', 'tokens/s', [line('tokens', 'output', 0, perSecond)]),
-    overTime(frame, 'Cache hits', 'Share of input tokens', 'share', [
+    overTime(frame, 'Cache hits', 'Of input tokens', 'share', [
       line('cached', 'cached', 2, ({ sum }, i) => (inputs[i]?.sum ? sum / inputs[i].sum : null)),
     ]),
   ];

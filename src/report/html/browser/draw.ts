@@ -62,7 +62,8 @@ function scale(axis: Axis, values: number[], tickCount: number): ScaleOptions {
   return {
     type: axis.log ? 'log' : 'linear',
     domain,
-    label: axis.label,
+    label: axis.unit === 'time' ? null : axis.label + (axis.log ? ' (log scale)' : ''),
+    labelAnchor: 'center',
     labelArrow: 'none',
     ticks: axis.ticks ?? (axis.log ? logTicks(domain, tickCount) : (clock ?? tickCount)),
     tickFormat: (value: number) => tickText(value, axis.unit),
@@ -131,8 +132,8 @@ function labelMarks(chart: Chart, pixel: (dot: Dot) => [number, number]): Markis
           ...OUTLINED,
           text: ([, , note]: Dot) => note?.split('=').at(-1),
           fill: paint(series.color),
-          dx: 9,
-          dy: -10,
+          dx: 11,
+          dy: -11,
         })
       : null,
   );
@@ -156,13 +157,13 @@ export function draw(chart: Chart, width: number): Element {
   const frame = {
     width,
     height,
-    marginTop: chart.y ? 26 : 8,
+    marginTop: 14,
     marginRight: 20,
-    marginBottom: 38,
-    marginLeft: chart.y ? 52 : 20,
-    x: { ...scale(chart.x, valuesOn('x', chart), Math.max(3, Math.floor(width / 80))), labelAnchor: 'center' as const },
+    marginBottom: chart.x.unit === 'time' ? 22 : 38,
+    marginLeft: chart.y ? 64 : 20,
+    x: scale(chart.x, valuesOn('x', chart), Math.max(3, Math.floor(width / 80))),
     y: chart.y
-      ? scale(chart.y, valuesOn('y', chart), Math.max(3, Math.floor(height / 55)))
+      ? scale(chart.y, valuesOn('y', chart), Math.max(3, Math.floor(height / 45)))
       : { axis: null, reverse: true },
   };
   const empty = plot(frame);
