@@ -26,7 +26,8 @@ export interface PoolOptions {
   vocabulary?: number;
 }
 
-const BODY_TOKENS = 16_384;
+/** Small, since drawing it is part of every start-up. */
+const BODY_TOKENS = 4096;
 const PLAIN_IDS = 1024;
 
 function drawn(words: readonly Step[]): Step[] {
