@@ -1,5 +1,5 @@
 // `summary.csv`: a row for each point and probe, then one for each of their parts.
-import { stringify } from 'csv-stringify/sync';
+import Papa from 'papaparse';
 import { DISTRIBUTIONS, type DistributionName, SINGLES, type SingleName, type Unit } from '../core/check';
 import { printable } from '../core/printable';
 import { type Json, STATUSES } from '../core/record';
@@ -28,12 +28,13 @@ export function renderCsv(summary: Summary): string {
     ...summary.points.flatMap(partRows),
   ];
   const columns = [...nameColumns(rows), ...figureColumns()];
-  return stringify([columns.map(([title]) => title), ...rows.map((row) => columns.map(([, cell]) => cell(row)))], {
-    escape_formulas: true,
+  const lines = [columns.map(([title]) => title), ...rows.map((row) => columns.map(([, cell]) => cell(row)))];
+  const csv = Papa.unparse(
+    lines.map((cells) => cells.map((cell) => (typeof cell === 'string' ? printable(cell).trim() : cell))),
     // A spreadsheet that splits at semicolons would otherwise start a cell inside a name.
-    quoted_match: ';',
-    cast: { boolean: String, string: (text) => printable(text).trim() },
-  });
+    { escapeFormulae: true, quotes: (cell) => String(cell).includes(';'), newline: '\n' },
+  );
+  return `${csv}\n`;
 }
 
 function partRows(point: PointSummary): Row[] {

@@ -21,12 +21,12 @@ export function worstFirst<Check extends { verdict: CheckVerdict }>(checks: Chec
   return checks.toSorted((a, b) => SEVERITY[a.verdict] - SEVERITY[b.verdict]);
 }
 
-export function checkName({ check, implied }: AssertionResult): string {
+function checkName({ check, implied }: AssertionResult): string {
   return printable(check) + (implied ? ' (implied)' : '');
 }
 
 /** The value that was judged, with more digits where rounding would make it look equal to its limit. */
-export function checkValue({ value, limit, unit, baseline }: AssertionResult): string {
+function checkValue({ value, limit, unit, baseline }: AssertionResult): string {
   if (value === null) return 'no data';
   const rounded = formatValue(value, unit);
   if (baseline)
@@ -36,21 +36,11 @@ export function checkValue({ value, limit, unit, baseline }: AssertionResult): s
   return unit === 'share' ? `${exact(value * 100)}%` : `${exact(value)}${unit === 'number' ? '' : ` ${unit}`}`;
 }
 
-/** Sentences on what lies behind a check's verdict. */
-export function checkDetails({ baseline, explanation, unit, worst = [] }: AssertionResult): string[] {
-  const details = explanation ? [printable(explanation)] : [];
-  // An explanation gives the interval itself.
-  if (baseline?.interval && !explanation) {
-    const [low, high] = baseline.interval.map((end) => formatChange(end, baseline.scale, unit));
-    details.push(
-      `The baseline is ${formatValue(baseline.value, unit)}, and the change lies between ${low} and ${high}.`,
-    );
-  }
-  const requests = worst.slice(0, 3).map(({ trial, session, turn, status, value }) => {
-    const facts = [value === null ? [] : formatValue(value, unit), status === 'ok' ? [] : status].flat().join(', ');
-    return `trial ${trial} session ${session} turn ${turn}${facts && ` (${facts})`}`;
-  });
-  return requests.length > 0 ? [...details, `Worst requests: ${requests.join('; ')}.`] : details;
+/** What lies behind a check's verdict, or nothing. An explanation names the interval and the worst requests. */
+function checkDetail({ baseline, explanation, unit }: AssertionResult): string {
+  if (explanation || !baseline?.interval) return printable(explanation ?? '');
+  const [low, high] = baseline.interval.map((end) => formatChange(end, baseline.scale, unit));
+  return `The baseline is ${formatValue(baseline.value, unit)}, and the change lies between ${low} and ${high}.`;
 }
 
 export interface CheckLine {
@@ -58,23 +48,23 @@ export interface CheckLine {
   name: string;
   subject: string;
   value: string;
-  details: string[];
+  detail: string;
 }
 
-function checkLine(result: AssertionResult): CheckLine {
+export function checkLine(result: AssertionResult): CheckLine {
   return {
     verdict: result.verdict,
     name: checkName(result),
     subject: pointLabel(result),
     value: checkValue(result),
-    details: checkDetails(result),
+    detail: checkDetail(result),
   };
 }
 
 function foldedLine(results: [AssertionResult, ...AssertionResult[]]): CheckLine {
   const byValue = results.toSorted((a, b) => (a.value ?? 0) - (b.value ?? 0));
   const ends = new Set([byValue[0], byValue.at(-1)].map((result) => formatValue(result?.value, results[0].unit)));
-  return { ...checkLine(results[0]), subject: `${results.length} times`, value: [...ends].join(' to '), details: [] };
+  return { ...checkLine(results[0]), subject: `${results.length} times`, value: [...ends].join(' to ') };
 }
 
 /** The worst first. A check with a fixed limit that passed many times takes one line. */
@@ -85,7 +75,7 @@ export function checkLines(results: AssertionResult[]): CheckLine[] {
   return worstFirst(groups.flatMap((group) => (group.length > 2 ? foldedLine(group) : group.map(checkLine))));
 }
 
-export function formatLoad(load: number, key: SearchSummary['key']): string {
+function formatLoad(load: number, key: SearchSummary['key']): string {
   return `${formatCount(load)} ${key === 'rate' ? 'req/s' : 'concurrent'}`;
 }
 
@@ -139,7 +129,7 @@ export function warningFindings({ warnings, points }: Summary): Finding[] {
 }
 
 /** Why the run has its verdict. */
-export function verdictReason({ verdict, error, assertions, points }: Summary): string {
+export function verdictReason({ verdict, error, assertions, points, searches }: Summary): string {
   if (verdict === 'error') return printable(error ?? 'The run could not go on.');
   if (verdict === 'interrupted') return 'The run was stopped early. The figures cover what was measured until then.';
   const count = (wanted: CheckVerdict): number => assertions.filter((result) => result.verdict === wanted).length;
@@ -147,12 +137,14 @@ export function verdictReason({ verdict, error, assertions, points }: Summary): 
     count(wanted) > 0 ? [`${formatCount(count(wanted))} of ${plural(assertions.length, 'check')} ${words}`] : [];
   const invalid = points.flatMap((point) => point.trials).filter((trial) => !trial.valid).length;
   const stopped = points.filter((point) => point.warnings.some(({ code }) => code === 'max_errors')).length;
+  const open = verdict !== 'pass' && searches.some(({ limit }) => limit === 'runner' || limit === 'unfinished');
   const reasons = [
     ...checks('fail', 'failed'),
     ...checks('no_data', 'had no data'),
     ...checks('inconclusive', 'could not be decided'),
     ...(stopped > 0 ? [`${plural(stopped, 'point')} stopped at max_errors`] : []),
     ...(invalid > 0 ? [`the runner itself was the limit in ${plural(invalid, 'trial')}`] : []),
+    ...(open ? ["a search ended before it found the server's limit"] : []),
   ];
   const text = (reasons.length > 0 ? reasons : checks('pass', 'passed')).join('; ') || 'there were no checks';
   return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;

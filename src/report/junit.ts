@@ -1,7 +1,7 @@
 // `junit.xml`: a test case for each check, and for whatever else keeps a run from passing.
 import { printable } from '../core/printable';
 import type { AssertionResult, PointSummary, Summary } from '../core/summary';
-import { checkDetails, checkName, checkValue, verdictReason } from './findings';
+import { checkLine, verdictReason } from './findings';
 import { pointLabel } from './format';
 import { groupBy } from './table';
 
@@ -38,12 +38,13 @@ function verdictCase(summary: Summary): TestCase {
 }
 
 function checkCase(result: AssertionResult): TestCase {
-  const message = `${checkName(result)}: ${checkValue(result)}`;
+  const { name, subject, value, detail } = checkLine(result);
+  const message = `${name}: ${value}`;
   return {
     suite: result.phase,
-    name: `${pointLabel(result)}: ${checkName(result)}`,
+    name: `${subject}: ${name}`,
     problem: result.verdict === 'pass' ? undefined : { element: 'failure', type: result.verdict, message },
-    output: [message, ...checkDetails(result)],
+    output: [message, detail],
   };
 }
 
@@ -76,7 +77,7 @@ function totals(cases: TestCase[]): Record<string, number> {
 }
 
 function caseLines(runName: string, { suite, name, problem, output }: TestCase): string[] {
-  const text = output.map(xmlText).join('\n');
+  const text = output.map(xmlText).join('\n').trim();
   const element = problem?.element ?? 'system-out';
   const about = problem ? attributes({ type: problem.type, message: problem.message }) : '';
   return [

@@ -97,8 +97,8 @@ function list(title: string, findings: Finding[]): string {
   return items.length > 0 ? `### ${title}\n\n${items.join('\n')}${leftOut(findings.length - MAX_LISTED)}` : '';
 }
 
-function explanationOf({ name, subject, value, details }: CheckLine): Finding {
-  return { subject: `${name} in ${subject}`, text: details.join(' ') || value };
+function explanationOf({ name, subject, value, detail }: CheckLine): Finding {
+  return { subject: `${name} in ${subject}`, text: detail || value };
 }
 
 function checkTable(checks: CheckLine[]): string {

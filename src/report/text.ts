@@ -110,7 +110,7 @@ function findingLines(terminal: Terminal, mark: string, { subject, text }: Findi
 function checkSection(terminal: Terminal, checks: CheckLine[]): string[] {
   const widest = (key: 'name' | 'value'): number =>
     Math.min(terminal.width * 0.4, Math.max(...checks.slice(0, MAX_LISTED).map((check) => check[key].length)));
-  return listSection(terminal, 'Checks', checks, ({ verdict, name, value, subject, details }) => [
+  return listSection(terminal, 'Checks', checks, ({ verdict, name, value, subject, detail }) => [
     ...terminal.paragraph(
       `${INDENT}${terminal.judged(verdict, MARKS[verdict])} `,
       [
@@ -119,6 +119,6 @@ function checkSection(terminal: Terminal, checks: CheckLine[]): string[] {
         terminal.paint.dim(subject),
       ].join('  '),
     ),
-    ...details.flatMap((detail) => terminal.paragraph(INDENT.repeat(3), detail)),
+    ...(detail ? terminal.paragraph(INDENT.repeat(2), detail) : []),
   ]);
 }
