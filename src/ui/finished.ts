@@ -1,10 +1,10 @@
 // The live display's table of finished trials.
-import cliTruncate from 'cli-truncate';
 import { countFailed } from '../report/figures';
 import { MARKS, worstFirst } from '../report/findings';
 import { formatCount, formatNumber, formatValue } from '../report/format';
 import { type Field, tabulate } from '../report/table';
 import type { Terminal } from '../report/terminal';
+import { shorten } from './gauges';
 import { trialLabel } from './readings';
 import type { RunState, TrialResult } from './state';
 
@@ -24,7 +24,7 @@ export function finishedTable(terminal: Terminal, { results, resultCount }: RunS
   const rows = results.slice(1 - height);
   // The end of a label is what tells neighbouring rows apart.
   const label = (result: TrialResult): string =>
-    cliTruncate(trialLabel(result), Math.floor(terminal.width * 0.33), { position: 'start' });
+    shorten(trialLabel(result), Math.floor(terminal.width * 0.33), 'start');
   const failed: Field<TrialResult> = { title: 'failed', cell: ({ counts }) => formatCount(countFailed(counts)) };
   const columns = tabulate(rows, [
     {

@@ -1,7 +1,7 @@
 // Fits the parts of the live display to the terminal.
-import cliTruncate from 'cli-truncate';
 import { Terminal } from '../report/terminal';
 import { finishedTable } from './finished';
+import { shorten } from './gauges';
 import {
   checkLines,
   errorLines,
@@ -56,7 +56,5 @@ export function drawFrame(state: RunState, now: number, { columns, rows, color }
   const kept = new Set(panels.toSorted(([a], [b]) => a - b).slice(0, height));
   const lines = panels.filter((panel) => kept.has(panel)).map(([, line]) => line);
   const table = finishedTable(terminal, state, height - lines.length - 1);
-  return [...lines, ...(table.length > 0 ? ['', ...table] : [])]
-    .slice(0, height)
-    .map((line) => cliTruncate(line, width));
+  return [...lines, ...(table.length > 0 ? ['', ...table] : [])].slice(0, height).map((line) => shorten(line, width));
 }

@@ -1,5 +1,7 @@
-// Small pictures made of characters.
+// Small pictures made of characters, and text cut to size.
 import type { ChalkInstance } from 'chalk';
+import cliTruncate from 'cli-truncate';
+import stringWidth from 'string-width';
 
 const LEVELS = '▁▂▃▄▅▆▇█';
 
@@ -16,4 +18,11 @@ export function sparkline(values: (number | null)[], width: number): string {
 export function progressBar(share: number, width: number, paint: ChalkInstance): string {
   const filled = Math.floor(share * width);
   return paint.cyan('━'.repeat(filled)) + paint.dim('┄'.repeat(width - filled));
+}
+
+export function shorten(text: string, width: number, position: 'start' | 'end' = 'end'): string {
+  if (stringWidth(text) <= width) return text;
+  const cut = cliTruncate(text, width, { position });
+  // The library goes one column over when the cut falls inside a wide character.
+  return stringWidth(cut) > width ? cliTruncate(text, width - 1, { position }) : cut;
 }

@@ -1,7 +1,7 @@
 // The display on a terminal, drawn by Ink.
 import { Writable } from 'node:stream';
 import { Box, type Instance, render, Transform } from 'ink';
-import type { ReactElement } from 'react';
+import { createElement, type ReactElement } from 'react';
 import type { Display, RunEvent } from '../core/progress';
 import { drawFrame, type Screen } from './frame';
 import { advance, initialState } from './state';
@@ -13,12 +13,9 @@ const CLEAR_SCREEN = '\u001b[H\u001b[J';
  * Ink remembers every text that it measures for good, and live figures are never the same twice. So it measures a
  * placeholder, and the lines, which are already fitted, take its place as it is drawn.
  */
-function Frame({ lines }: { lines: string[] }): ReactElement {
-  return (
-    <Box height={lines.length}>
-      <Transform transform={() => lines.join('\n')}>.</Transform>
-    </Box>
-  );
+function frameElement(lines: string[]): ReactElement {
+  const rows = lines.map((line) => createElement(Transform, { transform: () => line || ' ' }, '.'));
+  return createElement(Box, { flexDirection: 'column' }, ...rows);
 }
 
 /** Ink gets a pane that has no height and never resizes: when its terminal shrinks, it erases the scrollback. */
@@ -55,7 +52,7 @@ export function openLiveDisplay(stream: NodeJS.WriteStream): Display {
   };
   const timer = setInterval(() => {
     followResize();
-    ink.rerender(<Frame lines={drawFrame(state, performance.now(), screen)} />);
+    ink.rerender(frameElement(drawFrame(state, performance.now(), screen)));
   }, REDRAW_EVERY_MS).unref();
 
   return {
@@ -65,8 +62,8 @@ export function openLiveDisplay(stream: NodeJS.WriteStream): Display {
     async close(): Promise<void> {
       clearInterval(timer);
       followResize();
-      ink.unmount();
       ink.clear();
+      ink.unmount();
     },
   };
 }

@@ -3,8 +3,8 @@ import { printable } from '../core/printable';
 import type { Display, RunEvent } from '../core/progress';
 import type { AssertionResult, Counts, PointSummary } from '../core/summary';
 import { otherOutcomes } from '../report/figures';
-import { checkName, checkValue, worstFirst } from '../report/findings';
-import { formatCount, formatValue, pointLabel } from '../report/format';
+import { checkLine, worstFirst } from '../report/findings';
+import { formatCount, formatValue } from '../report/format';
 import { percentile } from './histogram';
 import { clock, recent, trialLabel, trialProgress } from './readings';
 import { advance, currentPhase, initialState, type RunState, type TrialState } from './state';
@@ -91,6 +91,7 @@ function resultLines(trial: TrialState, result: PointSummary | null, checks: Ass
     lead + figures.filter(Boolean).join(', '),
     ...failed
       .slice(0, MAX_CHECK_LINES)
-      .map((check) => `    not met so far: ${checkName(check)} in ${pointLabel(check)}, with ${checkValue(check)}`),
+      .map(checkLine)
+      .map(({ name, subject, value }) => `    not met: ${name} in ${subject}, with ${value}`),
   ];
 }

@@ -3,7 +3,7 @@ import { printable } from '../core/printable';
 import type { PhasePreview, Pulse, RunEvent, TrialPreview } from '../core/progress';
 import { STATUSES } from '../core/record';
 import type { AssertionResult, CheckVerdict, Counts, PointSummary } from '../core/summary';
-import { checkName, checkValue } from '../report/findings';
+import { type CheckLine, checkLine } from '../report/findings';
 import { pointLabel } from '../report/format';
 import { EMPTY_HISTOGRAM, type Histogram, withSamples } from './histogram';
 
@@ -51,13 +51,6 @@ export interface TrialResult extends Pick<PointSummary, 'phase' | 'params' | 'va
   verdicts: CheckVerdict[];
 }
 
-export interface CheckState {
-  verdict: CheckVerdict;
-  name: string;
-  subject: string;
-  value: string;
-}
-
 export interface RunState {
   name: string;
   directory: string;
@@ -73,7 +66,7 @@ export interface RunState {
   results: TrialResult[];
   resultCount: number;
   /** The latest word on each check of each point, oldest first. */
-  checks: ReadonlyMap<string, CheckState>;
+  checks: ReadonlyMap<string, CheckLine>;
   notices: string[];
 }
 
@@ -197,13 +190,7 @@ function withTrialEnded(state: RunState): RunState {
 function withResult(state: RunState, point: PointSummary | null, judged: AssertionResult[]): RunState {
   if (!point) return state;
   const checks = new Map(state.checks);
-  for (const result of judged) {
-    const check = {
-      verdict: result.verdict,
-      name: checkName(result),
-      subject: pointLabel(result),
-      value: checkValue(result),
-    };
+  for (const check of judged.map(checkLine)) {
     const key = `${check.name} ${check.subject}`;
     checks.delete(key);
     checks.set(key, check);
