@@ -24,13 +24,21 @@ const VERDICT_COLORS = {
   interrupted: 'yellow',
 } as const satisfies Record<Verdict | CheckVerdict, string>;
 
+/** The marks, rules and bars drawn here, each one column wide. */
+const OWN_SYMBOLS = /[·–…→×─━┄▁-█✓✗○▸]/g;
+
+/** The library measures ASCII many times faster than other text, and the live display measures a lot. */
+export function widthOf(text: string): number {
+  return stringWidth(text.replace(OWN_SYMBOLS, '.'));
+}
+
 export function pad(text: string, width: number, align: 'left' | 'right' = 'left'): string {
-  const spaces = ' '.repeat(Math.max(0, width - stringWidth(text)));
+  const spaces = ' '.repeat(Math.max(0, width - widthOf(text)));
   return align === 'left' ? text + spaces : spaces + text;
 }
 
 function wrap(text: string, width: number): string[] {
-  return stringWidth(text) <= width ? [text] : wrapAnsi(text, Math.max(1, width), { hard: true }).split('\n');
+  return widthOf(text) <= width ? [text] : wrapAnsi(text, Math.max(1, width), { hard: true }).split('\n');
 }
 
 /** Columns under one heading. */
@@ -43,7 +51,7 @@ interface Band {
 function bandOf(columns: Column[], maxColumnWidth = Number.POSITIVE_INFINITY): Band {
   const heading = columns[0]?.group ?? '';
   const sized = columns.map((column) => {
-    const widest = column.cells.reduce((most, cell) => Math.max(most, stringWidth(cell)), stringWidth(column.title));
+    const widest = column.cells.reduce((most, cell) => Math.max(most, widthOf(cell)), widthOf(column.title));
     return { ...column, width: Math.min(widest, maxColumnWidth) };
   });
   const width = sized.reduce((sum, column) => sum + column.width + GAP, -GAP);
@@ -82,13 +90,13 @@ export class Terminal {
 
   /** Wraps `text` to the right of `lead`. */
   paragraph(lead: string, text: string): string[] {
-    const margin = stringWidth(lead);
+    const margin = widthOf(lead);
     return wrap(text, this.width - margin).map((line, index) => (index === 0 ? lead : ' '.repeat(margin)) + line);
   }
 
   heading(title: string, note = ''): string[] {
     const text = [this.paint.bold(title), this.paint.dim(note)].filter(Boolean).join('  ');
-    const rest = Math.min(this.width, MAX_RULE) - stringWidth(text) - 1;
+    const rest = Math.min(this.width, MAX_RULE) - widthOf(text) - 1;
     return rest > 0 ? [`${text} ${this.paint.dim('─'.repeat(rest))}`] : this.paragraph('', text);
   }
 

@@ -1,7 +1,7 @@
 // Small pictures made of characters, and text cut to size.
 import type { ChalkInstance } from 'chalk';
 import cliTruncate from 'cli-truncate';
-import stringWidth from 'string-width';
+import { widthOf } from '../report/terminal';
 
 const LEVELS = '▁▂▃▄▅▆▇█';
 
@@ -21,8 +21,8 @@ export function progressBar(share: number, width: number, paint: ChalkInstance):
 }
 
 export function shorten(text: string, width: number, position: 'start' | 'end' = 'end'): string {
-  if (stringWidth(text) <= width) return text;
+  if (widthOf(text) <= width) return text;
   const cut = cliTruncate(text, width, { position });
   // The library goes one column over when the cut falls inside a wide character.
-  return stringWidth(cut) > width ? cliTruncate(text, width - 1, { position }) : cut;
+  return widthOf(cut) > width ? cliTruncate(text, width - 1, { position }) : cut;
 }

@@ -1,11 +1,10 @@
 // The parts of the live display, each as a few lines.
-import stringWidth from 'string-width';
 import { printable } from '../core/printable';
 import { countFailed, otherOutcomes } from '../report/figures';
 import { MARKS, worstFirst } from '../report/findings';
 import { DASH, formatCount, formatNumber, formatShare, formatValue } from '../report/format';
 import { groupBy } from '../report/table';
-import { pad, type Terminal } from '../report/terminal';
+import { pad, type Terminal, widthOf } from '../report/terminal';
 import { progressBar, sparkline } from './gauges';
 import { type Histogram, percentile } from './histogram';
 import { clock, type Progress, recent, runProgress, trialLabel, trialProgress } from './readings';
@@ -27,7 +26,7 @@ function dotted(phrases: (string | false | null | undefined)[]): string {
 
 export function titleLine({ paint, width }: Terminal, { name, simulated, directory }: RunState): string {
   const title = dotted([paint.bold(name || 'runner'), simulated && paint.yellow('simulated')]);
-  const room = width - stringWidth(title) - stringWidth(directory);
+  const room = width - widthOf(title) - widthOf(directory);
   return room >= 2 ? title + ' '.repeat(room) + paint.dim(directory) : title;
 }
 
@@ -49,7 +48,7 @@ export function phaseLine(terminal: Terminal, { phases, phase }: RunState): stri
   const room = terminal.width - LABEL_WIDTH;
   const around = (reach: number): string => line(Math.max(0, current - reach), Math.max(0, current) + reach + 1);
   let reach = Math.min(phases.length, Math.floor(room / 6));
-  while (reach > 0 && stringWidth(around(reach)) > room) reach = Math.floor(reach * 0.7);
+  while (reach > 0 && widthOf(around(reach)) > room) reach = Math.floor(reach * 0.7);
   return row(terminal, 'Phases', around(reach));
 }
 
