@@ -5,11 +5,16 @@ import { quote, RowError } from './problems';
 export type Readings = readonly [number, number];
 
 const MAX_COUNT = 100_000_000;
-const WITH_POINT = /^[+-]?(?:\d+|[1-9]\d{0,2}(?:[,\s'’]\d{3})+|(?=\.\d))(?:\.\d*)?(?:e[+-]?\d+)?$/i;
-const WITH_COMMA = /^[+-]?(?:\d+|[1-9]\d{0,2}(?:[.\s'’]\d{3})+|(?=,\d))(?:,\d*)?(?:e[+-]?\d+)?$/i;
+const DIGITS = /^\d+$/;
+const WITH_POINT = /^[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|[1-9]\d{0,2}(?:[,\s'’]\d{3}){1,6}(?:\.\d*)?)$/i;
+const WITH_COMMA = /^[+-]?(?:(?:\d+(?:,\d*)?|,\d+)(?:e[+-]?\d+)?|[1-9]\d{0,2}(?:[.\s'’]\d{3}){1,6}(?:,\d*)?)$/i;
 
 /** With a decimal point, and with a decimal comma. */
 export function numberReadings(text: string): Readings {
+  if (DIGITS.test(text)) {
+    const whole = Number(text);
+    return [whole, whole];
+  }
   return [
     WITH_POINT.test(text) ? Number(text.replace(/[,\s'’]/g, '')) : Number.NaN,
     WITH_COMMA.test(text) ? Number(text.replace(/[.\s'’]/g, '').replace(',', '.')) : Number.NaN,
@@ -17,7 +22,6 @@ export function numberReadings(text: string): Readings {
 }
 
 function countInText(text: string, name: string, delimiter?: string): number {
-  if (/^\d+$/.test(text)) return Number(text);
   const [point, comma] = numberReadings(text);
   if (Number.isNaN(point)) return comma;
   // A spreadsheet that separates cells with commas has no decimal comma.

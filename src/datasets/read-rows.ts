@@ -41,6 +41,16 @@ function findFormat(header: Header, { format, columns }: Options): [string, Form
   return candidates.find(fits) ?? (candidates[0] as [string, Format]);
 }
 
+/** Words for a format that lacks just one of its columns here. */
+function nearMiss(header: Header): string {
+  for (const [name, { columns, required }] of FORMATS) {
+    const { fields } = new Layout(header, columns);
+    const missing = required.filter((field) => !fields[field]).map((field) => columns[field]?.[0]);
+    if (required.length > 2 && missing.length === 1) return `, nor the "${missing[0]}" of format ${name}`;
+  }
+  return '';
+}
+
 /** What is wrong with the columns of a table, or of a JSON file's first row. */
 function layoutFault(layout: Layout, format: Format, { columns = {}, template }: Options): string | undefined {
   const { fields, wanted, places, header } = layout;
@@ -53,9 +63,9 @@ function layoutFault(layout: Layout, format: Format, { columns = {}, template }:
   );
   if (unknown) return `the template has {{${unknown}}}, but ${layout.noColumn(unknown)}`;
   if (fields.prompt || fields.input || fields.body || template !== undefined) return undefined;
-  const found = header.names.slice(0, 20).join(', ');
-  const advice = 'Name it with columns: { prompt: NAME }, or set format.';
-  return `no column holds the prompt or its length: expected ${wanted.prompt?.join(', ')} or input_tokens, found ${found}. ${advice}`;
+  const found = `The columns are ${header.names.slice(0, 20).join(', ')}`;
+  const expected = `"prompt", "text", "messages" or "input_tokens"${nearMiss(header)}`;
+  return `there is no column ${expected}. ${found}. Name yours under columns: { prompt, input, output, time }.`;
 }
 
 function unusedColumns({ header, fields }: Layout, template?: string): string[] {

@@ -56,9 +56,13 @@ export async function scanFile(
   let estimated = false;
   let firstRow: { line: number; isTimed: boolean } | undefined;
 
+  const { from = 0, count = Number.POSITIVE_INFINITY } = spec.rows ?? {};
   const measure = (text: string): number => {
     estimated ||= !tokenizer;
-    return countTokens(text, tokenizer);
+    // Tokenizing is slow, so it is spared for a row that is already known to lie outside `rows`.
+    const isPlaceFinal = !firstRow?.isTimed && spec.maxInput === undefined;
+    const isLeftOut = isPlaceFinal && (lines.length < from || lines.length >= from + count);
+    return isLeftOut ? 0 : countTokens(text, tokenizer);
   };
   const numberOf = (name: string | undefined): number => {
     if (name === undefined) return 0;
@@ -71,8 +75,8 @@ export async function scanFile(
     if (value === undefined && format.required.includes('time')) throw row.lacks('time');
     firstRow ??= { line: row.line, isTimed: value !== undefined };
     if (firstRow.isTimed !== (value !== undefined)) {
-      const [here, there] = firstRow.isTimed ? ['no', 'one'] : ['a', 'none'];
-      throw new RowError(`this row has ${here} "${row.nameOf('time')}", but line ${firstRow.line} has ${there}`);
+      const [here, there] = firstRow.isTimed ? ['empty', 'set'] : ['set', 'empty'];
+      throw new RowError(`"${row.nameOf('time')}" is ${here} here, but ${there} on line ${firstRow.line}`);
     }
     if (value === undefined) return;
     const unit = spec.timeUnit ?? format.timeUnit;

@@ -19,10 +19,12 @@ export class Spool {
   /** Returns the value's length in bytes. */
   append(value: unknown): number {
     const json = JSON.stringify(value);
-    const length = Buffer.byteLength(json);
-    if (this.unwrittenBytes + length > BUFFER_BYTES) this.flush();
-    if (length > BUFFER_BYTES) writeFileSync(this.descriptor, json);
-    else this.unwrittenBytes += this.unwritten.write(json, this.unwrittenBytes);
+    const mostBytes = json.length * 3;
+    if (this.unwrittenBytes + mostBytes > BUFFER_BYTES) this.flush();
+    const fits = mostBytes <= BUFFER_BYTES;
+    const length = fits ? this.unwritten.write(json, this.unwrittenBytes) : Buffer.byteLength(json);
+    if (fits) this.unwrittenBytes += length;
+    else writeFileSync(this.descriptor, json);
     this.size += length;
     return length;
   }

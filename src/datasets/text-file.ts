@@ -50,7 +50,8 @@ export function readText(problems: Problems, take: (text: string) => boolean): P
     // Bytes that finish a character of the piece before are not the fault.
     const text = String(bytes ?? '').replace(/^\ufffd{1,3}(?=[^\ufffd\0]{2})/, '');
     const before = countLineEnds(text, 0, text.search(/[\ufffd\0]/));
-    return problems.stop(line + before, 'this is not UTF-8 text. Save the file as UTF-8 (in Excel, "CSV UTF-8").');
+    const cause = text.includes('\0') ? ': it has NUL bytes, as UTF-16 and binary files do' : '';
+    return problems.stop(line + before, `this is not UTF-8 text${cause}. Save it as UTF-8 (in Excel, "CSV UTF-8").`);
   };
   const decode = (bytes?: Buffer): string => {
     try {

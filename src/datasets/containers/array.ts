@@ -6,7 +6,7 @@ import { type Container, jsonRows, MAX_NESTING, MAX_ROW_CHARACTERS, type Sink, T
 /** One JSON array, of which only the element in hand is in memory. */
 export function jsonArray(sink: Sink): Container {
   const take = jsonRows(sink);
-  const parser = new JSONParser({ paths: ['$.*'], keepStack: false });
+  const parser = new JSONParser({ paths: ['$.*'], keepStack: false, stringBufferSize: 64 * 1024 });
   let line = 1;
   let depth = 0;
   let rowLine = 1;
@@ -29,7 +29,8 @@ export function jsonArray(sink: Sink): Container {
 
   const feed = (piece: string): void => {
     try {
-      parser.write(piece);
+      // The parser would drop a U+FEFF inside a string, unless it is escaped.
+      parser.write(piece.replaceAll('\ufeff', '\\ufeff'));
     } catch (error) {
       if (error instanceof InputError) throw error;
       const cause = (error as Error).message.replace(/ (at (chunk )?position|in state) .*/s, '');

@@ -14,7 +14,8 @@ export function chooseContainer(head: string, sink: Sink, isKnown: (name: string
   if (isJson ? /^\s*\[/.test(head) : /^\s*\[\s*\{\s*"/.test(head)) return jsonArray(sink);
   if (isJson || (extension !== '.txt' && /^\s*\{\s*"/.test(head))) return jsonLines(sink);
   const start = findHeader(head, isKnown);
-  // Spreadsheets save tab-separated tables as .txt.
-  if (TABLE_EXTENSIONS.includes(extension) || start.known > 1) return table(sink, start);
+  // Spreadsheets save tables as .txt too. Further down, a line with names and commas is more likely a prompt.
+  const isTable = start.known > 1 && (start.line === 1 || start.delimiter !== ',');
+  if (isTable || TABLE_EXTENSIONS.includes(extension)) return table(sink, start);
   return promptLines(sink);
 }

@@ -10,6 +10,8 @@ export interface TableStart {
   delimiter: string;
   /** How many of the header's names mean something to us. */
   known: number;
+  /** Typed with a space after each delimiter, which is no part of the next cell. */
+  isPadded: boolean;
 }
 
 const isFilled = (cell: string): boolean => cell.trim() !== '';
@@ -34,16 +36,15 @@ export function findHeader(head: string, isKnown: (name: string) => boolean): Ta
   const [best = { line: 1, delimiter: ',', known: 0 }] = candidates.sort(
     (a, b) => b.known - a.known || a.line - b.line || b.width - a.width,
   );
-  // A table typed with a space after every delimiter: the space is no part of the next cell.
-  const padded = `${best.delimiter} `;
-  const isPadded = lines
-    .slice(best.line - 1, best.line + 1)
-    .every((text) => text.includes(padded) && splitLine(text, padded).length > 1);
-  return isPadded ? { ...best, delimiter: padded } : best;
+  const spaced = `${best.delimiter} `;
+  const isPadded = lines[best.line - 1]?.includes(spaced) ?? false;
+  // A quote opens a cell only straight after the delimiter, so there the space must be part of it.
+  const padsQuotes = isPadded && head.includes(`${spaced}"`) && !head.includes(`${best.delimiter}"`);
+  return padsQuotes ? { ...best, delimiter: spaced, isPadded: false } : { ...best, isPadded };
 }
 
 /** CSV and its kin. Every row must be as wide as the header, since a stray delimiter shifts the cells after it. */
-export function table(sink: Sink, { line: headerLine, delimiter }: TableStart): Container {
+export function table(sink: Sink, { line: headerLine, delimiter, isPadded }: TableStart): Container {
   const { problems } = sink;
   let header: Header | undefined;
   let width: number | undefined;
@@ -58,12 +59,13 @@ export function table(sink: Sink, { line: headerLine, delimiter }: TableStart): 
       return;
     }
     const { names } = header;
-    if (!cells.some(isFilled)) return;
+    const lastFilled = cells.findLastIndex(isFilled);
+    if (lastFilled < 0) return;
     if (names.length > 1 && names.every((name, i) => name === cells[i]?.trim())) {
       sink.skip('repeats of the header');
       return;
     }
-    const overflows = cells.findLastIndex(isFilled) >= names.length;
+    const overflows = lastFilled >= names.length;
     // Empty cells may follow the named ones, if every row has as many.
     if (!overflows) width ??= Math.max(cells.length, names.length);
     if (!overflows && cells.length === width) sink.row(header, cells, line);
@@ -84,7 +86,7 @@ export function table(sink: Sink, { line: headerLine, delimiter }: TableStart): 
         const advice = 'Inside a quoted cell, write each " twice.';
         problems.stop(line, `a quoted cell ${cause}. ${advice}`, pending.slice(consumed, meta.cursor));
       }
-      takeRow(cells);
+      takeRow(isPadded ? cells.map((cell) => cell.replace(/^ /, '')) : cells);
       line += countLineEnds(pending, consumed, meta.cursor);
       consumed = meta.cursor;
     },
