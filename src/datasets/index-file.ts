@@ -15,6 +15,8 @@ import { limitInput } from './too-long';
 import { TurnTable } from './turn-table';
 import { type Replay, writeSessions } from './write-sessions';
 
+const MAX_TURNS = 10_000;
+
 /** Sorts by time, then applies `too_long`, `rows` and `shuffle`, in that order. */
 function arrange(
   spec: FileSpec,
@@ -43,6 +45,10 @@ function arrange(
   }
 
   const sessions = new Sessions(kept, conversationOf);
+  const endless = sessions.firsts.find((first) => sessions.turnsFrom(first).length > MAX_TURNS);
+  if (endless !== undefined) {
+    problems.stop(scan.lines[turns.row.get(endless)], `this row's session is over the limit of ${MAX_TURNS} turns`);
+  }
   const { shuffleSeed } = spec;
   if (shuffleSeed !== undefined) shuffle(sessions.firsts, randomFrom(keyOf('shuffle', shuffleSeed)));
   const times = shuffleSeed === undefined ? scan.times : null;

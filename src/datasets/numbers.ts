@@ -4,7 +4,7 @@ import { quote, RowError } from './problems';
 /** The two ways to read a value that locales spell differently. NaN where it cannot be read that way. */
 export type Readings = readonly [number, number];
 
-const MAX_COUNT = 100_000_000;
+const MAX_COUNT = 10_000_000;
 const DIGITS = /^\d+$/;
 const WITH_POINT = /^[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|[1-9]\d{0,2}(?:[,\s'’]\d{3}){1,6}(?:\.\d*)?)$/i;
 const WITH_COMMA = /^[+-]?(?:(?:\d+(?:,\d*)?|,\d+)(?:e[+-]?\d+)?|[1-9]\d{0,2}(?:[.\s'’]\d{3}){1,6}(?:,\d*)?)$/i;

@@ -14,7 +14,7 @@ const HEAD_CHARACTERS = 64 * 1024;
 
 type Options = Pick<FileSpec, 'format' | 'columns' | 'template'>;
 
-export interface RowConsumer {
+interface RowConsumer {
   /** May throw a `RowError`. */
   take(draft: Exclude<Draft, { skip: string }>, row: Row, format: Format): void;
   skip(reason: string): void;

@@ -11,7 +11,7 @@ const SPELLINGS = {
   date: { ways: ['the month first', 'the day first'], advice: 'Write dates as 2024-01-31 09:30:00.' },
 };
 
-export interface TimeCell {
+interface TimeCell {
   value: Json;
   name: string;
   /** Of a number. `likely-s` is seconds for want of a `time_unit`; without any, only dates are allowed. */

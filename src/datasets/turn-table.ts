@@ -12,7 +12,7 @@ export interface Payload {
   content: Exclude<DraftContent, { kind: 'templated' }>;
 }
 
-export interface TurnFigures {
+interface TurnFigures {
   /** Numbered in file order. A recorded conversation is one row with several turns. */
   row: number;
   input: number;

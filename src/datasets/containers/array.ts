@@ -29,8 +29,7 @@ export function jsonArray(sink: Sink): Container {
 
   const feed = (piece: string): void => {
     try {
-      // The parser would drop a U+FEFF inside a string, unless it is escaped.
-      parser.write(piece.replaceAll('\ufeff', '\\ufeff'));
+      parser.write(piece);
     } catch (error) {
       if (error instanceof InputError) throw error;
       const cause = (error as Error).message.replace(/ (at (chunk )?position|in state) .*/s, '');
@@ -38,7 +37,7 @@ export function jsonArray(sink: Sink): Container {
     }
     for (const [value, at] of parsed.splice(0)) take(value, at);
     rowCharacters += piece.length;
-    if (rowCharacters > MAX_ROW_CHARACTERS) sink.problems.stop(rowLine, TOO_LARGE);
+    if (rowCharacters > MAX_ROW_CHARACTERS) sink.problems.stop(depth > 1 ? rowLine : line, TOO_LARGE);
   };
 
   return {

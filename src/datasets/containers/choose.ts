@@ -15,7 +15,7 @@ export function chooseContainer(head: string, sink: Sink, isKnown: (name: string
   if (isJson || (extension !== '.txt' && /^\s*\{\s*"/.test(head))) return jsonLines(sink);
   const start = findHeader(head, isKnown);
   // Spreadsheets save tables as .txt too. Further down, a line with names and commas is more likely a prompt.
-  const isTable = start.known > 1 && (start.line === 1 || start.delimiter !== ',');
+  const isTable = start.known > 1 && (start.line === 1 || !start.delimiter.startsWith(','));
   if (isTable || TABLE_EXTENSIONS.includes(extension)) return table(sink, start);
   return promptLines(sink);
 }

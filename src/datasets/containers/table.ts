@@ -5,7 +5,7 @@ import { type Container, type Header, MAX_ROW_CHARACTERS, type Sink, TOO_LARGE }
 const DELIMITERS = [',', ';', '\t', '|'];
 const HEADER_WITHIN_LINES = 20;
 
-export interface TableStart {
+interface TableStart {
   line: number;
   delimiter: string;
   /** How many of the header's names mean something to us. */
@@ -39,7 +39,8 @@ export function findHeader(head: string, isKnown: (name: string) => boolean): Ta
   const spaced = `${best.delimiter} `;
   const isPadded = lines[best.line - 1]?.includes(spaced) ?? false;
   // A quote opens a cell only straight after the delimiter, so there the space must be part of it.
-  const padsQuotes = isPadded && head.includes(`${spaced}"`) && !head.includes(`${best.delimiter}"`);
+  const outline = head.replace(/"[^"]*"/g, '"');
+  const padsQuotes = isPadded && outline.includes(`${spaced}"`) && !outline.includes(`${best.delimiter}"`);
   return padsQuotes ? { ...best, delimiter: spaced, isPadded: false } : { ...best, isPadded };
 }
 
@@ -71,7 +72,7 @@ export function table(sink: Sink, { line: headerLine, delimiter, isPadded }: Tab
     if (!overflows && cells.length === width) sink.row(header, cells, line);
     else {
       const advice = `Put text that holds ${JSON.stringify(delimiter)} or a line break in double quotes.`;
-      const message = `this row has ${cells.length} cells where ${width ?? names.length} are expected. ${advice}`;
+      const message = `this row has ${cells.length} cell${cells.length === 1 ? '' : 's'} where the table has ${width ?? names.length}. ${advice}`;
       problems.add(line, message, cells.join(delimiter));
     }
   };
