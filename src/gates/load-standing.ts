@@ -10,19 +10,26 @@ export interface Probe {
   readings: Reading[];
 }
 
-/** What the probes at one load say. `open` needs another probe, and at `runner` the runner could not keep up. */
+/** The order is that in which one check's state overrides another's. */
+const STATES = ['fails', 'open', 'doubtful', 'holds'] as const;
+type State = (typeof STATES)[number];
+
+/** What the probes at one load say. */
 export interface Standing {
   load: number;
-  state: 'holds' | 'fails' | 'open' | 'runner';
-  /** Whether it is sure enough to be an end of the final bracket. */
+  /**
+   * `open` needs another probe. `doubtful` missed a check, but by so little or so seldom that stray errors or one
+   * hiccup could be the cause. At `runner`, the runner could not keep up.
+   */
+  state: State | 'runner';
+  /** Whether it was probed often enough to be an end of the final bracket. */
   confirmed: boolean;
 }
 
 export const PROBES_PER_LOAD = 3;
 const INVALID_PROBES_PER_LOAD = 2;
-/** How unlikely the bad requests must be at a load that holds, before the last probe and after it. */
-const CLEAR_EARLY = 0.01;
-const CLEAR_AT_LAST = 0.05;
+/** Evidence is clear when a load that holds would show so many bad requests less often than this. */
+const CLEAR = 0.001;
 
 function readingHolds({ check: { op, limit }, value }: Reading): boolean {
   return value !== null && limit.kind === 'fixed' && holds(value, op, limit.value);
@@ -44,38 +51,36 @@ function allowedShare(check: Check): number {
 }
 
 /** One check's readings at one load, pooled. */
-function checkStanding(readings: Reading[]): { state: Standing['state']; enough: boolean } {
+function stateOf(readings: Reading[]): State {
   const probes = readings.length;
-  const last = probes >= PROBES_PER_LOAD;
   const missed = readings.filter((reading) => !readingHolds(reading)).length;
+  if (missed === 0) return 'holds';
   const most = missed > probes / 2;
+  const last = probes >= PROBES_PER_LOAD;
   const share = allowedShare((readings[0] as Reading).check);
   if (share === 0 || readings.some(({ value, n, outside }) => value === null || !n || outside === null)) {
     // There is nothing to count, so the probes vote.
-    if (most && probes > 1) return { state: 'fails', enough: true };
-    return { state: missed === 0 || last ? 'holds' : 'open', enough: true };
+    if (most && probes > 1) return 'fails';
+    return last ? 'holds' : 'open';
   }
   const n = sum(readings.map((reading) => reading.n ?? 0));
   const outside = sum(readings.map((reading) => reading.outside ?? 0));
-  const clear = binomialTail(outside, n, share) < (last ? CLEAR_AT_LAST : CLEAR_EARLY);
-  if ((most && clear) || missed >= PROBES_PER_LOAD) return { state: 'fails', enough: true };
-  const held = missed === 0 || last || (missed < probes && outside <= share * n);
-  return { state: held ? 'holds' : 'open', enough: share * n >= 1 };
+  if (most && binomialTail(outside, n, share) < CLEAR) return 'fails';
+  const byOneRequest = readings.every((reading) => (reading.outside ?? 0) <= share * (reading.n ?? 0) + 1);
+  if (missed < probes && byOneRequest && outside <= share * n) return 'holds';
+  return last ? 'doubtful' : 'open';
 }
 
 function standingAt(load: number, probes: Probe[]): Standing {
   const valid = probes.filter((probe) => probe.valid);
   const gaveUp = probes.length - valid.length >= INVALID_PROBES_PER_LOAD;
-  const checks = (valid[0]?.readings ?? []).map((_reading, index) =>
-    checkStanding(valid.map((probe) => probe.readings[index] as Reading)),
-  );
-  if (checks.some(({ state }) => state === 'fails'))
-    return { load, state: 'fails', confirmed: gaveUp || valid.length > 1 };
-  if (valid.length === 0 || checks.some(({ state }) => state === 'open')) {
-    return { load, state: gaveUp ? 'runner' : 'open', confirmed: gaveUp };
-  }
-  const needed = checks.every(({ enough }) => enough) ? 2 : PROBES_PER_LOAD;
-  return { load, state: 'holds', confirmed: gaveUp || valid.length >= needed };
+  const states = valid[0]?.readings.map((_reading, index) =>
+    stateOf(valid.map((probe) => probe.readings[index] as Reading)),
+  ) ?? ['open'];
+  const state = STATES.find((each) => states.includes(each)) ?? 'holds';
+  // A queue's slow requests come in rare bursts, so it takes more probes to trust a load than to reject it.
+  const confirmed = gaveUp || valid.length >= (state === 'fails' ? 2 : PROBES_PER_LOAD);
+  return { load, state: state === 'open' && gaveUp ? 'runner' : state, confirmed };
 }
 
 /** For each load that was probed, from the lowest up. */

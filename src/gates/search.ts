@@ -5,19 +5,26 @@ import { PROBES_PER_LOAD, type Probe, type Standing, standingsOf } from './load-
 export { type Probe, probeHolds } from './load-standing';
 
 interface Bracket {
-  /** The highest load that holds below `top`. */
+  /** The highest load that holds, under any that clearly fails or that the runner cannot send. */
   bottom: Standing | undefined;
-  /** The lowest load that fails, or that the runner cannot send. */
+  /** The next load above it. Undefined while the climb goes on. */
   top: Standing | undefined;
   /** A load between them that needs another probe. */
   open: Standing | undefined;
 }
 
-function bracketOf(standings: Standing[]): Bracket {
-  const top = standings.find(({ state }) => state === 'fails' || state === 'runner');
-  const below = standings.filter(({ load }) => load < (top?.load ?? Infinity));
-  const bottom = below.findLast(({ state }) => state === 'holds');
-  return { bottom, top, open: below.find(({ load }) => load > (bottom?.load ?? -Infinity)) };
+/** A doubtful load does not stop the climb, and is forgotten if a higher one holds. */
+function bracketOf({ max }: Search, standings: Standing[]): Bracket {
+  const ceiling = standings.find(({ state }) => state === 'fails' || state === 'runner');
+  const reached = standings.filter(({ load }) => load <= (ceiling?.load ?? max));
+  const bottom = reached.findLast(({ state }) => state === 'holds');
+  const above = reached.filter(({ load }) => load > (bottom?.load ?? 0));
+  const climbed = ceiling !== undefined || reached.at(-1)?.load === max;
+  return {
+    bottom,
+    top: climbed ? above.find(({ state }) => state !== 'open') : undefined,
+    open: above.find(({ state }) => state === 'open'),
+  };
 }
 
 /** Undefined when the two are close enough. */
@@ -30,10 +37,12 @@ function loadBetween({ key, precision }: Search, low: number, high: number): num
 }
 
 /** Doubles the load until one fails, halves the bracket until it is narrow, then confirms both of its ends. */
-function wantedLoad(search: Search, { bottom, top, open }: Bracket): number | undefined {
+function wantedLoad(search: Search, standings: Standing[]): number | undefined {
+  const { bottom, top, open } = bracketOf(search, standings);
+  const highest = standings.at(-1)?.load;
+  if (highest === undefined) return search.min;
   if (open) return open.load;
-  if (!bottom && !top) return search.min;
-  if (bottom && !top && bottom.load < search.max) return Math.min(bottom.load * 2, search.max);
+  if (!top && highest < search.max) return Math.min(highest * 2, search.max);
   const between = bottom && top && loadBetween(search, bottom.load, top.load);
   return between ?? [top, bottom].find((end) => end && !end.confirmed)?.load;
 }
@@ -48,15 +57,16 @@ export function maxProbes({ min, max, precision }: Search): number {
 /** The load to probe next, or null when the search is over. */
 export function nextProbe(search: Search, probes: Probe[]): number | null {
   if (probes.length >= maxProbes(search)) return null;
-  return wantedLoad(search, bracketOf(standingsOf(probes))) ?? null;
+  return wantedLoad(search, standingsOf(probes)) ?? null;
 }
 
 /** What the probes so far show. */
 export function concludeSearch(search: Search, probes: Probe[]): SearchOutcome {
   const standings = standingsOf(probes);
-  const { bottom, top } = bracketOf(standings);
+  const { bottom, top } = bracketOf(search, standings);
   const held = bottom?.load ?? 0;
-  const bracket: SearchOutcome['bracket'] = [held, standings.find(({ state }) => state === 'fails')?.load ?? null];
+  const failed = top?.state === 'doubtful' ? top : standings.find(({ state }) => state === 'fails');
+  const bracket: SearchOutcome['bracket'] = [held, failed?.load ?? null];
   const narrow = top && (bottom ? loadBetween(search, held, top.load) === undefined : top.load === search.min);
 
   let limit: SearchOutcome['limit'] = 'unfinished';
