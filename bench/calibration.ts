@@ -93,19 +93,20 @@ function probeQueue({ slots, serviceSeconds }: Queue, load: number, random: Rand
   return { load, valid: true, readings: [reading(SLO, n > 0 ? (n - outside) / n : null, { n, outside })] };
 }
 
-function searchExperiment(random: Random): { error: number; probes: number } {
+function searchExperiment(random: Random): { truth: number; error: number; probes: number } {
   const queue = { slots: 8 + randomBelow(random, 25), serviceSeconds: 0.2 + 0.6 * random() };
   const probes: Probe[] = [];
   for (let load = nextProbe(SEARCH, probes); load !== null; load = nextProbe(SEARCH, probes)) {
     probes.push(probeQueue(queue, load, random));
   }
-  return { error: (concludeSearch(SEARCH, probes).capacity ?? 0) / trueCapacity(queue) - 1, probes: probes.length };
+  const truth = trueCapacity(queue);
+  return { truth, error: (concludeSearch(SEARCH, probes).capacity ?? 0) / truth - 1, probes: probes.length };
 }
 
 export function calibrate(experiments: number): CalibrationLine[] {
   const repeat = <Result>(name: string, experiment: (random: Random) => Result): Result[] =>
     Array.from({ length: experiments }, (_, index) => experiment(randomFrom(keyOf('calibration', name, index))));
-  const share = (outcomes: boolean[]): number => outcomes.filter(Boolean).length / experiments;
+  const share = (outcomes: boolean[]): number => outcomes.filter(Boolean).length / outcomes.length;
   const percent = (value: number): string => `${(value * 100).toFixed(1)}%`;
   const average = (values: number[]): string => (values.reduce((a, b) => a + b) / experiments).toFixed(1);
   const gate = (line: string, slowdown: number, checks: number): { fail: number; pass: number; trials: string } => {
@@ -129,7 +130,9 @@ export function calibrate(experiments: number): CalibrationLine[] {
   const same = gate('No change', 1, 1);
   const slower = gate('10% slower', 1.1, 1);
   const searches = repeat('search', searchExperiment);
-  const near = share(searches.map(({ error }) => Math.abs(error) <= 0.15));
+  const shareNear = (runs: typeof searches): number => share(runs.map(({ error }) => Math.abs(error) <= 0.15));
+  const near = shareNear(searches);
+  const nearWhenSlow = shareNear(searches.filter(({ truth }) => truth < 10));
   const errors = searches.map(({ error }) => error).sort((a, b) => a - b);
   const [low, median, high] = [0.05, 0.5, 0.95].map((rank) =>
     percent(errors[Math.floor(rank * experiments)] as number),
@@ -151,7 +154,7 @@ export function calibrate(experiments: number): CalibrationLine[] {
     atLimit('Exactly at the limit, 20 checks', 20),
     {
       line: 'Search on a queue of known capacity, 0.3% stray errors',
-      measured: `within 15% ${percent(near)}, in ${average(searches.map(({ probes }) => probes))} probes; error p5 ${low}, median ${median}, p95 ${high}`,
+      measured: `within 15% ${percent(near)} (${percent(nearWhenSlow)} under 10/s), in ${average(searches.map(({ probes }) => probes))} probes; error p5 ${low}, median ${median}, p95 ${high}`,
       target: 'within 15% at least 90%',
       met: near >= 0.9,
     },
