@@ -25,10 +25,14 @@ it('holds no more after half an hour on a terminal than after ten minutes', { ti
   for (let minute = 0; minute < 30; minute++) {
     display.show(trial({ trial: minute, durationMs: 60_000 }));
     for (let count = 1; count <= PULSES_PER_MINUTE; count++) {
-      // No two frames are alike, as in a real run.
+      // Many lines differ in every frame, so that anything which remembers them shows.
       const n = minute * PULSES_PER_MINUTE + count;
-      const lastError = { status: 'timeout', message: `request ${n} timed out` };
-      display.show(pulse(count, { ttftMs: new Array(50).fill(n), inFlight: n, tokens: n % 97, lastError }));
+      const text = `request ${n} timed out … `.repeat(3);
+      const lastError = { status: 'timeout', message: text };
+      display.show({ type: 'notice', text });
+      display.show(
+        pulse(count, { ttftMs: new Array(50).fill(n), inFlight: n, tokens: n % 97, stage: text, lastError }),
+      );
       await vi.advanceTimersByTimeAsync(250);
     }
     display.show(ended());
@@ -37,6 +41,5 @@ it('holds no more after half an hour on a terminal than after ten minutes', { ti
   await display.close();
 
   expect(frames).toBeGreaterThan(7000);
-  // Keeping only the text of each frame would take over 10 MB.
   expect(used.at(-1) - used[9]).toBeLessThan(2_000_000);
 });
