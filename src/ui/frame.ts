@@ -7,6 +7,7 @@ import {
   errorLines,
   healthLine,
   latencyLine,
+  noticeLines,
   nowLine,
   phaseLine,
   rateLine,
@@ -34,6 +35,7 @@ export function drawFrame(state: RunState, now: number, { columns, rows, color }
   const width = Math.min(columns, MAX_WIDTH);
   const height = Math.max(1, rows - 1);
   const terminal = new Terminal({ color, width });
+  if (state.phases.length === 0) return [shorten(nowLine(terminal, state), width)];
   const panels: Ranked[] = [
     [5, titleLine(terminal, state)],
     [4, phaseLine(terminal, state)],
@@ -51,7 +53,9 @@ export function drawFrame(state: RunState, now: number, { columns, rows, color }
     ...checkLines(terminal, state, Math.max(2, Math.floor(height / 7))).map(
       (line, index): Ranked => [index === 0 ? 4 : 7, line],
     ),
-    ...state.notices.map((notice): Ranked => [2, terminal.paint.yellow(notice)]),
+    ...noticeLines(terminal, state.notices.slice(-1))
+      .slice(0, 2)
+      .map((line): Ranked => [5, line]),
   ];
   const kept = new Set(panels.toSorted(([a], [b]) => a - b).slice(0, height));
   const lines = panels.filter((panel) => kept.has(panel)).map(([, line]) => line);

@@ -3,7 +3,9 @@ import { Writable } from 'node:stream';
 import { Box, type Instance, render, Transform } from 'ink';
 import { createElement, type ReactElement } from 'react';
 import type { Display, RunEvent } from '../core/progress';
+import { Terminal } from '../report/terminal';
 import { drawFrame, type Screen } from './frame';
+import { noticeLines } from './panels';
 import { advance, initialState } from './state';
 
 const REDRAW_EVERY_MS = 250;
@@ -64,6 +66,9 @@ export function openLiveDisplay(stream: NodeJS.WriteStream): Display {
       followResize();
       ink.clear();
       ink.unmount();
+      // Some, such as a warm-up's failures, are in no summary.
+      const notices = noticeLines(new Terminal({ color: screen.color, width: screen.columns }), state.notices);
+      if (notices.length > 0) stream.write(`${notices.join('\n')}\n\n`);
     },
   };
 }

@@ -1,4 +1,5 @@
 // The parts of the live display, each as a few lines.
+import { basename } from 'node:path';
 import { printable } from '../core/printable';
 import { countFailed, otherOutcomes } from '../report/figures';
 import { MARKS, worstFirst } from '../report/findings';
@@ -25,9 +26,10 @@ function dotted(phrases: (string | false | null | undefined)[]): string {
 }
 
 export function titleLine({ paint, width }: Terminal, { name, simulated, directory }: RunState): string {
-  const title = dotted([paint.bold(name || 'runner'), simulated && paint.yellow('simulated')]);
-  const room = width - widthOf(title) - widthOf(directory);
-  return room >= 2 ? title + ' '.repeat(room) + paint.dim(directory) : title;
+  const title = dotted([paint.bold(name), simulated && paint.yellow('simulated')]);
+  const room = width - widthOf(title);
+  const place = [directory, basename(directory)].find((path) => widthOf(path) + 2 <= room);
+  return place ? title + pad(paint.dim(place), room, 'right') : title;
 }
 
 /** The checklist on one line. If it is too long, the phases furthest from the current one become counts. */
@@ -163,4 +165,8 @@ export function checkLines(terminal: Terminal, state: RunState, most: number): s
       return row(terminal, '', `${text}  ${terminal.paint.dim(subject)}`);
     });
   return [row(terminal, 'Checks', `${dotted(tally)} so far`), ...lines];
+}
+
+export function noticeLines(terminal: Terminal, notices: string[]): string[] {
+  return notices.flatMap((notice) => terminal.paragraph(`${terminal.paint.yellow('!')} `, notice));
 }

@@ -10,7 +10,7 @@ import { EMPTY_HISTOGRAM, type Histogram, withSamples } from './histogram';
 const SLICE_MS = 900;
 const KEPT_SLICES = 120;
 const KEPT_RESULTS = 60;
-const KEPT_NOTICES = 3;
+const KEPT_NOTICES = 20;
 const MAX_TEXT = 400;
 
 /** Totals over about a second of a trial. */

@@ -71,6 +71,17 @@ describe('on a terminal', () => {
     expect(await terminal.text(true)).toContain('long ago');
   });
 
+  it('leaves its notices on the screen', async () => {
+    const terminal = emulator(80, 24);
+    const display = await open(terminal, [
+      ...OPENING,
+      ...['First.', 'Second.'].map((text) => ({ type: 'notice', text })),
+    ]);
+    await redrawUntil(terminal, /TTFT[\s\S]*! Second./);
+    await display.close();
+    expect(await terminal.text()).toBe('! First.\n! Second.');
+  });
+
   it('honours NO_COLOR', async () => {
     vi.stubEnv('NO_COLOR', '1');
     const terminal = emulator(80, 24);
