@@ -1,0 +1,90 @@
+import type { Answer, Endpoint, HttpFailure, ResponseHeaders, Transport } from './endpoint';
+import { asText, dig, parseJson } from './json';
+import { LIMITS } from './limits';
+import { formatDuration } from './units';
+
+export interface Call {
+  endpoint: Endpoint;
+  method: string;
+  path: string;
+  body?: unknown;
+  /** Stands for `{{session}}` in a header. */
+  session?: string;
+  timeoutMs: number;
+  signal?: AbortSignal;
+}
+
+export type CallResult = Answer | { failure: HttpFailure };
+
+export function headersFor(endpoint: Endpoint, session: string, hasBody: boolean): Record<string, string> {
+  const headers: Record<string, string> = hasBody ? { 'content-type': 'application/json' } : {};
+  for (const name in endpoint.headers) headers[name] = (endpoint.headers[name] as string).replaceAll('{{session}}', session);
+  return headers;
+}
+
+/** One exchange that is not load: a small answer, read whole. It never rejects, and follows no redirect. */
+export function call(transport: Transport, request: Call): Promise<CallResult> {
+  const { endpoint, method, path, timeoutMs, signal } = request;
+  return new Promise((resolve) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    let head: { status: number; headers: ResponseHeaders } = { status: 0, headers: {} };
+    const settle = (result: CallResult): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', onAbort);
+      resolve(result);
+    };
+    const giveUp = (message: string): void => {
+      exchange.abort();
+      settle({ failure: { kind: 'connection', message, stale: false } });
+    };
+    const onAbort = (): void => giveUp('stopped');
+    const timer = setTimeout(() => giveUp(`no answer within ${formatDuration(timeoutMs)}`), Math.min(timeoutMs, 2 ** 31 - 1));
+    const body = request.body === undefined ? null : Buffer.from(JSON.stringify(request.body));
+    const exchange = transport.send(
+      { endpoint, method, path, headers: headersFor(endpoint, request.session ?? 'runner', body !== null), body },
+      {
+        onConnected: () => {},
+        onHead: (status, headers) => {
+          head = { status, headers };
+        },
+        onBytes: (bytes) => {
+          size += bytes.length;
+          if (size > LIMITS.callBytes) giveUp(`the answer is over the limit of ${LIMITS.callBytes / 2 ** 20} MiB`);
+          else chunks.push(bytes);
+        },
+        onEnd: () => settle({ ...head, text: Buffer.concat(chunks).toString() }),
+        onFailure: (failure) => settle({ failure }),
+      },
+    );
+    if (signal?.aborted) onAbort();
+    else signal?.addEventListener('abort', onAbort);
+  });
+}
+
+export function succeeded(result: CallResult): result is Answer {
+  return 'status' in result && result.status >= 200 && result.status < 300;
+}
+
+/** The message in any of the shapes that servers give their errors. */
+export function errorMessage(body: unknown): string | undefined {
+  const error = dig(body, 'error') ?? dig(body, 'detail') ?? (dig(body, 'message') === undefined ? undefined : body);
+  if (error === undefined || error === null) return undefined;
+  return asText(error) ?? asText(dig(error, 'message')) ?? JSON.stringify(error);
+}
+
+export function describeAnswer({ status, headers, text }: Answer): string {
+  const redirect = status >= 300 && status < 400 ? `a redirect to ${headers.location}, which is never followed` : '';
+  const message = redirect || (errorMessage(parseJson(text)) ?? text.trim());
+  return message ? `HTTP ${status}: ${message}` : `HTTP ${status}`;
+}
+
+export function describeResult(result: CallResult): string {
+  return 'failure' in result ? result.failure.message : describeAnswer(result);
+}
+
+/** Servers' messages are masked before they are cut, so that no half of a key is left. */
+export function shortMessage(message: string, redact: (text: string) => string): string {
+  const masked = redact(message);
+  return masked.length > 500 ? `${masked.slice(0, 500)}…` : masked;
+}

@@ -1,0 +1,61 @@
+import type { Tls } from './plan';
+
+/** All that it takes to reach one base URL. */
+export interface Endpoint {
+  url: string;
+  headers: Record<string, string>;
+  keepAlive: boolean;
+  proxy: string | null;
+  tls: Tls;
+}
+
+export interface HttpRequest {
+  endpoint: Endpoint;
+  method: string;
+  /** With any prefix and query. */
+  path: string;
+  headers: Record<string, string>;
+  body: Uint8Array | null;
+}
+
+export interface HttpFailure {
+  /** `closed`: the server ended the connection in good order. `client`: this machine ran out of something. */
+  kind: 'connection' | 'closed' | 'protocol' | 'client';
+  message: string;
+  /** A kept-alive connection that died before any byte of the reply. */
+  stale: boolean;
+}
+
+export type ResponseHeaders = Record<string, string | string[] | undefined>;
+
+/** Told of one exchange, which ends with one call of `onEnd` or `onFailure`, or with its abort. */
+export interface HttpListener {
+  onConnected(): void;
+  onHead(status: number, headers: ResponseHeaders): void;
+  onBytes(bytes: Buffer): void;
+  onEnd(): void;
+  onFailure(failure: HttpFailure): void;
+}
+
+export interface Exchange {
+  /** Closes the connection. The listener hears nothing more. */
+  abort(): void;
+}
+
+export interface Transport {
+  send(request: HttpRequest, listener: HttpListener): Exchange;
+}
+
+/** Puts a route under a base URL, which may end in `/v1` or a slash, and keeps the base's prefix and query. */
+export function pathUnder(base: string, route: string): string {
+  const { pathname, search } = new URL(base);
+  const prefix = pathname.replace(/\/+$/, '').replace(/\/v1$/, '');
+  const query = route.includes('?') ? search.replace('?', '&') : search;
+  return `${prefix}${route.startsWith('/') ? '' : '/'}${route}${query}`;
+}
+
+export interface Answer {
+  status: number;
+  headers: ResponseHeaders;
+  text: string;
+}

@@ -1,0 +1,86 @@
+import { asCount, asList, asText, dig, parseJson } from '../core/json';
+import type { Json } from '../core/record';
+import { spliced, splicedPrompt } from './encode';
+import { parseFrame } from './frames';
+import type { Ask, Body, Message, Protocol, ToolCall } from './protocol';
+
+const reader: Protocol['reader'] = (events) => {
+  const toolCalls: ToolCall[] = [];
+  return (line) => {
+    const frame = parseFrame(line, events);
+    if (!frame) return;
+    const { message, response, thinking, context, ...figures } = frame;
+    const calls = asList(dig(message, 'tool_calls'));
+    for (const call of calls) {
+      toolCalls.push({
+        id: asText(dig(call, 'id')) ?? `call_${toolCalls.length}`,
+        name: asText(dig(call, 'function', 'name')) ?? '',
+        arguments: JSON.stringify(dig(call, 'function', 'arguments') ?? {}),
+      });
+    }
+    const answer = asText(response ?? dig(message, 'content'));
+    const reasoning = asText(thinking ?? dig(message, 'thinking'));
+    if (answer) events.output('answer', answer);
+    else if (calls.length > 0) events.output('tool', JSON.stringify(calls));
+    else if (reasoning) events.output('reasoning', reasoning);
+    if (frame.done !== true) return;
+
+    const finishReason = asText(frame.done_reason);
+    if (finishReason === 'load' || finishReason === 'unload') {
+      return events.fail('mismatch', `expected a reply, but the server only did a model ${finishReason}`);
+    }
+    // A counter that is 0 is left out. With none at all, something other than Ollama answered.
+    const zero = 'total_duration' in frame || 'eval_count' in frame || 'prompt_eval_count' in frame ? 0 : undefined;
+    const loadNs = asCount(frame.load_duration) ?? zero;
+    events.facts({
+      inputTokens: asCount(frame.prompt_eval_count) ?? zero,
+      outputTokens: asCount(frame.eval_count) ?? zero,
+      loadMs: loadNs === undefined ? undefined : loadNs / 1e6,
+      finishReason,
+      toolCalls: toolCalls.length > 0 ? toolCalls : undefined,
+      meta: figures as Json,
+    });
+    events.end();
+  };
+};
+
+function settings(ask: Ask): Body {
+  // Otherwise a prompt that is too long is cut in silence.
+  return { stream: ask.stream, truncate: false, options: { num_predict: ask.maxTokens, temperature: ask.temperature } };
+}
+
+function wireMessage({ role, content, images, toolCalls, answers }: Message): Body {
+  return {
+    role,
+    content: spliced(content),
+    images: images?.map((image) => spliced(image.base64)),
+    tool_calls: toolCalls?.map((call) => ({ id: call.id, function: { name: call.name, arguments: parseJson(call.arguments) } })),
+    tool_name: answers?.name,
+    tool_call_id: answers?.id,
+  };
+}
+
+export const ollama: Protocol = {
+  route: '/api/generate',
+  framing: 'ndjson',
+  engine: 'ollama',
+  can: [],
+  body: (ask) => {
+    const system = ask.messages.find((message) => message.role === 'system');
+    return {
+      model: ask.model,
+      system: system && spliced(system.content),
+      prompt: splicedPrompt({ ...ask, messages: ask.messages.filter((message) => message !== system) }),
+      ...settings(ask),
+    };
+  },
+  asksFor: ({ options }) => ({ limit: asCount(dig(options, 'num_predict')), forced: false }),
+  reader,
+};
+
+export const ollamaChat: Protocol = {
+  ...ollama,
+  route: '/api/chat',
+  can: ['messages'],
+  body: (ask) => ({ model: ask.model, messages: [...ask.messages.map(wireMessage), ...(ask.recorded ?? [])], ...settings(ask) }),
+};

@@ -1,0 +1,33 @@
+import { joinContent, textContent } from '../core/content';
+import { spliced } from './encode';
+import { asksFor, generationFields, modelName, rankHeader, reader } from './openai';
+import type { Body, Image, Message, Protocol } from './protocol';
+
+function imagePart({ mediaType, base64 }: Image): Body {
+  const url = joinContent([textContent(`data:${mediaType};base64,`, 0), base64]);
+  return { type: 'image_url', image_url: { url: spliced(url) } };
+}
+
+function wireMessage({ role, content, images, toolCalls, answers }: Message): Body {
+  return {
+    role,
+    content: images ? [...images.map(imagePart), { type: 'text', text: spliced(content) }] : spliced(content),
+    tool_calls: toolCalls?.map(({ id, ...call }) => ({ id, type: 'function', function: call })),
+    tool_call_id: answers?.id,
+  };
+}
+
+export const openaiChat: Protocol = {
+  route: '/v1/chat/completions',
+  framing: 'sse',
+  can: ['messages', 'force-length', 'ranks', 'lora'],
+  body: (ask) => ({
+    model: modelName(ask),
+    messages: [...ask.messages.map(wireMessage), ...(ask.recorded ?? [])],
+    [ask.outputField]: ask.maxTokens,
+    ...generationFields(ask),
+  }),
+  headers: rankHeader,
+  asksFor,
+  reader,
+};

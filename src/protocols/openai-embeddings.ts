@@ -1,0 +1,28 @@
+import { asList, asText, dig } from '../core/json';
+import { spliced } from './encode';
+import { parseFrame } from './frames';
+import { modelName, rankHeader, usageFacts } from './openai';
+import type { Protocol } from './protocol';
+
+function hasEmbedding(item: unknown): boolean {
+  const embedding = dig(item, 'embedding');
+  return (asText(embedding) ?? asList(embedding)).length > 0;
+}
+
+export const openaiEmbeddings: Protocol = {
+  route: '/v1/embeddings',
+  framing: null,
+  can: ['ranks', 'lora'],
+  body: (ask) => {
+    const inputs = ask.inputs.map(spliced);
+    return { model: modelName(ask), input: inputs.length === 1 ? inputs[0] : inputs };
+  },
+  headers: rankHeader,
+  reader: (events) => (text) => {
+    const reply = parseFrame(text, events);
+    if (!reply) return;
+    if (!Array.isArray(reply.data)) return events.fail('malformed', `expected "data" in the reply, got: ${text}`);
+    events.facts({ ...usageFacts(reply), requestId: asText(reply.id), results: reply.data.filter(hasEmbedding).length });
+    events.end();
+  },
+};

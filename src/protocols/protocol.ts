@@ -1,0 +1,94 @@
+import type { Content } from '../core/content';
+import type { Engine } from '../core/plan';
+import type { Json, JsonObject } from '../core/record';
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  /** JSON text. */
+  arguments: string;
+}
+
+export interface Image {
+  mediaType: string;
+  base64: Content;
+}
+
+export interface Message {
+  role: 'system' | 'user' | 'assistant' | 'tool';
+  content: Content;
+  images?: Image[];
+  toolCalls?: ToolCall[];
+  /** The call that a tool's message answers. */
+  answers?: ToolCall;
+}
+
+/** One request, in no protocol's words. */
+export interface Ask {
+  model?: string;
+  engine?: Engine;
+  stream: boolean;
+  /** The conversation so far, or just its new part where the server keeps the history. */
+  messages: Message[];
+  /** A file's own messages, which follow `messages` as written. */
+  recorded?: JsonObject[];
+  /** The inputs of an embeddings request, or the documents of a rerank request. */
+  inputs: Content[];
+  outputField: string;
+  maxTokens: number;
+  ignoreEos: boolean;
+  /** The next turn is built from this reply's ids. */
+  needsIds: boolean;
+  temperature?: number;
+  lora?: string;
+  rank?: number;
+  session?: { id: string; previousRequest: string | null };
+}
+
+/** What a server tells of a reply. A later report of a fact replaces the earlier one. */
+export interface Facts {
+  inputTokens?: number;
+  outputTokens?: number;
+  cachedTokens?: number;
+  reasoningTokens?: number;
+  finishReason?: string;
+  requestId?: string;
+  rank?: number;
+  loadMs?: number;
+  /** The whole answer, from a protocol whose frames do not hold it piece by piece. */
+  text?: string;
+  ids?: number[];
+  toolCalls?: ToolCall[];
+  /** How many embeddings or scores came back. */
+  results?: number;
+  meta?: Json;
+}
+
+export type OutputKind = 'answer' | 'reasoning' | 'tool';
+
+export interface ReplyEvents {
+  /** At most once a frame. `tokens` is the frame's own count, where the server tells it. */
+  output(kind: OutputKind, text: string, tokens?: number): void;
+  facts(facts: Facts): void;
+  /** The protocol's own proper ending. */
+  end(): void;
+  fail(status: 'stream_error' | 'malformed' | 'truncated' | 'mismatch', message: string): void;
+}
+
+export type Body = Record<string, unknown>;
+
+export interface Protocol {
+  route: string;
+  /** How a streamed reply is framed. Null for a protocol that generates nothing and answers in one piece. */
+  framing: 'sse' | 'ndjson' | null;
+  /** The engine that it belongs to, if only one speaks it. */
+  engine?: Engine;
+  can: readonly ('messages' | 'ids' | 'force-length' | 'sessions' | 'ranks' | 'lora' | 'no-model')[];
+  /** A value from `spliced` may stand for any string or list of ids. */
+  body(ask: Ask): Body;
+  headers?(ask: Ask): Record<string, string>;
+  /** The most tokens that a body asks for and whether it forces them, after the plan's `body` has had its say. */
+  asksFor?(body: Body): { limit?: number; forced: boolean };
+  /** Makes a reader of one reply's frames. A reply that is not streamed is one frame. */
+  reader(events: ReplyEvents, streamed: boolean): (frame: string) => void;
+}

@@ -1,0 +1,36 @@
+import { asCount, dig, parseJson } from '../core/json';
+import { spliced, splicedPrompt } from './encode';
+import { parseFrame } from './frames';
+import { usageFacts } from './openai';
+import type { Protocol } from './protocol';
+
+function scores(results: unknown[]): number {
+  return results.filter((result) => typeof (dig(result, 'relevance_score') ?? dig(result, 'score')) === 'number').length;
+}
+
+/** SGLang has no usage, but counts each pair of query and document. */
+function summedPromptTokens(results: unknown[]): number | undefined {
+  const counts = results.map((result) => asCount(dig(result, 'meta_info', 'prompt_tokens')));
+  return counts.includes(undefined) ? undefined : (counts as number[]).reduce((sum, count) => sum + count, 0);
+}
+
+export const rerank: Protocol = {
+  route: '/v1/rerank',
+  framing: null,
+  can: [],
+  body: (ask) => ({ model: ask.model, query: splicedPrompt(ask), documents: ask.inputs.map(spliced) }),
+  reader: (events) => (text) => {
+    const bare = text.trimStart().startsWith('[') ? parseJson(text) : undefined;
+    if (Array.isArray(bare)) {
+      events.facts({ results: scores(bare), inputTokens: summedPromptTokens(bare) });
+      return events.end();
+    }
+    const reply = parseFrame(text, events);
+    if (!reply) return;
+    if (!Array.isArray(reply.results)) return events.fail('malformed', `expected "results" in the reply, got: ${text}`);
+    const usage = usageFacts(reply);
+    const inputTokens = usage.inputTokens ?? asCount(dig(reply.usage, 'total_tokens'));
+    events.facts({ ...usage, inputTokens, results: scores(reply.results) });
+    events.end();
+  },
+};

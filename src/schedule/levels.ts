@@ -1,0 +1,67 @@
+import type { Load, Ramp } from '../core/plan';
+
+/** A span of a trial with one kind of load. A phase without stages has one. */
+export interface Level {
+  stage?: string;
+  fromMs: number;
+  untilMs: number;
+  /** Arrivals per second. */
+  rate?: Ramp;
+  /** Sessions kept alive by a closed loop. */
+  users: number;
+  cap: number;
+}
+
+export function levelsOf(load: Load): Level[] {
+  const stages = load.stages.length > 0 ? load.stages : [{ ...load, name: undefined }];
+  let fromMs = 0;
+  return stages.map(({ name, rate, concurrency = load.concurrency, durationMs }) => {
+    const open = rate !== undefined || load.arrival === 'trace';
+    const users = open ? 0 : (load.users ?? concurrency ?? 1);
+    const level = { stage: name, fromMs, untilMs: fromMs + durationMs, rate, users, cap: concurrency ?? Infinity };
+    fromMs = level.untilMs;
+    return level;
+  });
+}
+
+export function isOpenLoop(load: Load): boolean {
+  return levelsOf(load).some((level) => level.users === 0);
+}
+
+export function durationOf(load: Load): number {
+  return Math.min(load.durationMs, (levelsOf(load).at(-1) as Level).untilMs);
+}
+
+export function requestLimit(load: Load): number {
+  if (load.requestsPerUser === undefined) return load.requests;
+  return load.requestsPerUser * Math.max(1, ...levelsOf(load).map((level) => level.users));
+}
+
+export function levelAt(levels: readonly Level[], atMs: number): Level {
+  return levels.find((level) => atMs < level.untilMs) ?? (levels.at(-1) as Level);
+}
+
+export function rateAt({ rate, fromMs, untilMs }: Level, atMs: number): number | null {
+  if (!rate) return null;
+  return rate.from + (rate.to - rate.from) * Math.min(1, (atMs - fromMs) / (untilMs - fromMs));
+}
+
+/** Over the whole trial. Null for a closed loop or a trace. */
+export function meanRate(load: Load): number | null {
+  const levels = levelsOf(load);
+  if (!levels.every((level) => level.rate)) return null;
+  const mean = ({ rate }: Level): number => ((rate as Ramp).from + (rate as Ramp).to) / 2;
+  if (levels.length === 1) return mean(levels[0] as Level);
+  return levels.reduce((sum, level) => sum + mean(level) * (level.untilMs - level.fromMs), 0) / (levels.at(-1) as Level).untilMs;
+}
+
+/** One of several that split a trial: it takes the sessions whose number leaves this remainder. */
+export interface Share {
+  index: number;
+  count: number;
+}
+
+/** How many of the numbers below `total` are this share's. */
+export function portion(total: number, { index, count }: Share): number {
+  return Math.max(0, Math.ceil((total - index) / count));
+}
