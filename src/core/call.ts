@@ -18,7 +18,8 @@ export type CallResult = Answer | { failure: HttpFailure };
 
 export function headersFor(endpoint: Endpoint, session: string, hasBody: boolean): Record<string, string> {
   const headers: Record<string, string> = hasBody ? { 'content-type': 'application/json' } : {};
-  for (const name in endpoint.headers) headers[name] = (endpoint.headers[name] as string).replaceAll('{{session}}', session);
+  for (const name in endpoint.headers)
+    headers[name] = (endpoint.headers[name] as string).replaceAll('{{session}}', session);
   return headers;
 }
 
@@ -39,7 +40,10 @@ export function call(transport: Transport, request: Call): Promise<CallResult> {
       settle({ failure: { kind: 'connection', message, stale: false } });
     };
     const onAbort = (): void => giveUp('stopped');
-    const timer = setTimeout(() => giveUp(`no answer within ${formatDuration(timeoutMs)}`), Math.min(timeoutMs, 2 ** 31 - 1));
+    const timer = setTimeout(
+      () => giveUp(`no answer within ${formatDuration(timeoutMs)}`),
+      Math.min(timeoutMs, 2 ** 31 - 1),
+    );
     const body = request.body === undefined ? null : Buffer.from(JSON.stringify(request.body));
     const exchange = transport.send(
       { endpoint, method, path, headers: headersFor(endpoint, request.session ?? 'runner', body !== null), body },
@@ -62,7 +66,7 @@ export function call(transport: Transport, request: Call): Promise<CallResult> {
   });
 }
 
-export function succeeded(result: CallResult): result is Answer {
+export function succeeded(result: CallResult): result is Answer & { status: 200 } {
   return 'status' in result && result.status >= 200 && result.status < 300;
 }
 

@@ -9,6 +9,7 @@ export type Spread =
   | { kind: 'choice'; values: number[]; weights: number[] };
 
 const Z_99 = 2.3263478740408408;
+const Z_99_9 = 3.090232306167813;
 
 export function exactly(value: number): Spread {
   return { kind: 'exact', value };
@@ -47,8 +48,8 @@ export function drawCount(spread: Spread, random: Random): number {
   return Math.round(draw(spread, random));
 }
 
-/** The largest value that can be drawn; for a tail with no `max` of the plan's own, its 99th percentile. */
-export function largest(spread: Spread, unbounded: number): number {
+/** The largest value that can be drawn; for a tail that no `max` cuts near it, its 99.9th percentile. */
+export function largest(spread: Spread): number {
   switch (spread.kind) {
     case 'exact':
       return spread.value;
@@ -57,7 +58,7 @@ export function largest(spread: Spread, unbounded: number): number {
     case 'choice':
       return Math.max(...spread.values.filter((_, index) => spread.weights[index] !== 0));
     default:
-      return Math.round(spread.max < unbounded ? Math.min(spread.max, atDeviation(spread, 6)) : atDeviation(spread, Z_99));
+      return Math.round(atDeviation(spread, Z_99_9));
   }
 }
 

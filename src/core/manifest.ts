@@ -42,6 +42,8 @@ export interface Invocation {
   set: string[];
   only: string | null;
   simulate: boolean;
+  /** The path given to `--baseline`, or false for `--no-baseline`. */
+  baseline: string | false | null;
 }
 
 /** Where a trial's lines lie in each of the run's logs, in bytes. */
@@ -87,6 +89,8 @@ export interface TrialEnd {
   sending_ms: number;
   /** From the trial's start to its end. */
   length_ms: number;
+  /** One more than the highest session number that was started. */
+  sessions: number;
   skipped_arrivals: number;
   client: ClientHealth;
   warnings: Warning[];

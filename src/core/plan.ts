@@ -68,7 +68,7 @@ export interface Server {
 }
 
 export type Source =
-  | { kind: 'generated'; input: Spread; corpus?: string }
+  | { kind: 'generated'; input: Spread }
   /** With the template and `multiply` applied. */
   | { kind: 'prompts'; prompts: string[] }
   | { kind: 'file'; spec: FileSpec; reuse: boolean };
@@ -76,6 +76,7 @@ export type Source =
 export interface Workload {
   name: string;
   source: Source;
+  corpus?: string;
   output: Spread;
   maxOutput: number;
   /** Left open, it depends on what a file holds. */
@@ -167,7 +168,16 @@ export interface LoadPhase {
 export type Action =
   | { kind: 'flush'; name: string; server: Server; timeoutMs: number }
   | { kind: 'wait'; name: string; ms: number }
-  | { kind: 'http'; name: string; server: Server; path: string; method: string; body?: Json; expect?: number; timeoutMs: number };
+  | {
+      kind: 'http';
+      name: string;
+      server: Server;
+      path: string;
+      method: string;
+      body?: Json;
+      expect?: number;
+      timeoutMs: number;
+    };
 
 export type Phase = LoadPhase | Action;
 
@@ -186,6 +196,8 @@ export interface Plan {
   /** As written, and with variables filled in: both with secrets masked. */
   text: string;
   resolved: Json;
+  /** The `--set` arguments, secrets masked. */
+  set: string[];
   hashes: { plan: string; resolved: string };
 }
 

@@ -92,11 +92,13 @@ export interface RequestRecord {
   cached_tokens?: number | null;
   /** Whether the counts are the server's, or our estimate. */
   token_source?: 'server' | 'estimate';
-  /** The whole context as planned. Left out where only a guess is known. */
+  /** The whole context as planned. */
   planned_input_tokens?: number;
+  /** That figure is a guess from the size of a user's text. */
+  planned_guess?: boolean;
   /** The limit on output that was sent. */
   planned_output_tokens?: number;
-  /** Leading tokens that the plan shares with other requests: a prefix, repeated blocks, or the history. */
+  /** Leading tokens that the plan shares with other requests: a prefix, blocks, the history. Unknown for users' text. */
   planned_cached_tokens?: number;
   /** The same text was sent earlier in this run. */
   repeated?: boolean;

@@ -76,6 +76,7 @@ export type WarningCode =
   | 'session_not_closed'
   | 'server_restarted'
   | 'background_failed'
+  | 'file_ended'
   | 'max_errors'
   | 'incomplete'
   | 'baseline_changed';
@@ -90,6 +91,8 @@ export interface ClientHealth {
   threads: number;
   /** The share of the trial that the busiest thread was not idle. */
   busy_share: number;
+  /** Time in which a thread was never idle. */
+  saturated_ms: number;
   /** Time lost to stalls longer than `max_lag`. */
   stalled_ms: number;
   longest_stall_ms: number;

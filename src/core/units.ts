@@ -1,7 +1,7 @@
 const MS_PER: Record<string, number> = { us: 0.001, ms: 1, s: 1000, min: 60_000, m: 60_000, h: 3_600_000 };
 const NUMBER = String.raw`(?:\d+(?:\.\d+)?|\.\d+)`;
 const DURATION_PART = new RegExp(`(${NUMBER}) ?(us|ms|s|min|m|h)`, 'g');
-const DURATION = new RegExp(`^(?:${NUMBER} ?(?:us|ms|s|min|m|h) ?){1,4}$`);
+export const DURATION = new RegExp(`^(?:${NUMBER} ?(?:us|ms|s|min|m|h) ?){1,4}$`);
 const RATE = new RegExp(`^(${NUMBER})(?: ?/ ?(s|min|m|h))?$`);
 const SHARE = new RegExp(`^(${NUMBER}) ?(%?)$`);
 

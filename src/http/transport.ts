@@ -1,5 +1,13 @@
 import { buildConnector, Client, type Dispatcher, ProxyAgent } from 'undici';
-import type { Endpoint, Exchange, HttpFailure, HttpListener, HttpRequest, ResponseHeaders, Transport } from '../core/endpoint';
+import type {
+  Endpoint,
+  Exchange,
+  HttpFailure,
+  HttpListener,
+  HttpRequest,
+  ResponseHeaders,
+  Transport,
+} from '../core/endpoint';
 import { messageOf } from '../core/errors';
 
 /** Servers close idle sockets at 5 s, so ours go first. */
@@ -25,7 +33,15 @@ class Connections {
     const options = { keepAliveTimeout: IDLE_MS, keepAliveMaxTimeout: IDLE_MS, headersTimeout: 0, bodyTimeout: 0 };
     const connect = buildConnector(socket);
     this.makeDispatcher = proxy
-      ? () => new ProxyAgent({ ...options, uri: proxy, proxyTunnel: false, connections: 1, requestTls: socket, proxyTls: { timeout: 0 } })
+      ? () =>
+          new ProxyAgent({
+            ...options,
+            uri: proxy,
+            proxyTunnel: false,
+            connections: 1,
+            requestTls: socket,
+            proxyTls: { timeout: 0 },
+          })
       : () => new Client(this.origin, { ...options, connect });
   }
 
@@ -50,10 +66,15 @@ function failureOf(error: Error & { code?: string }, stale: boolean): HttpFailur
   const code = error.code ?? '';
   const text = messageOf(error);
   const message = code && !code.startsWith('UND_') && !text.includes(code) ? `${text} (${code})` : text;
-  if (CLIENT_CODES.has(code)) return { kind: 'client', message: `the runner's machine ran out of sockets or memory: ${message}`, stale: false };
+  if (CLIENT_CODES.has(code))
+    return { kind: 'client', message: `the runner's machine ran out of sockets or memory: ${message}`, stale: false };
   if (error.name === 'HTTPParserError') return { kind: 'protocol', message, stale: false };
   const closed = code === 'UND_ERR_SOCKET' || code === 'UND_ERR_RES_CONTENT_LENGTH_MISMATCH';
-  return { kind: closed ? 'closed' : 'connection', message: stale ? `${message}, on a reused connection` : message, stale };
+  return {
+    kind: closed ? 'closed' : 'connection',
+    message: stale ? `${message}, on a reused connection` : message,
+    stale,
+  };
 }
 
 class Handler implements Dispatcher.DispatchHandler, Exchange {
@@ -115,11 +136,11 @@ class Handler implements Dispatcher.DispatchHandler, Exchange {
 
 /** Sends through undici's `dispatch`, which follows no redirect and retries nothing. */
 export class HttpTransport implements Transport {
-  private readonly pools = new Map<Endpoint, Connections>();
+  private readonly pools = new Map<string, Connections>();
+  private readonly known = new WeakMap<Endpoint, Connections>();
 
   send({ endpoint, method, path, headers, body }: HttpRequest, listener: HttpListener): Exchange {
-    const pool = this.pools.get(endpoint) ?? new Connections(endpoint);
-    this.pools.set(endpoint, pool);
+    const pool = this.known.get(endpoint) ?? this.poolFor(endpoint);
     const connection = pool.take();
     const handler = new Handler(pool, connection, listener, endpoint.keepAlive);
     const reset = !endpoint.keepAlive;
@@ -132,6 +153,14 @@ export class HttpTransport implements Transport {
 
   async close(): Promise<void> {
     await Promise.all([...this.pools.values()].map((pool) => pool.close()));
-    this.pools.clear();
+  }
+
+  /** By value, so that a trial finds the connections that its warm-up opened. */
+  private poolFor(endpoint: Endpoint): Connections {
+    const key = JSON.stringify(endpoint);
+    const pool = this.pools.get(key) ?? new Connections(endpoint);
+    this.pools.set(key, pool);
+    this.known.set(endpoint, pool);
+    return pool;
   }
 }

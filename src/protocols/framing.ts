@@ -111,7 +111,8 @@ export class SseFramer extends LineFramer {
     } else if (text.startsWith('data:')) {
       const value = text.slice(text.charCodeAt(5) === 0x20 ? 6 : 5);
       this.data = this.data === null ? value : `${this.data}\n${value}`;
-      if (this.data.length > LIMITS.frameBytes) throw new OverLimit(`a frame is over the limit of ${LIMITS.frameBytes / 2 ** 20} MiB`);
+      if (this.data.length > LIMITS.frameBytes)
+        throw new OverLimit(`a frame is over the limit of ${LIMITS.frameBytes / 2 ** 20} MiB`);
     } else if (text.startsWith('error:')) {
       // Older builds of llama-server.
       this.onFrame(`{"error":${text.slice(6)}}`);

@@ -54,7 +54,10 @@ function wireMessage({ role, content, images, toolCalls, answers }: Message): Bo
     role,
     content: spliced(content),
     images: images?.map((image) => spliced(image.base64)),
-    tool_calls: toolCalls?.map((call) => ({ id: call.id, function: { name: call.name, arguments: parseJson(call.arguments) } })),
+    tool_calls: toolCalls?.map((call) => ({
+      id: call.id,
+      function: { name: call.name, arguments: parseJson(call.arguments) },
+    })),
     tool_name: answers?.name,
     tool_call_id: answers?.id,
   };
@@ -82,5 +85,9 @@ export const ollamaChat: Protocol = {
   ...ollama,
   route: '/api/chat',
   can: ['messages'],
-  body: (ask) => ({ model: ask.model, messages: [...ask.messages.map(wireMessage), ...(ask.recorded ?? [])], ...settings(ask) }),
+  body: (ask) => ({
+    model: ask.model,
+    messages: [...ask.messages.map(wireMessage), ...(ask.recorded ?? [])],
+    ...settings(ask),
+  }),
 };

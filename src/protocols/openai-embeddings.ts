@@ -22,7 +22,11 @@ export const openaiEmbeddings: Protocol = {
     const reply = parseFrame(text, events);
     if (!reply) return;
     if (!Array.isArray(reply.data)) return events.fail('malformed', `expected "data" in the reply, got: ${text}`);
-    events.facts({ ...usageFacts(reply), requestId: asText(reply.id), results: reply.data.filter(hasEmbedding).length });
+    events.facts({
+      ...usageFacts(reply),
+      requestId: asText(reply.id),
+      results: reply.data.filter(hasEmbedding).length,
+    });
     events.end();
   },
 };

@@ -34,7 +34,9 @@ export function usageFacts({ usage, timings }: Frame): Facts {
     inputTokens: asCount(dig(usage, 'prompt_tokens')),
     outputTokens: asCount(dig(usage, 'completion_tokens')),
     cachedTokens: asCount(dig(usage, 'prompt_tokens_details', 'cached_tokens') ?? dig(timings, 'cache_n')),
-    reasoningTokens: asCount(dig(usage, 'completion_tokens_details', 'reasoning_tokens') ?? dig(usage, 'reasoning_tokens')),
+    reasoningTokens: asCount(
+      dig(usage, 'completion_tokens_details', 'reasoning_tokens') ?? dig(usage, 'reasoning_tokens'),
+    ),
     meta: { usage, timings } as Json,
   };
 }
@@ -47,7 +49,11 @@ function addToolCalls(calls: Map<unknown, ToolCall>, pieces: unknown[]): string 
     const call = calls.get(index) ?? { id: `call_${calls.size}`, name: '', arguments: '' };
     const name = asText(dig(piece, 'function', 'name')) ?? '';
     const text = asText(dig(piece, 'function', 'arguments')) ?? '';
-    calls.set(index, { id: asText(dig(piece, 'id')) || call.id, name: call.name || name, arguments: call.arguments + text });
+    calls.set(index, {
+      id: asText(dig(piece, 'id')) || call.id,
+      name: call.name || name,
+      arguments: call.arguments + text,
+    });
     added += name + text;
   }
   return added;
@@ -93,7 +99,8 @@ export const plainReader: Protocol['reader'] = (events, streamed) => {
     const running = total > counted && !finished && (!reason || counted > 0) ? total - counted : undefined;
     if (running) counted = total;
     const tokens = newIds?.length || running;
-    if (reason === 'abort' || reason === 'error') return events.fail('stream_error', `the server finished the reply with "${reason}"`);
+    if (reason === 'abort' || reason === 'error')
+      return events.fail('stream_error', `the server finished the reply with "${reason}"`);
     if (text || tokens) {
       anyOutput = true;
       events.output(kind, text, tokens);

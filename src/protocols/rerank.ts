@@ -5,7 +5,8 @@ import { usageFacts } from './openai';
 import type { Protocol } from './protocol';
 
 function scores(results: unknown[]): number {
-  return results.filter((result) => typeof (dig(result, 'relevance_score') ?? dig(result, 'score')) === 'number').length;
+  return results.filter((result) => typeof (dig(result, 'relevance_score') ?? dig(result, 'score')) === 'number')
+    .length;
 }
 
 /** SGLang has no usage, but counts each pair of query and document. */
@@ -17,7 +18,7 @@ function summedPromptTokens(results: unknown[]): number | undefined {
 export const rerank: Protocol = {
   route: '/v1/rerank',
   framing: null,
-  can: [],
+  can: ['query'],
   body: (ask) => ({ model: ask.model, query: splicedPrompt(ask), documents: ask.inputs.map(spliced) }),
   reader: (events) => (text) => {
     const bare = text.trimStart().startsWith('[') ? parseJson(text) : undefined;

@@ -49,7 +49,8 @@ const reader: Protocol['reader'] = (events, streamed) => {
     }
     const total = asCount(meta.completion_tokens);
     if (total === undefined) return events.fail('malformed', `expected "completion_tokens" in a frame, got: ${line}`);
-    if (total < counted) return events.fail('mismatch', `expected a completion count of at least ${counted}, got ${total}`);
+    if (total < counted)
+      return events.fail('mismatch', `expected a completion count of at least ${counted}, got ${total}`);
     collect(asIds(frame.output_ids), asText(frame.text) ?? '', total);
     if (total > counted) events.output('answer', '', total - counted);
     if (counted === 0 || reason) {

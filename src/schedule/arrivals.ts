@@ -1,9 +1,14 @@
 import type { Load } from '../core/plan';
-import { type Key, type Random, randomFrom, randomNormal } from '../core/random';
+import { type Key, keyOf, type Random, randomFrom, randomNormal } from '../core/random';
 import { durationOf, type Level, levelsOf, type Share } from './levels';
 
 /** Gives the next due time on each call, and Infinity once there are no more. */
 export type Arrivals = () => number;
+
+/** `lane` sets background loads apart from the trial's own. */
+export function arrivalsKey({ seed, trial }: { seed: number; trial: number }, lane = 0): Key {
+  return keyOf(seed, trial, 'arrivals', lane);
+}
 
 /** Marsaglia and Tsang's method, with scale 1. */
 function gamma(shape: number, random: Random): number {

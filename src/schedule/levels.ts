@@ -52,7 +52,10 @@ export function meanRate(load: Load): number | null {
   if (!levels.every((level) => level.rate)) return null;
   const mean = ({ rate }: Level): number => ((rate as Ramp).from + (rate as Ramp).to) / 2;
   if (levels.length === 1) return mean(levels[0] as Level);
-  return levels.reduce((sum, level) => sum + mean(level) * (level.untilMs - level.fromMs), 0) / (levels.at(-1) as Level).untilMs;
+  return (
+    levels.reduce((sum, level) => sum + mean(level) * (level.untilMs - level.fromMs), 0) /
+    (levels.at(-1) as Level).untilMs
+  );
 }
 
 /** One of several that split a trial: it takes the sessions whose number leaves this remainder. */

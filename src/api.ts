@@ -1,0 +1,31 @@
+import type { Summary } from './core/summary';
+import type { PlanOptions } from './plan/parse';
+import { type LoadedPlan, loadPlan as load } from './run/prepare';
+import { type Run, type RunOptions, startRun } from './run/start';
+import { readRun as read } from './results/open';
+import { resolve } from 'node:path';
+
+export type { Manifest } from './core/manifest';
+export type { RequestRecord } from './core/record';
+export type { PlanOptions, Run, RunOptions, Summary };
+
+/** A checked plan. What else it holds is not part of the API. */
+export interface Plan {
+  readonly name: string;
+  readonly path: string;
+}
+
+/** Reads and checks a plan. Throws an error whose message lists all that is wrong with it. */
+export function loadPlan(path: string, options?: PlanOptions): Plan {
+  return load(path, options);
+}
+
+/** Runs a plan. A run that fails or is interrupted still resolves: see `summary.verdict`. It rejects only if nothing was sent. */
+export function runPlan(plan: Plan, options: RunOptions = {}): Promise<Run> {
+  return startRun(structuredClone(plan) as LoadedPlan, options);
+}
+
+/** Opens a run directory, finished or not, and sums it up from its records. */
+export function readRun(directory: string): Run {
+  return { ...read(directory), directory: resolve(directory) };
+}

@@ -1,0 +1,115 @@
+#!/usr/bin/env node
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { version } from '../../package.json';
+import { InputError, messageOf } from '../core/errors';
+import { printable } from '../core/printable';
+import { EXIT } from './exit';
+
+const EXAMPLES = `
+Examples:
+  runner init http://127.0.0.1:8000        write a plan that fits this server
+  runner plan.yaml                         run it
+  runner plan.yaml --set rate=[2,4,8]      change a variable or a sweep
+  runner plan.yaml --simulate              try it with no server
+  runner plan.yaml --baseline old.json     hold it against an earlier run
+  runner compare results/OLD results/NEW   see what changed
+
+Exit codes: 0 pass, 1 a check failed, 2 bad plan or usage, 3 the run could not go on,
+4 inconclusive, 130 or 143 interrupted. \`runner help run\` lists the options of a run.`;
+
+function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^-?\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Expected a whole number from ${least} to ${most}.`);
+  };
+}
+
+const setOption = (description: string): Option => new Option('--set <name=value>', description).argParser((value, earlier: string[] = []) => [...earlier, value]);
+
+function withPlanOptions(command: Command): Command {
+  return command
+    .argument('<plan>', 'a YAML plan')
+    .addOption(setOption('set a variable, or replace a swept list; the value is YAML'))
+    .option('--seed <number>', 'fix lengths, times and choices', wholeNumber(-(2 ** 52), 2 ** 52))
+    .option('--salt <text>', 'pin the generated text')
+    .option('--only <phase>', 'only this phase, and the unmeasured ones before it')
+    .option('--baseline <path>', "an earlier run's directory or summary.json")
+    .option('--no-baseline', 'leave out the checks against a baseline, to record one')
+    .option('--simulate', 'replace every server by the simulator');
+}
+
+function withRunOptions(command: Command): Command {
+  return command
+    .option('--workers <count>', 'threads that send (default: the cores less one, up to 8)', wholeNumber(1, 256))
+    .option('--shard <I/N>', 'be machine I of N, from 0; all are given one --out')
+    .option('--json', 'print only the summary on stdout, as JSON');
+}
+
+/** Each command is loaded only when it is called, so that none pays for the others at its start. */
+function program(finish: (exitCode: number) => void): Command {
+  const runner = new Command('runner')
+    .description('A load tester for LLM inference servers.')
+    .usage('<plan.yaml> [options] | <command>')
+    .version(version)
+    .addHelpText('after', EXAMPLES)
+    .exitOverride();
+
+  withRunOptions(withPlanOptions(runner.command('run', { isDefault: true }).description('run a plan (the default)')))
+    .option('--out <directory>', 'a new or empty run directory (default: results/TIME-NAME)')
+    .action(async (plan, flags) => finish(await (await import('./run')).runCommand(plan, flags)));
+  withPlanOptions(runner.command('validate').description('check a plan and its files, and send nothing'))
+    .action(async (plan, flags) => finish(await (await import('./validate')).validateCommand(plan, flags)));
+  runner
+    .command('init')
+    .description('write a starter plan, fitted to a server if one is given')
+    .argument('[url]', "the server's base URL")
+    .option('--out <file>', 'where to write it', 'plan.yaml')
+    .action(async (url, flags) => finish(await (await import('./init')).initCommand(url, flags)));
+  runner
+    .command('report')
+    .description("rebuild a run's summary and reports from its records")
+    .argument('<directory>', 'a run directory')
+    .option('--json', 'print the summary as JSON')
+    .addOption(new Option('--format <tool>', "print that tool's result keys, a line for each point").choices(['vllm', 'sglang']))
+    .action(async (directory, flags) => finish(await (await import('./report')).reportCommand(directory, flags)));
+  runner
+    .command('compare')
+    .description('show what changed between two runs, with intervals')
+    .argument('<old>', 'a run directory or summary.json')
+    .argument('<new>', 'another')
+    .option('--json', 'print the comparison as JSON')
+    .option('--html <file>', 'also write it as a page')
+    .action(async (old, current, flags) => finish((await import('./report')).compareCommand(old, current, flags)));
+  withRunOptions(runner.command('resume').description('go on from the first unfinished trial').argument('<directory>', 'a run directory'))
+    .addOption(setOption('give again a secret that the run was started with'))
+    .action(async (directory, flags) => finish(await (await import('./run')).resumeCommand(directory, flags)));
+  runner
+    .command('simulate')
+    .description('serve the simulator')
+    .option('--port <number>', 'the port; 0 takes a free one', wholeNumber(0, 65535), 8000)
+    .option('--host <address>', 'the address to listen on', '127.0.0.1')
+    .addOption(setOption('a setting of the simulator, such as itl=20ms'))
+    .action(async (flags) => finish(await (await import('./simulate')).simulateCommand(flags)));
+  return runner;
+}
+
+function exitCodeFor(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.pass : EXIT.usage;
+  const text = process.env.RUNNER_DEBUG && error instanceof Error ? String(error.stack) : messageOf(error);
+  process.stderr.write(`${text.split('\n').map(printable).join('\n')}\n`);
+  return error instanceof InputError ? EXIT.usage : EXIT.error;
+}
+
+// A reader that has gone, as in `runner plan.yaml | head`, is no reason to lose the run.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+// Node's own exit code for a crash is 1, which would read as a failed check.
+process.on('uncaughtException', (error) => process.exit(exitCodeFor(error)));
+try {
+  const runner = program((exitCode) => {
+    process.exitCode = exitCode;
+  });
+  if (process.argv.length === 2) runner.help({ error: true });
+  await runner.parseAsync();
+} catch (error) {
+  process.exitCode = exitCodeFor(error);
+}

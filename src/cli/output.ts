@@ -1,0 +1,17 @@
+import type { Summary } from '../core/summary';
+import type { TerminalOptions } from '../report/terminal';
+import { jsonText } from '../store/files';
+
+export function terminalOptions({ isTTY, columns } = process.stdout): TerminalOptions {
+  return { color: isTTY === true && !process.env.NO_COLOR && process.env.TERM !== 'dumb', width: isTTY && columns ? columns : 120 };
+}
+
+export function print(text: string): void {
+  process.stdout.write(text.endsWith('\n') ? text : `${text}\n`);
+}
+
+export async function printSummary(summary: Summary, json: boolean | undefined): Promise<void> {
+  if (json) return print(jsonText(summary));
+  const { renderText } = await import('../report/text');
+  print(renderText(summary, terminalOptions()));
+}

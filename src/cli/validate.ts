@@ -1,0 +1,12 @@
+import type { PlanOptions } from '../plan/parse';
+import { describePlan } from '../run/describe';
+import { loadPlan, prepare } from '../run/prepare';
+import { EXIT } from './exit';
+import { print } from './output';
+
+export async function validateCommand(path: string, options: PlanOptions): Promise<number> {
+  const prepared = await prepare(loadPlan(path, options));
+  print(describePlan(prepared).join('\n'));
+  prepared.materials.dispose();
+  return EXIT.pass;
+}

@@ -1,0 +1,162 @@
+import { describeAnswer, errorMessage } from '../core/call';
+import type { Exchange, HttpFailure, HttpListener, HttpRequest, ResponseHeaders, Transport } from '../core/endpoint';
+import { parseJson } from '../core/json';
+import { formatDuration } from '../core/units';
+import { type Framer, NdjsonFramer, OverLimit, SseFramer, WholeFramer } from '../protocols/framing';
+import type { Protocol } from '../protocols/protocol';
+import type { Clock, Timer } from './clock';
+import { type Failure, Reply } from './reply';
+
+/** A request, ready for the wire. */
+export interface Outgoing {
+  http: HttpRequest;
+  protocol: Protocol;
+  streamed: boolean;
+  timeoutMs: number;
+  keepsText: boolean;
+  /** The limit on output that the body holds. */
+  asked?: number;
+}
+
+/** How long a server may keep the response open once its reply is over. */
+const LINGER_MS = 1000;
+const ERROR_BYTES = 64 * 1024;
+
+/** One try at a request, from the send to its end. It has failed until the protocol proves otherwise. */
+export class Attempt implements HttpListener {
+  readonly reply: Reply;
+  readonly sentMs: number;
+  connectedMs?: number;
+  httpStatus?: number;
+  headers: ResponseHeaders = {};
+  stale = false;
+  private readonly framer: Framer;
+  private readonly exchange: Exchange;
+  private timer: Timer;
+  private errorBody: Buffer | null = null;
+
+  private done = false;
+
+  constructor(
+    { http, protocol, streamed, timeoutMs, keepsText, asked }: Outgoing,
+    private readonly clock: Clock,
+    transport: Transport,
+    private readonly onDone: (attempt: Attempt) => void,
+  ) {
+    this.reply = new Reply(keepsText, asked);
+    const read = protocol.reader(this.reply, streamed);
+    if (!streamed) this.framer = new WholeFramer(read);
+    else this.framer = protocol.framing === 'sse' ? new SseFramer(read) : new NdjsonFramer(read);
+    this.sentMs = clock.now();
+    this.exchange = transport.send(http, this);
+    this.timer = clock.at(this.sentMs + timeoutMs, () =>
+      this.abort({ status: 'timeout', message: `no complete reply within ${formatDuration(timeoutMs)}` }),
+    );
+  }
+
+  /** Roughly the memory that the reply holds. */
+  get held(): number {
+    return this.framer.held + this.reply.text.length + 16 * this.reply.outputMs.length;
+  }
+
+  abort(failure: Failure): void {
+    if (this.done) return;
+    this.exchange.abort();
+    if (this.errorBody && failure.status === 'timeout') this.refuse();
+    else this.failNow(failure);
+    this.finish();
+  }
+
+  onConnected(): void {
+    this.connectedMs = this.clock.now();
+  }
+
+  onHead(status: number, headers: ResponseHeaders): void {
+    this.httpStatus = status;
+    this.headers = headers;
+    if (status >= 300) this.errorBody = Buffer.alloc(0);
+  }
+
+  onBytes(bytes: Buffer): void {
+    const { reply } = this;
+    if (reply.over) return;
+    reply.nowMs = this.clock.now();
+    if (this.errorBody) {
+      this.errorBody = Buffer.concat([this.errorBody, bytes]);
+      if (this.errorBody.length > ERROR_BYTES) this.refuse();
+    } else {
+      this.frame(bytes);
+    }
+    if (reply.failure) this.abort(reply.failure);
+    else if (reply.over) this.linger();
+  }
+
+  onEnd(): void {
+    if (this.errorBody) this.refuse();
+    else this.readRest('the reply ended without its end marker');
+    this.finish();
+  }
+
+  onFailure({ kind, message, stale }: HttpFailure): void {
+    this.stale = stale;
+    if (this.errorBody) this.refuse();
+    else if (kind === 'closed' && this.httpStatus)
+      this.failNow({ status: 'truncated', message: `the connection closed in the middle of the reply` });
+    else
+      this.failNow({
+        status: kind === 'client' ? 'client_error' : kind === 'protocol' ? 'malformed' : 'connection_error',
+        message,
+      });
+    this.finish();
+  }
+
+  private frame(bytes: Buffer | null): void {
+    try {
+      if (bytes) this.framer.push(bytes);
+      else this.framer.flush();
+    } catch (error) {
+      if (!(error instanceof OverLimit)) throw error;
+      this.reply.fail('malformed', error.message);
+    }
+  }
+
+  private readRest(ifUnended: string): void {
+    const { reply, framer } = this;
+    if (reply.over) return;
+    reply.nowMs ||= this.clock.now();
+    this.frame(null);
+    // What is left of a stream without a line's end is a frame cut short, not a bad one.
+    if (reply.failure?.status === 'malformed' && !(framer instanceof WholeFramer) && reply.outputMs.length > 0) {
+      reply.failure = { status: 'truncated', message: 'the reply ended in the middle of a frame' };
+    }
+    const stray = framer instanceof SseFramer && reply.outputMs.length === 0 ? framer.stray : '';
+    const error = errorMessage(parseJson(stray));
+    if (error) this.failNow({ status: 'stream_error', message: error });
+    else if (stray) this.failNow({ status: 'malformed', message: `expected server-sent events, got: ${stray}` });
+    else this.failNow({ status: 'truncated', message: ifUnended });
+  }
+
+  /** Waiting for the response's own end lets the connection be used again. */
+  private linger(): void {
+    this.timer.cancel();
+    this.timer = this.clock.at(this.reply.nowMs + LINGER_MS, () => this.abort({ status: 'timeout' }));
+  }
+
+  private refuse(): void {
+    const answer = { status: this.httpStatus as number, headers: this.headers, text: String(this.errorBody) };
+    this.failNow({ status: 'http_error', message: describeAnswer(answer) });
+  }
+
+  private failNow({ status, message }: Failure): void {
+    if (this.reply.over) return;
+    this.reply.nowMs = this.clock.now();
+    this.reply.fail(status, message);
+  }
+
+  private finish(): void {
+    if (this.done) return;
+    this.done = true;
+    this.timer.cancel();
+    this.onDone(this);
+  }
+}

@@ -1,0 +1,112 @@
+import { type Check, DISTRIBUTIONS, type DistributionName, holds } from '../core/check';
+import { isDecided, isError, type RequestRecord, STATUSES } from '../core/record';
+import type { Counts, RequestRef } from '../core/summary';
+import { Gaps } from './gaps';
+import { AGE_OF, longestGap, type PerRequest, VALUE_OF } from './request';
+import { Samples } from './samples';
+import type { Segment } from './segments';
+
+export const PER_REQUEST = Object.keys(VALUE_OF) as PerRequest[];
+const VALUES = PER_REQUEST.map((name) => VALUE_OF[name]);
+export const WORST_KEPT = 5;
+
+/** What one check needs beyond the summary's own figures. */
+export interface Evidence {
+  worst: RequestRef[];
+  /** The ages of unfinished requests that had outlived its limit. */
+  overdue: number[];
+}
+
+export function noCounts(): Counts {
+  return Object.fromEntries(['total', ...STATUSES].map((status) => [status, 0])) as Counts;
+}
+
+/** Whether the bad requests are those with high values. */
+export function highIsBad({ op, metric }: Check): boolean {
+  return !(metric in DISTRIBUTIONS) || (op !== '>' && op !== '>=');
+}
+
+export function worstFirst(check: Check): (a: RequestRef, b: RequestRef) => number {
+  const sign = highIsBad(check) ? -1 : 1;
+  return (a, b) => sign * ((a.value ?? 0) - (b.value ?? 0));
+}
+
+/**
+ * The requests of one trial that no selector can tell apart. Every figure is a fold over some cells.
+ * A request belongs to the segment in which it fell due; its tokens flow into the segments in which they arrived.
+ */
+export class Cell {
+  readonly counts = noCounts();
+  readonly samples = PER_REQUEST.map(() => new Samples());
+  readonly gaps = new Gaps();
+  readonly sentMs = new Samples();
+  readonly endedMs = new Samples();
+  readonly evidence: Evidence[];
+  readonly tally = { decided: 0, failed: 0, retried: 0, sloJudged: 0, sloMet: 0, plannedFor: 0, plannedCached: 0, plannedInput: 0 };
+  readonly flow = { sent: 0, requests: 0, good: 0, input: 0, output: 0 };
+  firstSentMs = Infinity;
+  lastSentMs = -Infinity;
+  lastEndedMs = -Infinity;
+
+  constructor(
+    readonly keys: { turn: number; workload: string; url: string },
+    readonly segment: Segment,
+    private readonly checks: readonly Check[],
+  ) {
+    this.evidence = checks.map(() => ({ worst: [], overdue: [] }));
+  }
+
+  add(record: RequestRecord, metSlo: boolean | null): void {
+    const { status, sent_ms, e2e_ms = 0 } = record;
+    const { tally } = this;
+    this.counts.total++;
+    this.counts[status]++;
+    if (isDecided(status)) tally.decided++;
+    if (isError(status)) tally.failed++;
+    if (isDecided(status) && record.attempts > 1) tally.retried++;
+    if (metSlo !== null) tally.sloJudged++;
+    if (metSlo) tally.sloMet++;
+    if (sent_ms !== undefined) {
+      const endedMs = Math.round((sent_ms + e2e_ms) * 1000) / 1000;
+      this.sentMs.add(sent_ms);
+      this.endedMs.add(endedMs);
+      this.firstSentMs = Math.min(this.firstSentMs, sent_ms);
+      this.lastSentMs = Math.max(this.lastSentMs, sent_ms);
+      this.lastEndedMs = Math.max(this.lastEndedMs, endedMs);
+    }
+    if (status === 'ok') this.addSamples(record);
+    for (let index = 0; index < this.checks.length; index++) {
+      this.weigh(this.checks[index] as Check, this.evidence[index] as Evidence, record, metSlo);
+    }
+  }
+
+  private addSamples(record: RequestRecord): void {
+    for (let index = 0; index < VALUES.length; index++) {
+      const value = VALUES[index]?.(record);
+      if (typeof value === 'number') this.samples[index]?.add(value);
+    }
+    if (record.itl_ms) this.gaps.add(record.itl_ms);
+    if (record.planned_cached_tokens === undefined) return;
+    this.tally.plannedFor++;
+    this.tally.plannedInput += record.planned_input_tokens ?? 0;
+    this.tally.plannedCached += record.planned_cached_tokens;
+  }
+
+  private weigh(check: Check, { worst, overdue }: Evidence, record: RequestRecord, metSlo: boolean | null): void {
+    const { metric, limit, op, stat } = check;
+    const { status, trial, session, turn } = record;
+    let value: number | null | undefined;
+    if (metric === 'error_rate' || metric === 'success_rate') value = isError(status) ? null : undefined;
+    else if (metric === 'slo_rate' || metric === 'goodput') value = metSlo === false ? (record.e2e_ms ?? null) : undefined;
+    else if (status === 'ok') value = (metric === 'itl' ? longestGap(record) : VALUE_OF[metric as PerRequest]?.(record)) ?? undefined;
+    else if (status === 'unfinished' && limit.kind === 'fixed' && highIsBad(check) && stat !== 'n') {
+      const age = AGE_OF[metric as DistributionName]?.(record) ?? 0;
+      if (age > 0 && !holds(age, op, limit.value)) overdue.push((value = age));
+    }
+    if (value === undefined) return;
+    const last = worst[WORST_KEPT - 1];
+    if (last && (highIsBad(check) ? (value ?? 0) <= (last.value ?? 0) : (value ?? 0) >= (last.value ?? 0))) return;
+    worst.push({ trial, session, turn, status, value });
+    worst.sort(worstFirst(check)).splice(WORST_KEPT);
+  }
+}

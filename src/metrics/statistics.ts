@@ -1,0 +1,73 @@
+import { percentileOf, type Unit } from '../core/check';
+import type { Distribution } from '../core/summary';
+
+/** Samples in ascending order, however they are kept. */
+export interface Ranked {
+  n: number;
+  sum: number;
+  /** The sum of squared differences from the mean. */
+  squares: number;
+  at(rank: number): number;
+}
+
+const USUAL_PERCENTILES = [1, 5, 25, 50, 75, 90, 95, 99, 99.9];
+/** For a two-sided 90% interval. */
+const Z = 1.6448536269514722;
+
+export function rankedOf(sorted: Float64Array): Ranked {
+  const n = sorted.length;
+  let sum = 0;
+  let squares = 0;
+  for (let rank = 0; rank < n; rank++) sum += sorted[rank] as number;
+  for (let rank = 0; rank < n; rank++) squares += ((sorted[rank] as number) - sum / n) ** 2;
+  return { n, sum, squares, at: (rank) => sorted[rank] as number };
+}
+
+/** Drops the noise of floating point, and nothing that was measured. */
+export function tidy(value: number): number {
+  return Number.isInteger(value) ? value : Number(value.toPrecision(12));
+}
+
+/** By linear interpolation, as numpy's default. */
+function percentile({ n, at }: Ranked, p: number): number {
+  const rank = ((n - 1) * p) / 100;
+  const below = Math.floor(rank);
+  return at(below) + (rank - below) * (at(Math.min(n - 1, below + 1)) - at(below));
+}
+
+export function statistic(samples: Ranked, stat: string): number | null {
+  const { n, sum, squares } = samples;
+  if (stat === 'n') return n;
+  if (n === 0) return null;
+  if (stat === 'sum') return tidy(sum);
+  if (stat === 'mean') return tidy(sum / n);
+  if (stat === 'sd') return n < 2 ? null : tidy(Math.sqrt(squares / (n - 1)));
+  return tidy(percentile(samples, percentileOf(stat) ?? (stat === 'min' ? 0 : 100)));
+}
+
+export function describe(samples: Ranked, unit: Unit, extraStats: readonly string[]): Distribution {
+  const stats = ['n', 'sum', 'mean', 'sd', 'min', 'max', ...USUAL_PERCENTILES.map((p) => `p${p}`), ...extraStats];
+  return { unit, ...Object.fromEntries(stats.map((stat) => [stat, statistic(samples, stat)])) } as Distribution;
+}
+
+/** A 90% interval for a mean or a percentile, as if the samples were independent. */
+export function intervalOf(samples: Ranked, stat: string): [number, number] | undefined {
+  const { n, sum, squares, at } = samples;
+  if (n < 10) return undefined;
+  if (stat === 'mean') {
+    const margin = Z * Math.sqrt(squares / (n - 1) / n);
+    return [tidy(sum / n - margin), tidy(sum / n + margin)];
+  }
+  const share = (percentileOf(stat) ?? 0) / 100;
+  const margin = Z * Math.sqrt(n * share * (1 - share));
+  const [low, high] = [Math.floor((n - 1) * share - margin), Math.ceil((n - 1) * share + margin)];
+  return margin > 0 && low >= 0 && high < n ? [at(low), at(high)] : undefined;
+}
+
+/** Wilson's 90% interval for a share of `n`. */
+export function shareInterval(share: number, n: number): [number, number] {
+  const middle = share + Z ** 2 / (2 * n);
+  const margin = Z * Math.sqrt((share * (1 - share)) / n + Z ** 2 / (4 * n * n));
+  const scale = 1 + Z ** 2 / n;
+  return [tidy(Math.max(0, (middle - margin) / scale)), tidy(Math.min(1, (middle + margin) / scale))];
+}

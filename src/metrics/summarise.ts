@@ -1,0 +1,178 @@
+import { type Check, type DistributionName, percentileOf, type Selection } from '../core/check';
+import type { PointOutline } from '../core/outline';
+import type { Breakdown, ErrorTally, Figures, Group, MeasuredPoint, Reading, SeriesSummary, TrialSummary, Warning } from '../core/summary';
+import { readingOf } from './readings';
+import { Sorter } from './samples';
+import { Slice } from './slice';
+import { type TrialData, TrialFold } from './trial-fold';
+import { clientLimits } from './validity';
+
+const DIMENSIONS = ['turn', 'workload', 'url', 'stage', 'window'] as const;
+const ERRORS_LISTED = 20;
+const SAMPLES_FOR_P99 = 100;
+
+/** Sums up one point from the records of its trials. The live run and `runner report` both come through here. */
+export function summarisePoint(trials: readonly TrialData[], outline: PointOutline, maxLagMs: number): MeasuredPoint {
+  return new PointFold(trials, outline, maxLagMs).measured();
+}
+
+class PointFold {
+  private readonly checks: Check[];
+  private readonly folds: TrialFold[];
+  private readonly sorters = [new Sorter(), new Sorter()] as const;
+  private readonly known = new Map<string, { slice: Slice; figures: Figures }>();
+
+  constructor(
+    trials: readonly TrialData[],
+    private readonly outline: PointOutline,
+    private readonly maxLagMs: number,
+  ) {
+    this.checks = outline.search?.holds ?? outline.checks;
+    this.folds = trials.map((trial) => new TrialFold(trial, outline, this.checks, this.sorters, maxLagMs));
+  }
+
+  measured(): MeasuredPoint {
+    const { start } = (this.folds[0] as TrialFold).data;
+    const trials = this.folds.map((fold) => this.trial(fold));
+    const { figures } = this.pick(this.folds, {});
+    const summary = {
+      phase: start.phase,
+      params: start.params,
+      model: start.model,
+      simulated: start.simulated,
+      valid: trials.every((trial) => trial.valid),
+      offered: start.offered,
+      workload_hash: this.outline.workload_hash,
+      warnings: [...pooledWarnings(trials), ...fewSamples(figures)],
+      ...figures,
+      errors: this.errors(),
+      server: this.series(this.folds),
+      by: this.breakdown(),
+      trials,
+    };
+    return { summary, readings: this.readings() };
+  }
+
+  private pick(folds: readonly TrialFold[], selection: Selection): { slice: Slice; figures: Figures } {
+    // A selection that leaves nothing out, such as the only URL, is the whole.
+    const narrowed = Object.fromEntries(
+      Object.entries(selection).filter(([key, value]) => key === 'stage' || key === 'window' || this.values(key as keyof Selection).join() !== String(value)),
+    );
+    const key = JSON.stringify([folds.map((fold) => this.folds.indexOf(fold)), narrowed]);
+    let found = this.known.get(key);
+    if (!found) {
+      const slice = new Slice(folds, narrowed, this.sorters[0]);
+      found = { slice, figures: slice.figures((name) => this.percentilesNamed(name)) };
+      this.known.set(key, found);
+    }
+    return found;
+  }
+
+  private percentilesNamed(name: DistributionName): string[] {
+    return this.checks.flatMap(({ metric, stat }) => (metric === name && stat && percentileOf(stat) !== undefined ? [stat] : []));
+  }
+
+  private values(dimension: keyof Selection): (string | number)[] {
+    const found = this.folds.flatMap(({ cells, segments }): (string | number | undefined)[] =>
+      dimension === 'stage' || dimension === 'window'
+        ? segments.list.filter((segment) => segment.measured).map((segment) => segment[dimension])
+        : cells.map((cell) => cell.keys[dimension]),
+    );
+    const distinct = [...new Set(found)].filter((value) => value !== undefined);
+    return dimension === 'stage' ? distinct : distinct.sort((a, b) => String(a).localeCompare(String(b), 'en', { numeric: true }));
+  }
+
+  private groups(folds: readonly TrialFold[], selections: readonly Selection[]): Group[] {
+    const distinct = new Map(selections.map((selection) => [JSON.stringify(selection), selection]));
+    return [...distinct.values()].map((selection) => ({ ...selection, ...this.pick(folds, selection).figures }));
+  }
+
+  private selectionsOf({ where }: Check): Selection[] {
+    if (where?.window !== 'each') return where ? [where] : [];
+    const inStage = (window: string | number): boolean =>
+      where.stage === undefined || this.folds.some(({ segments }) => segments.list.some((segment) => segment.window === window && segment.stage === where.stage));
+    const windows = this.values('window').filter(inStage);
+    // With no window at all, the check still gets a verdict: no data.
+    return (windows.length > 0 ? windows : [0]).map((window) => ({ ...where, window: window as number }));
+  }
+
+  private breakdown(): Breakdown {
+    const single = DIMENSIONS.map((dimension) => [dimension, this.groups(this.folds, this.values(dimension).map((value) => ({ [dimension]: value })))]);
+    const combined = this.checks.flatMap((check) => this.selectionsOf(check)).filter((selection) => Object.keys(selection).length > 1);
+    return { ...Object.fromEntries(single), selection: this.groups(this.folds, combined) };
+  }
+
+  private readings(): Reading[] {
+    return this.checks.flatMap((check, index) =>
+      (check.where ? this.selectionsOf(check) : [undefined]).map((where) => {
+        const { slice, figures } = this.pick(this.folds, where ?? {});
+        return readingOf(check, index, where, slice, figures);
+      }),
+    );
+  }
+
+  private series(folds: readonly TrialFold[]): Record<string, SeriesSummary> {
+    const { slice } = this.pick(folds, {});
+    const names = [...new Set(folds.flatMap((fold) => [...fold.scraped.names()]))].sort();
+    return Object.fromEntries(names.map((name) => [name, slice.series(name)]).filter(([, series]) => series));
+  }
+
+  private errors(): ErrorTally[] {
+    const merged = new Map<string, ErrorTally>();
+    for (const [key, tally] of this.folds.flatMap((fold) => [...fold.doubts.errors])) {
+      merged.set(key, { ...tally, count: tally.count + (merged.get(key)?.count ?? 0) });
+    }
+    return [...merged.values()].sort((a, b) => b.count - a.count).slice(0, ERRORS_LISTED);
+  }
+
+  private trial(fold: TrialFold): TrialSummary {
+    const { start, end } = fold.data;
+    const { figures } = this.pick([fold], {});
+    const limits = clientLimits(fold.doubts.client, end, this.maxLagMs);
+    const complete = end !== null && end.outcome !== 'stopped';
+    const warnings = [...start.warnings, ...(end?.warnings ?? []), ...fold.doubts.warnings(end?.skipped_arrivals ?? 0), ...fold.scraped.warnings(), ...notSteady(fold, this.outline)];
+    if (limits.length > 0) warnings.unshift({ code: 'client_limited', message: `The runner was the limit, so these times are not the server's: ${limits.join('; ')}.` });
+    if (!complete) warnings.unshift({ code: 'incomplete', message: 'The run ended in the middle of this trial. Its figures cover only what had happened by then.' });
+    return {
+      trial: start.trial,
+      valid: limits.length === 0,
+      complete,
+      traffic: start.traffic,
+      started_at: start.started_at,
+      client: end?.client ?? null,
+      skipped_arrivals: end?.skipped_arrivals ?? 0,
+      warnings,
+      ...figures,
+      server: this.series([fold]),
+      groups: this.groups([fold], this.checks.flatMap((check) => this.selectionsOf(check))),
+    };
+  }
+}
+
+/** Each kind once, in the words of the first trial that had it. */
+function pooledWarnings(trials: readonly TrialSummary[]): Warning[] {
+  const [only] = trials;
+  if (only && trials.length === 1) return only.warnings;
+  const codes = new Set(trials.flatMap((trial) => trial.warnings.map((warning) => warning.code)));
+  return [...codes].map((code) => {
+    const affected = trials.filter((trial) => trial.warnings.some((warning) => warning.code === code));
+    const first = affected[0] as TrialSummary;
+    const { message } = first.warnings.find((warning) => warning.code === code) as Warning;
+    return { code, message: `In ${affected.length} of ${trials.length} trials. Trial ${first.trial}: ${message}` };
+  });
+}
+
+function fewSamples({ counts: { ok } }: Figures): Warning[] {
+  if (ok === 0 || ok >= SAMPLES_FOR_P99) return [];
+  return [{ code: 'few_samples', message: `${ok} good ${ok === 1 ? 'request is' : 'requests are'} too few for a p99, which needs ${SAMPLES_FOR_P99}${ok < 20 ? ', or a p95, which needs 20' : ''}.` }];
+}
+
+function notSteady(fold: TrialFold, { settle_ms }: PointOutline): Warning[] {
+  const sendingMs = fold.data.end?.sending_ms ?? 0;
+  if (settle_ms !== null || sendingMs < 1000) return [];
+  const unit = fold.cells.some((cell) => cell.flow.output > 0) ? 'output' : 'requests';
+  const flow = (sendingOnly: boolean): number => fold.cells.reduce((sum, cell) => sum + (cell.segment.sending || !sendingOnly ? cell.flow[unit] : 0), 0);
+  const loss = 1 - flow(false) / fold.elapsedMs() / (flow(true) / sendingMs);
+  if (!(loss > 0.1)) return [];
+  return [{ code: 'not_steady', message: `Waiting for the last requests pulls throughput down by ${Math.round(100 * loss)}%. Run for longer, or set settle to measure only while the load is unbroken.` }];
+}

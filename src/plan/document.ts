@@ -1,0 +1,358 @@
+import type { JsonObject } from '../core/record';
+import type { Duration, SimulatorSettings } from '../core/simulation';
+
+// A plan as it is written. schemas/plan.schema.json and the tables of docs/plan.md are made from this file.
+
+/** @asType integer @minimum 1 */
+export type Count = number;
+/** @asType integer @minimum 0 @maximum 10000000 */
+export type Tokens = number;
+/** @exclusiveMinimum 0 */
+export type Positive = number;
+/** A number per second, or `10/s`, `600/min`. */
+export type Rate = number | string;
+/** `5%` or `0.05`. */
+export type Share = number | string;
+export type Scalar = string | number | boolean;
+
+/** `{ min, max }`, `{ mean, sd }`, `{ median, p99 }` or `{ choice, weights }`. */
+export interface DistributionOf<Value, Loose> {
+  min?: Value;
+  max?: Value;
+  mean?: Loose;
+  sd?: Loose;
+  median?: Loose;
+  p99?: Loose;
+  /** @minItems 1 */
+  choice?: Value[];
+  weights?: number[];
+}
+
+export type Length = Tokens | DistributionOf<Tokens, number>;
+export type Time = Duration | DistributionOf<Duration, Duration>;
+
+export interface SloDocument {
+  /** The limit on the time to the first token. */
+  ttft?: Duration;
+  /** The limit on the time per output token. */
+  tpot?: Duration;
+  /** The limit on the whole request. */
+  e2e?: Duration;
+}
+
+export interface RetriesDocument {
+  /** Attempts after the first. Default 3. */
+  count?: Tokens | 'unlimited';
+  /** The mean pause before each, jittered by half either way. A longer `Retry-After` wins. Default `1s`. */
+  wait?: Duration;
+  /** No attempt starts later than this after the first. */
+  within?: Duration;
+  /** `transient` (default): connection errors, 408, 429 and 5xx before any output. `any`: every failure. */
+  on?: 'transient' | 'any';
+}
+
+export interface LaunchDocument {
+  /**
+   * The program and its arguments. It runs without a shell, in the plan's folder.
+   * @minItems 1
+   */
+  command: Scalar[];
+  /** Added to the runner's own environment. */
+  env?: Record<string, Scalar>;
+  /** How long it may take to get ready. Default `10m`. */
+  timeout?: Duration;
+  /** Stop every other launched server first, as on one GPU. */
+  exclusive?: boolean;
+}
+
+export interface ServerDocument {
+  /**
+   * The API to speak.
+   * @format protocol
+   */
+  protocol: string;
+  /** A base URL, with or without `/v1`. With a list, sessions take the URLs in turn and stay on theirs. */
+  url?: string | string[];
+  /** Replaces the protocol's route. */
+  path?: string;
+  /** In place of `url`: the built-in simulator, `true` or its settings. */
+  simulate?: boolean | SimulatorSettings;
+  /** Default: the one that the server lists. */
+  model?: string;
+  /** Sent as a bearer token on every call to this server. An empty key sends no header. */
+  api_key?: string | number | null;
+  /** Sent on every call to this server. `{{session}}` in a value is the session's id. */
+  headers?: Record<string, Scalar>;
+  /** Merged deeply over each generated body. Lists replace, and `null` removes. */
+  body?: JsonObject;
+  /** The name of the output limit on OpenAI's routes. Default `max_tokens`. */
+  output_field?: 'max_tokens' | 'max_completion_tokens';
+  /** Default true. Without streaming, `ttft`, `tpot` and `itl` have no samples. */
+  stream?: boolean;
+  /** For a whole attempt. Default `10m`. */
+  timeout?: Duration | 'none';
+  /** Default: none. A retry keeps its place under `concurrency`, and times run from the first attempt. */
+  retries?: RetriesDocument;
+  /** Reuse connections. Default true. */
+  keep_alive?: boolean;
+  /** A proxy's URL, or `false` for none. Default: `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY` decide. */
+  proxy?: string | boolean;
+  /** PEM files `ca`, `cert` and `key`, or `insecure: true` to accept any certificate. */
+  tls?: { ca?: string; cert?: string; key?: string; insecure?: boolean };
+  /** Default true: one tiny request before the first phase, and a check that the longest context fits. */
+  preflight?: boolean;
+  /** Chooses how to flush. Default: from the protocol, or what the server says of itself. */
+  engine?: 'vllm' | 'sglang' | 'llama.cpp' | 'ollama';
+  /** The engines behind a router. Flushes, settings and `metrics: true` go to these. */
+  backends?: string[];
+  /** Prometheus text to scrape: `true` for the server's own, URLs, or `{ urls, interval }` (default `1s`). */
+  metrics?: boolean | string[] | { urls?: string[]; interval?: Duration };
+  /** A URL's sessions take its data-parallel ranks in turn and stay on theirs. */
+  dp_routing?: 'sticky';
+  /** Start the server before its first use, and again when a swept variable changes this. */
+  launch?: LaunchDocument;
+  /** In place of the plan's. */
+  tokenizer?: string;
+}
+
+export interface WorkloadDocument {
+  /** Tokens of new text in a first turn, without `prefix`, `system` or the chat template. */
+  input?: Length;
+  /** A file of real text, from which generated text is cut. */
+  corpus?: string;
+  /**
+   * Texts, drawn at random. None comes twice before all have come once.
+   * @minItems 1
+   */
+  prompts?: string[];
+  /** Prompts or a trace. Every trial starts at the first row, and a warm-up takes from the end. */
+  file?: string;
+  /**
+   * Default: found from the file's columns.
+   * @format file-format
+   */
+  format?: string;
+  /** The file's own names for `id`, `prompt`, `input`, `output`, `time` and `session`. */
+  columns?: { id?: string; prompt?: string; input?: string; output?: string; time?: string; session?: string };
+  /** Of numeric times in the file. Default: the format's own, and `s` for `rows`. */
+  time_unit?: 's' | 'ms';
+  /** `{ from, count }` takes a part of the file. The first row is 0. */
+  rows?: { from?: Tokens; count?: Count };
+  /** Take the rows in an order that the seed fixes. */
+  shuffle?: boolean;
+  /** Start the file again when a trial needs more rows than it has. Default false: that is a plan error. */
+  reuse?: boolean;
+  /** The longest prompt that a row may have. */
+  max_input?: Count;
+  /** What becomes of a row above `max_input`. Default `refuse`. */
+  too_long?: 'refuse' | 'skip' | 'cut';
+  /** Puts `{{prompt}}`, or any `{{column}}` of a file, into a text. */
+  template?: string;
+  /** Repeats the text this many times. */
+  multiply?: Count;
+  /** Puts a unique tag in front of users' text, so that no cache serves it. Default false. */
+  unique?: boolean;
+  /** The limit on output tokens. Default 256. A length in a file's row wins. */
+  output?: Length;
+  /** Caps `output` and a row's own length. */
+  max_output?: Count;
+  /** Force the output length, and check it. Default false, but true for a trace that holds only lengths. */
+  ignore_eos?: boolean;
+  /** Default `text`. With `ids`, the server's count of the prompt must equal what was sent. */
+  send?: 'text' | 'ids';
+  /** Shared leading tokens: a number, or `{ tokens, groups, zipf }`. `zipf` is the exponent; default 0, all groups alike. */
+  prefix?: Tokens | { tokens: Length; groups?: Count; zipf?: number };
+  /** A system message. */
+  system?: string;
+  /** Turns in a session. Default 1. A failed turn ends its session. */
+  turns?: Length;
+  /** New tokens in each later turn. Default: as `input`. */
+  followup?: Length;
+  /** The pause before each later turn. */
+  think?: Time;
+  /** `full` (default) sends the whole history each turn. With the others, SGLang keeps it. */
+  history?: 'full' | 'session' | 'streaming-session';
+  /**
+   * Default: the server's own.
+   * @minimum 0
+   */
+  temperature?: number;
+  /** In place of the server's. */
+  model?: string;
+  /** The name of a LoRA adapter. */
+  lora?: string;
+  /** Merged over each body after the server's `body`. */
+  body?: JsonObject;
+  /** In place of the phase's. */
+  server?: string;
+  /** In place of the phase's. */
+  slo?: SloDocument;
+  /** Inputs in an embeddings request, or documents in a rerank request. Default 1. */
+  batch?: Count;
+  /** In each first turn: `{ count, width, height }`, generated and all different, or `{ count, files }`. */
+  images?: { count?: Count; width?: Count; height?: Count; files?: string[] };
+  /** This `share` of requests hang up, `after` this long. */
+  cancel?: { share: Share; after: Time };
+  /** In place of all other keys: sessions of other workloads, by weight. */
+  mix?: Record<string, Positive>;
+}
+
+export interface RampDocument {
+  from: Rate;
+  to: Rate;
+}
+
+export interface AssertionDocument {
+  /** `METRIC OP LIMIT`, such as `ttft.p99 < 500ms`. */
+  check: string;
+  /** Only this phase. */
+  phase?: string;
+  /** Only these sweep values, or this `turn`, `workload` or `stage`, or `window: each`. */
+  where?: JsonObject;
+}
+
+export interface BackgroundDocument {
+  /** A workload. */
+  run: string;
+  /** Default: the trial's. */
+  server?: string;
+  rate?: Rate;
+  concurrency?: Count;
+}
+
+export interface SearchDocument {
+  /** The range of rates to search. */
+  rate?: { min: Rate; max: Rate };
+  /** Or the range of concurrencies. */
+  concurrency?: { min: Count; max: Count };
+  /**
+   * The checks that must hold.
+   * @minItems 1
+   */
+  holds: string[];
+  /** How narrow the final bracket must be. Default `5%`. */
+  precision?: Share;
+}
+
+export interface PhaseDocument {
+  /** Measured load from this workload. */
+  run?: string;
+  /** Load from this workload that is recorded and never counted. */
+  warmup?: string;
+  /** Sends each of this workload's prefixes alone, once to every URL and rank. */
+  prime?: string;
+  /** Empties this server's prefix cache. */
+  flush?: string;
+  /** A pause. */
+  wait?: Duration;
+  /** Calls this path on a server. */
+  http?: string;
+  /** Default: the workload's name for a `run`, and `KIND-VALUE` for the others. */
+  name?: string;
+  /** Needed when there are several. */
+  server?: string;
+  /** For `flush` and `http`. Default `30s`. */
+  timeout?: Duration;
+  /** For `http`. Default `GET`, or `POST` with a body. */
+  method?: string;
+  /** For `http`: sent as JSON. */
+  body?: unknown;
+  /** For `http`: the status to expect. Default: any 2xx. */
+  expect?: Count;
+  /** An open loop: arrivals on a schedule that replies cannot delay. `{ from, to }` ramps over `duration`. */
+  rate?: Rate | RampDocument;
+  /**
+   * `[{ name, rate or concurrency, duration }]`: levels of load with no drain between them.
+   * @minItems 1
+   */
+  stages?: { name?: string; rate?: Rate | RampDocument; concurrency?: Count; duration: Duration }[];
+  /** The gaps between arrivals. Default `poisson`. `trace` takes the file's times. */
+  arrival?: 'poisson' | 'constant' | 'uniform' | 'gamma' | 'trace';
+  /** For `gamma`: 1 is Poisson, and less is burstier. */
+  burstiness?: Positive;
+  /** For `trace`: its times are divided by this. */
+  speed?: Positive;
+  /** The most requests in flight. Without a rate or a trace, a closed loop; default 1. */
+  concurrency?: Count;
+  /** Sessions alive at once in a closed loop. Default: `concurrency`. */
+  users?: Count;
+  /** The time over which the users' starts are spread. */
+  spread?: Duration;
+  /** What an arrival starts: a new session, or one turn of a session that is ready. */
+  pace?: 'sessions' | 'turns';
+  /** How `pace: turns` picks a session. Default `random`. */
+  order?: 'random' | 'fifo';
+  /** Send exactly this many, or `{ per_user }` for each user. */
+  requests?: Count | { per_user: Count };
+  /** Run this many sessions to their last turn. */
+  sessions?: Count;
+  /** Send nothing after this. */
+  duration?: Duration;
+  /** How long to wait for open requests once sending stops. Default: until each ends or times out. */
+  drain?: Duration;
+  /** Measure only from this time until sending stops. */
+  settle?: Duration;
+  /** Also report each span of this length. */
+  window?: Duration;
+  /** `[{ run, server, rate or concurrency }]`: load beside each trial that is recorded and never counted. */
+  background?: BackgroundDocument[];
+  /** A count, or a share (judged from 20 requests on). Past it the trial fails, and later points are skipped. */
+  max_errors?: Share;
+  /** Values for variables or for keys of this phase. Several keys make a grid. */
+  sweep?: Record<string, unknown[]>;
+  /** Trials for each point, or `{ min, max }` to go on until the baseline checks are decided. */
+  repeat?: Count | { min: Count; max: Count };
+  /** Default true: the points take turns, in alternating order, so that drift falls on all alike. */
+  interleave?: boolean;
+  /** Phases to run before every trial. `${server}` is the trial's server. */
+  before?: PhaseDocument[];
+  /** Finds the highest load at which some checks hold: the metric `capacity`. */
+  search?: SearchDocument;
+  /** `same` sends the same text at every point, so that replies can be compared. Default `fresh`. */
+  text?: 'fresh' | 'same';
+  /** In place of the plan's. */
+  slo?: SloDocument;
+  /** Checks on this phase alone. */
+  assertions?: (string | AssertionDocument)[];
+}
+
+/** A plan for runner, the load tester for LLM inference servers. */
+export interface PlanDocument {
+  /** The plan format. */
+  version: 1;
+  /** Default: the file's name. */
+  name?: string;
+  /** Shown in the report. */
+  description?: string;
+  /** Values for `${name}` and `${name.key}`, which `--set` and `sweep` can change. */
+  vars?: JsonObject;
+  /**
+   * Fixes lengths, arrival times, think times and choices. Default 1.
+   * @asType integer
+   */
+  seed?: number;
+  /** Varies the generated text. Default: new for every run, so that a run never hits the last one's cache. */
+  salt?: string | number;
+  /** A folder, a `tokenizer.json` or a Hugging Face id. With one, generated text has exactly the planned length. */
+  tokenizer?: string;
+  /** Per-request limits, for `slo_rate` and `goodput`. */
+  slo?: SloDocument;
+  /** Checks on every measured point, or on those that they select. */
+  assertions?: (string | AssertionDocument)[];
+  /** An earlier run's directory or `summary.json`; or sweep values, such as `{ server: old }`, that name a point of this run. */
+  baseline?: string | JsonObject;
+  /** The run-to-run noise that checks against a baseline should allow for. */
+  noise?: Share;
+  /** How late the runner may be before that counts against a trial. Default `50ms`. */
+  max_lag?: Duration;
+  /** A limit on the whole run, after which it ends with exit 3. */
+  deadline?: Duration;
+  /** Extra fields for each record. */
+  save?: ('prompts' | 'replies' | 'reply_hash' | 'meta')[];
+  /** Where to send, by name. */
+  servers: Record<string, ServerDocument>;
+  /** What to send, by name. */
+  workloads: Record<string, WorkloadDocument>;
+  /** When to send it. They run in order. */
+  phases: PhaseDocument[];
+}

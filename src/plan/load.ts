@@ -1,0 +1,91 @@
+import { DEFAULT_LOAD } from '../core/defaults';
+import type { Load, Part, Ramp, Stage } from '../core/plan';
+import type { PhaseDocument, RampDocument, Rate } from './document';
+import { type Site, toMs } from './site';
+import type { Path } from './source';
+import { hasSeveralTurns } from './workload';
+
+function rampOf(site: Site, keys: Path, rate: Rate | RampDocument, zeroAllowed: boolean): Ramp {
+  if (typeof rate !== 'object') {
+    const steady = site.rate(keys, rate, zeroAllowed);
+    return { from: steady, to: steady };
+  }
+  const from = site.rate([...keys, 'from'], rate.from, true);
+  return { from, to: site.rate([...keys, 'to'], rate.to, zeroAllowed || from > 0) };
+}
+
+function stagesOf(site: Site, { stages = [] }: PhaseDocument): Stage[] {
+  const names = stages.map((stage, index) => stage.name ?? `stage-${index}`);
+  return stages.map(({ rate, concurrency, duration }, index) => {
+    const name = names[index] as string;
+    if (names.indexOf(name) < index) site.fail(['stages', index], `two stages are named "${name}"`);
+    if (rate === undefined && concurrency === undefined) site.fail(['stages', index], 'a stage needs a "rate" or a "concurrency"');
+    return {
+      name,
+      rate: rate === undefined ? undefined : rampOf(site, ['stages', index, 'rate'], rate, true),
+      concurrency,
+      durationMs: site.positive(['stages', index, 'duration'], duration) as number,
+    };
+  });
+}
+
+function maxErrorsOf(site: Site, { max_errors }: PhaseDocument): Load['maxErrors'] {
+  if (max_errors === undefined) return undefined;
+  return /^\d+$/.test(String(max_errors)) ? { count: Number(max_errors) } : { share: site.share('max_errors', max_errors) };
+}
+
+function checkLoad(site: Site, document: PhaseDocument, load: Load, parts: readonly Part[]): void {
+  const traced = load.arrival === 'trace';
+  const paced = load.rate !== undefined || load.stages.some((stage) => stage.rate);
+  const hasFile = parts.some(({ workload }) => workload.source.kind === 'file');
+  if (traced) {
+    const source = parts[0]?.workload.source;
+    site.forbid(document, ['rate', 'stages'], 'cannot be used with "arrival: trace", which takes its times from the file');
+    if (source && (parts.length > 1 || source.kind !== 'file')) site.lack('arrival', '"arrival: trace" needs a workload with a "file", and no mix');
+    if (source?.kind === 'file' && source.spec.shuffleSeed !== undefined) site.fail('arrival', '"arrival: trace" cannot replay a file that is shuffled');
+    if ((parts[0]?.workload.batch ?? 1) > 1) site.fail('arrival', '"arrival: trace" sends a request for each row, and cannot be used with "batch"');
+  } else {
+    site.forbid(document, ['speed'], 'needs "arrival: trace"');
+    if (!paced) site.forbid(document, ['arrival'], 'needs a "rate"');
+  }
+  if (load.stages.length > 0) site.forbid(document, ['rate', 'duration', 'users'], 'cannot stand beside "stages"');
+  if (load.arrival !== 'gamma') site.forbid(document, ['burstiness'], 'needs "arrival: gamma"');
+  else if (document.burstiness === undefined) site.lack('arrival', '"arrival: gamma" needs "burstiness"');
+  if (paced || traced) site.forbid(document, ['users', 'spread'], 'is for a closed loop, with no "rate"');
+  if ((paced || traced) && load.requestsPerUser) site.fail('requests', '"per_user" is for a closed loop, with no "rate"');
+  if (!paced) site.forbid(document, ['pace'], 'needs a "rate"');
+  if (load.pace !== 'turns') site.forbid(document, ['order'], 'needs "pace: turns"');
+  else if (load.sessions === Infinity && !hasFile) site.lack('pace', '"pace: turns" needs "sessions": how many there are to pick from');
+  else if (load.stages.some((stage) => !stage.rate)) site.fail('pace', '"pace: turns" needs a "rate" in every stage');
+  if (paced && !load.pace && parts.some(({ workload }) => hasSeveralTurns(workload))) site.lack('rate', PACE_NEEDED);
+  if (load.rate && load.rate.from !== load.rate.to && load.durationMs === Infinity) site.lack('rate', 'a ramp needs a "duration"');
+  const stops = document.requests ?? document.sessions ?? document.duration ?? document.stages;
+  if (stops === undefined && !hasFile && parts.length > 0) site.lack([], 'this phase would never end: give it "requests", "sessions" or "duration"');
+}
+
+export const PACE_NEEDED = 'with a rate and several turns, say what an arrival starts: "pace: sessions" or "pace: turns"';
+
+export function buildLoad(site: Site, document: PhaseDocument, parts: readonly Part[]): Load {
+  const { rate, requests } = document;
+  const load: Load = {
+    rate: rate === undefined ? undefined : rampOf(site, ['rate'], rate, false),
+    stages: stagesOf(site, document),
+    arrival: document.arrival ?? DEFAULT_LOAD.arrival,
+    burstiness: document.burstiness ?? DEFAULT_LOAD.burstiness,
+    speed: document.speed ?? DEFAULT_LOAD.speed,
+    concurrency: document.concurrency,
+    users: document.users,
+    spreadMs: toMs(document.spread) ?? DEFAULT_LOAD.spreadMs,
+    pace: document.pace,
+    order: document.order ?? DEFAULT_LOAD.order,
+    requests: typeof requests === 'number' ? requests : DEFAULT_LOAD.requests,
+    requestsPerUser: typeof requests === 'object' ? requests.per_user : undefined,
+    sessions: document.sessions ?? DEFAULT_LOAD.sessions,
+    durationMs: site.positive('duration', document.duration) ?? DEFAULT_LOAD.durationMs,
+    drainMs: toMs(document.drain) ?? DEFAULT_LOAD.drainMs,
+    maxErrors: maxErrorsOf(site, document),
+  };
+  if (load.burstiness < 0.001) site.fail('burstiness', '"burstiness" must be at least 0.001');
+  checkLoad(site, document, load, parts);
+  return load;
+}

@@ -1,0 +1,74 @@
+import type { ErrorObject } from 'ajv';
+import validators from '../../schemas/plan.schema.json?validators';
+import { dig, isObject } from '../core/json';
+import { suggest } from '../core/nearest';
+import type { Path } from './source';
+
+export type Shape = keyof typeof validators;
+
+export interface ShapeError {
+  path: Path;
+  message: string;
+}
+
+const TYPE_WORDS: Record<string, string> = {
+  string: 'text',
+  integer: 'a whole number',
+  number: 'a number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'a map of keys',
+  null: 'nothing',
+};
+const BOUND_WORDS: Record<string, string> = { minimum: 'at least', maximum: 'at most', exclusiveMinimum: 'more than' };
+
+function shown(value: unknown): string {
+  if (value === null) return 'nothing';
+  if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a map';
+  return typeof value === 'string' && value.length <= 200 ? JSON.stringify(value) : typeof value === 'string' ? 'a long text' : String(value);
+}
+
+function describe({ keyword, params, data, parentSchema, instancePath, message }: ErrorObject): ShapeError {
+  const path = instancePath.split('/').slice(1).map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
+  const name = path.findLast((key) => !/^\d+$/.test(key));
+  const expected = (what: string): ShapeError => ({ path, message: `${name ? `"${name}" must be` : 'expected'} ${what}, got ${shown(data)}` });
+  if (keyword === 'additionalProperties') {
+    const key: string = params.additionalProperty;
+    return { path: [...path, key], message: `unknown key "${key}". ${suggest(key, Object.keys(parentSchema?.properties ?? {}))}` };
+  }
+  if (keyword === 'required') return { path, message: `the key "${params.missingProperty}" is missing` };
+  if (keyword === 'pattern' || (keyword === 'type' && parentSchema?.pattern)) return expected('a duration with a unit, such as 250ms, 2s or 1m30s');
+  if (keyword === 'type') return expected([params.type].flat().map((type) => TYPE_WORDS[type]).join(' or '));
+  if (keyword === 'const') return expected(JSON.stringify(params.allowedValue));
+  if (keyword === 'enum') {
+    const { message: start } = expected(`one of ${params.allowedValues.join(', ')}`);
+    return { path, message: typeof data === 'string' ? `${start}. ${suggest(data, params.allowedValues).replace(/; valid names.*/, '.')}` : start };
+  }
+  if (keyword in BOUND_WORDS) return expected(`${BOUND_WORDS[keyword]} ${params.limit}`);
+  return { path, message: keyword === 'minItems' ? `"${name}" must not be empty` : `"${name}" ${message}` };
+}
+
+function errorsOf(shape: Shape, value: unknown): ShapeError[] {
+  const validate = validators[shape];
+  if (validate(value)) return [];
+  const errors = (validate.errors ?? []).filter((error) => error.keyword !== 'if').map(describe);
+  // A value of the wrong type breaks several rules at once.
+  return errors.filter((error, index) => error.message.includes('is missing') || String(error.path) !== String(errors[index + 1]?.path));
+}
+
+function converted(text: string): unknown {
+  if (text === 'true' || text === 'false') return text === 'true';
+  return text.trim() !== '' && Number.isFinite(Number(text)) ? Number(text) : text;
+}
+
+/** Checks a value against the schema. Text at a `loose` path is converted, in place, if that is what is due there. */
+export function checkShape(shape: Shape, value: unknown, loose: readonly Path[]): ShapeError[] {
+  const errors = errorsOf(shape, value);
+  const due = loose.filter((path) => errors.some((error) => String(error.path) === String(path)));
+  for (const path of due) {
+    const holder = dig(value, ...path.slice(0, -1));
+    const key = path.at(-1) as string;
+    if (isObject(holder) || Array.isArray(holder)) Object.assign(holder, { [key]: converted(dig(holder, key) as string) });
+  }
+  return due.length > 0 ? errorsOf(shape, value) : errors;
+}

@@ -1,0 +1,55 @@
+import type { Engine } from '../core/plan';
+
+/** What a starter plan is fitted to. */
+export interface Fitting {
+  url: string;
+  engine?: Engine;
+  model?: string;
+  otherModels: string[];
+  contextLimit?: number;
+  /** It refused chat, and served embeddings. */
+  embeds: boolean;
+}
+
+/** As YAML text in which nothing is a reference. */
+function quoted(text: string): string {
+  return JSON.stringify(text.replaceAll('${', () => '$${'));
+}
+
+/** Without a fitting, it runs against the simulator. */
+export function starterPlan(fitting?: Fitting): string {
+  const { engine, model, otherModels = [], contextLimit, embeds = false } = fitting ?? {};
+  const room = contextLimit ?? 4096;
+  const protocol = embeds ? 'openai-embeddings' : engine === 'ollama' ? 'ollama-chat' : 'openai-chat';
+  const forces = fitting === undefined || (engine !== undefined && engine !== 'ollama');
+  const found = [engine ?? 'an OpenAI-compatible server', contextLimit && `with a context of ${contextLimit} tokens`].filter(Boolean).join(' ');
+  const lines = [
+    '# Run it with `runner plan.yaml`, and change a value with `--set input=1024`.',
+    'version: 1',
+    'vars:',
+    fitting && `  url: ${quoted(fitting.url)} # ${found}`,
+    `  input: ${Math.min(256, Math.floor(room / 4))} # tokens in each prompt`,
+    !embeds && `  output: ${Math.min(64, Math.floor(room / 8))} # tokens in each reply`,
+    'servers:',
+    '  main:',
+    `    protocol: ${protocol}`,
+    fitting ? '    url: ${url}' : '    simulate: true # for a real server, put `url: http://127.0.0.1:8000` here instead',
+    model !== undefined && `    model: ${quoted(model)}${otherModels.length > 0 ? ` # it has ${otherModels.length} more` : ''}`,
+    fitting && '    api_key: ${env.OPENAI_API_KEY:-}',
+    'workloads:',
+    '  sample:',
+    '    input: ${input}',
+    !embeds && '    output: ${output}',
+    !embeds && forces && '    ignore_eos: true # every reply has exactly that length',
+    'phases:',
+    '  - warmup: sample # recorded, never counted',
+    '    requests: 4',
+    '  - run: sample',
+    '    sweep: { concurrency: [1, 4, 16] } # one measured point for each',
+    '    requests: { per_user: 10 }',
+    'assertions: # the exit code follows these',
+    '  - error_rate <= 1%',
+    `  # - ${embeds ? 'e2e' : 'ttft'}.p50 < 500ms`,
+  ];
+  return `${lines.filter(Boolean).join('\n')}\n`;
+}

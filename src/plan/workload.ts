@@ -1,0 +1,117 @@
+import { resolve } from 'node:path';
+import { DEFAULT_WORKLOAD } from '../core/defaults';
+import { exactly, largest } from '../core/distribution';
+import { LIMITS } from '../core/limits';
+import type { Server, Source, Workload } from '../core/plan';
+import { protocolOf } from '../protocols/table';
+import type { WorkloadDocument } from './document';
+import { checkBody } from './server';
+import type { Site } from './site';
+import { lengthOf, timeOf } from './spread';
+
+const FILE_KEYS = ['format', 'columns', 'time_unit', 'rows', 'shuffle', 'reuse', 'max_input', 'too_long'] as const;
+const MOST = { groups: 100_000, batch: 100_000, images: 1000, pixels: 8192 };
+
+export interface WorkloadContext {
+  directory: string;
+  seed: number;
+}
+
+function promptsOf(site: Site, { prompts = [], template = '{{prompt}}', multiply = 1 }: WorkloadDocument): string[] {
+  const placeholder = /\{\{\s*([^{}]*?)\s*\}\}/g;
+  const names = [...template.matchAll(placeholder)].map(([, name]) => name);
+  const other = names.find((name) => name !== 'prompt');
+  if (other !== undefined || names.length === 0) site.fail('template', `with "prompts", a template must hold {{prompt}} and nothing else in braces${other ? `, not {{${other}}}` : ''}`);
+  for (const [index, prompt] of prompts.entries()) if (!prompt.trim()) site.fail(['prompts', index], 'this prompt is empty');
+  const length = prompts.reduce((sum, prompt) => sum + (template.length + names.length * prompt.length) * multiply, 0);
+  if (length > LIMITS.textLength) return site.fail('multiply', `the prompts would come to more than the limit of ${LIMITS.textLength} characters`) ?? prompts;
+  return prompts.map((prompt) => new Array<string>(multiply).fill(template.replace(placeholder, () => prompt)).join(' '));
+}
+
+function sourceOf(site: Site, document: WorkloadDocument, { directory, seed }: WorkloadContext): Source {
+  const given = (['input', 'prompts', 'file'] as const).filter((key) => document[key] !== undefined);
+  if (given.length === 0) site.lack([], 'a workload needs one of "input", "prompts" and "file"');
+  if (given.length > 1) site.fail(given[1] as string, `a workload takes one of "input", "prompts" and "file", and this has ${given.join(' and ')}`);
+  if (document.file === undefined) site.forbid(document, FILE_KEYS, 'needs a "file"');
+  if (document.prompts) return { kind: 'prompts', prompts: promptsOf(site, document) };
+  if (document.file === undefined) {
+    site.forbid(document, ['template', 'multiply'], 'is for "prompts" and "file"');
+    return { kind: 'generated', input: lengthOf(site, 'input', document.input ?? 1) };
+  }
+  if (document.max_input === undefined) site.forbid(document, ['too_long'], 'needs "max_input"');
+  const { format, columns, time_unit: timeUnit, rows, template, multiply = 1, max_input: maxInput, too_long: tooLong = 'refuse' } = document;
+  const spec = { path: resolve(directory, document.file), format, columns, timeUnit, rows, template, multiply, maxInput, tooLong };
+  return { kind: 'file', spec: { ...spec, shuffleSeed: document.shuffle ? seed : undefined }, reuse: document.reuse ?? false };
+}
+
+function prefixOf(site: Site, { prefix }: WorkloadDocument): Workload['prefix'] {
+  if (typeof prefix !== 'object') return prefix ? { tokens: exactly(prefix), groups: 1, zipf: 0 } : undefined;
+  const { tokens, groups = 1, zipf = 0 } = prefix;
+  if (groups > MOST.groups) site.fail(['prefix', 'groups'], `"groups" must be at most ${MOST.groups}`);
+  if (zipf < 0) site.fail(['prefix', 'zipf'], '"zipf" cannot be negative');
+  return tokens === 0 ? undefined : { tokens: lengthOf(site, ['prefix', 'tokens'], tokens), groups, zipf };
+}
+
+function imagesOf(site: Site, { images }: WorkloadDocument, directory: string): Workload['images'] {
+  if (!images) return undefined;
+  const { count = 1, width = 512, height = 512, files = [] } = images;
+  if (images.files && (images.width || images.height || files.length === 0)) site.fail('images', '"images" takes a list of "files", or a "width" and "height"');
+  if (count > MOST.images || Math.max(width, height) > MOST.pixels) site.fail('images', `the limits are ${MOST.images} images, of ${MOST.pixels} pixels a side`);
+  return { count, width, height, files: files.map((file) => resolve(directory, file)) };
+}
+
+export function hasSeveralTurns({ turns }: Workload): boolean {
+  return turns.kind === 'normal' || turns.kind === 'lognormal' ? turns.max > 1 : largest(turns) > 1;
+}
+
+export function buildWorkload(name: string, document: WorkloadDocument, site: Site, context: WorkloadContext): Workload {
+  const { output, turns, followup, think, cancel, corpus, batch = DEFAULT_WORKLOAD.batch } = document;
+  checkBody(site, document);
+  if (batch > MOST.batch) site.fail('batch', `"batch" must be at most ${MOST.batch}`);
+  if (document.prompts && turns === undefined) site.forbid(document, ['corpus'], 'is for generated text, and "prompts" are sent as written');
+  return {
+    name,
+    source: sourceOf(site, document, context),
+    corpus: corpus ? resolve(context.directory, corpus) : undefined,
+    output: output === undefined ? DEFAULT_WORKLOAD.output : lengthOf(site, 'output', output),
+    maxOutput: document.max_output ?? DEFAULT_WORKLOAD.maxOutput,
+    ignoreEos: document.ignore_eos,
+    send: document.send ?? DEFAULT_WORKLOAD.send,
+    prefix: prefixOf(site, document),
+    system: document.system || undefined,
+    turns: turns === undefined ? DEFAULT_WORKLOAD.turns : lengthOf(site, 'turns', turns, 1, LIMITS.turns),
+    followup: followup === undefined ? undefined : lengthOf(site, 'followup', followup),
+    think: think === undefined ? DEFAULT_WORKLOAD.think : timeOf(site, 'think', think),
+    history: document.history ?? DEFAULT_WORKLOAD.history,
+    unique: document.unique ?? DEFAULT_WORKLOAD.unique,
+    temperature: document.temperature,
+    model: document.model || undefined,
+    lora: document.lora || undefined,
+    body: document.body ?? {},
+    batch,
+    images: imagesOf(site, document, context.directory),
+    cancel: cancel && { share: site.share(['cancel', 'share'], cancel.share), afterMs: timeOf(site, ['cancel', 'after'], cancel.after) },
+  };
+}
+
+/** Whether a server's protocol can send what a workload asks for. */
+export function checkPairing(workload: Workload, site: Site, server: Server): void {
+  const { can, framing } = protocolOf(server);
+  const generates = framing !== null;
+  const ids = workload.send === 'ids';
+  const rules: [key: keyof WorkloadDocument, asked: boolean, possible: boolean, reason: string][] = [
+    ['send', ids, can.includes('ids'), 'takes no token ids'],
+    ['ignore_eos', workload.ignoreEos === true && generates, can.includes('force-length'), 'cannot force the length of a reply'],
+    ['history', workload.history !== 'full', can.includes('sessions'), 'keeps no history'],
+    ['history', workload.history !== 'full', server.backends.length === 0, 'keeps no history behind a router'],
+    ['turns', hasSeveralTurns(workload), generates, 'holds no conversation'],
+    ['system', workload.system !== undefined, generates, 'takes no system message'],
+    ['batch', workload.batch > 1, !generates, 'takes one prompt at a time'],
+    ['images', workload.images !== undefined, can.includes('messages'), 'takes no images'],
+    ['lora', workload.lora !== undefined, can.includes('lora'), 'names no adapter: give its name as "model"'],
+  ];
+  for (const [key, asked, possible, reason] of rules) {
+    if (asked && !possible) site.fail(key, `"${key}" cannot be used with the server "${server.name}": ${server.protocol} ${reason}`);
+  }
+  if (ids && (workload.source.kind === 'prompts' || workload.system !== undefined)) site.fail('send', '"send: ids" is for generated tokens, and cannot be used with "prompts" or "system"');
+}

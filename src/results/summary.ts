@@ -1,0 +1,111 @@
+import type { Manifest, StoredTrial } from '../core/manifest';
+import type { PhaseOutline, PointOutline } from '../core/outline';
+import type { RequestRecord, ScrapeRecord } from '../core/record';
+import type { AssertionResult, MeasuredPoint, SearchSummary, Summary, Verdict } from '../core/summary';
+import { judge } from '../gates/judge';
+import { concludeSearch, probeHolds, probeOf } from '../gates/search';
+import { verdictOf } from '../gates/verdict';
+import { summarisePoint } from '../metrics/summarise';
+import { readLog } from '../store/read';
+
+/** Sums up the trials of a run directory. It remembers each single trial, which a live run asks for twice. */
+export class Summariser {
+  private readonly singles = new Map<StoredTrial, MeasuredPoint>();
+
+  constructor(
+    private readonly directory: string,
+    private readonly manifest: Manifest,
+    private readonly baseline: Summary | null,
+  ) {}
+
+  trial(trial: StoredTrial): MeasuredPoint {
+    const measured = this.singles.get(trial) ?? this.pooled([trial]);
+    this.singles.set(trial, measured);
+    return measured;
+  }
+
+  summary(trials: readonly StoredTrial[]): Summary {
+    const { manifest } = this;
+    const points: MeasuredPoint[] = [];
+    const searches: SearchSummary[] = [];
+    for (const phase of manifest.outline.phases) {
+      const ofPhase = trials.filter(({ start }) => start.measured && start.phase === phase.name);
+      for (const [index, point] of phase.points.entries()) {
+        const [first, ...rest] = ofPhase.filter(({ start }) => start.point === index);
+        if (first && point.search) searches.push(this.search(phase, point, [first, ...rest]));
+        else if (first) points.push(rest.length === 0 ? this.trial(first) : this.pooled([first, ...rest]));
+      }
+    }
+    const assertions = this.judge(points, searches);
+    const summaries = points.map((point) => point.summary);
+    const cutShort: Partial<Record<Manifest['status'], Verdict>> = { interrupted: 'interrupted', failed: 'error', running: 'interrupted' };
+    return {
+      version: 1,
+      name: manifest.name,
+      verdict: cutShort[manifest.status] ?? verdictOf(summaries, searches, assertions),
+      error: manifest.error ?? undefined,
+      simulated: manifest.invocation.simulate || manifest.servers.some((server) => server.simulated),
+      setting: {
+        runner: manifest.versions.runner,
+        started_at: manifest.started_at,
+        plan_hash: manifest.hashes.resolved,
+        git_commit: manifest.git_commit,
+        machine: manifest.machine,
+        servers: manifest.servers,
+      },
+      warnings: [
+        ...(manifest.status === 'running' ? [{ code: 'incomplete' as const, message: 'This run was killed, or is still going. `runner resume` goes on with a killed one.' }] : []),
+        ...manifest.warnings,
+      ],
+      points: summaries,
+      searches,
+      assertions,
+    };
+  }
+
+  /** For the live display: fixed limits on this trial alone, and checks against a baseline on its point's trials so far. */
+  checksAfter(latest: StoredTrial, trials: readonly StoredTrial[]): AssertionResult[] {
+    const { phase, point, probe, params } = latest.start;
+    if (probe !== null) return [];
+    const { baseline } = this.manifest.outline;
+    const against = JSON.stringify(baseline?.kind === 'point' ? { ...params, ...baseline.params } : params);
+    const sofar = (picks: (trial: StoredTrial) => boolean): MeasuredPoint[] => {
+      const own = trials.filter((trial) => trial.start.measured && trial.start.phase === phase && picks(trial)).map((trial) => this.trial(trial));
+      const last = own.at(-1);
+      return last ? [{ ...last, summary: { ...last.summary, trials: own.flatMap((each) => each.summary.trials) } }] : [];
+    };
+    const points = [...sofar(({ start }) => start.point === point), ...sofar(({ start }) => start.point !== point && JSON.stringify(start.params) === against)];
+    return this.judge(points, []).filter((result) => JSON.stringify(result.params) === JSON.stringify(params));
+  }
+
+  /** With `--no-baseline`, the checks against one shape the summary but are not judged. */
+  private judge(points: MeasuredPoint[], searches: SearchSummary[]): AssertionResult[] {
+    const { outline } = this.manifest;
+    const results = judge({ outline, points, searches, stored: this.baseline });
+    return outline.baseline ? results : results.filter((result) => !result.baseline);
+  }
+
+  private pooled(trials: [StoredTrial, ...StoredTrial[]]): MeasuredPoint {
+    const { outline } = this.manifest;
+    const { phase, point } = trials[0].start;
+    const data = trials.map((trial) => ({
+      ...trial,
+      records: () => readLog<RequestRecord>(this.directory, 'requests', trial),
+      scrapes: () => readLog<ScrapeRecord>(this.directory, 'metrics', trial),
+    }));
+    return summarisePoint(data, outline.phases.find(({ name }) => name === phase)?.points[point] as PointOutline, outline.max_lag_ms);
+  }
+
+  private search(phase: PhaseOutline, { params, search }: PointOutline, trials: readonly StoredTrial[]): SearchSummary {
+    const probes = trials.map((trial) => ({ load: trial.start.probe as number, measured: this.trial(trial) }));
+    const finished = probes.filter(({ measured }) => measured.summary.trials[0]?.complete);
+    const settings = search as NonNullable<typeof search>;
+    return {
+      phase: phase.name,
+      params,
+      key: settings.key,
+      ...concludeSearch(settings, finished.map(({ load, measured }) => probeOf(load, measured))),
+      probes: probes.map(({ load, measured }) => ({ load, holds: probeHolds(probeOf(load, measured)), ...measured.summary })),
+    };
+  }
+}

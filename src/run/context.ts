@@ -1,0 +1,20 @@
+import type { Manifest } from '../core/manifest';
+import type { RunEvent } from '../core/progress';
+import type { Redact } from '../core/secrets';
+import type { Fleet } from '../servers/fleet';
+import type { RunWriter } from '../store/run-writer';
+import type { Prepared } from './prepare';
+
+/** What the parts of a leader's run share. */
+export interface RunContext {
+  prepared: Prepared;
+  manifest: Manifest;
+  writer: RunWriter;
+  fleet: Fleet;
+  redact: Redact;
+  /** Aborted with a RunError when the run cannot go on, and with anything else by an interrupt. */
+  signal: AbortSignal;
+  /** Runs something in a callback, from where a throw would crash the process. A fault ends the run. */
+  guarded(work: () => void): void;
+  show(event: RunEvent): void;
+}

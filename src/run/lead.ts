@@ -1,0 +1,110 @@
+import { appendFileSync } from 'node:fs';
+import { messageOf, RunError } from '../core/errors';
+import type { Manifest, RunView, StoredTrial } from '../core/manifest';
+import { everyServer } from '../core/plan';
+import { printable } from '../core/printable';
+import type { RunEvent } from '../core/progress';
+import { redactor } from '../core/secrets';
+import { formatDuration } from '../core/units';
+import { viewOf } from '../results/open';
+import { Summariser } from '../results/summary';
+import { Fleet } from '../servers/fleet';
+import { readTrials } from '../store/read';
+import type { RunWriter } from '../store/run-writer';
+import type { Threads } from '../threads/threads';
+import type { RunContext } from './context';
+import { Machine } from './machine';
+import { Phases } from './phases';
+import type { Prepared } from './prepare';
+import { previewOf } from './preview';
+import { Readiness } from './readiness';
+import type { Team } from './team';
+import { Trials } from './trial';
+
+export interface Leading {
+  prepared: Prepared;
+  manifest: Manifest;
+  writer: RunWriter;
+  threads: Threads;
+  /** The finished trials of a run that is being resumed. */
+  trials: StoredTrial[];
+  signal?: AbortSignal;
+  onEvent?(event: RunEvent): void;
+  /** Joins this machine with the other shards. */
+  gather?(machine: Machine, context: RunContext): Promise<Team>;
+}
+
+/** Runs a plan's phases to their end, or to an interrupt or a fault, and leaves an honest run directory in every case. */
+export async function lead(leading: Leading): Promise<RunView> {
+  const { prepared, manifest, writer, threads, trials } = leading;
+  const { plan, materials, baseline } = prepared;
+  const redact = redactor(plan.secrets);
+  const stopper = new AbortController();
+  const { signal } = stopper;
+  const fail = (error: unknown): void => stopper.abort(error instanceof RunError ? error : new RunError(messageOf(error)));
+  const interrupt = (): void => stopper.abort('interrupt');
+  const show = (event: RunEvent): void => leading.onEvent?.('text' in event ? { ...event, text: redact(event.text) } : event);
+  const guarded = (work: () => void): void => {
+    try {
+      work();
+    } catch (error) {
+      fail(error);
+    }
+  };
+  const fleet = new Fleet({
+    signal,
+    tlsOf: (server) => materials.tlsOf(server),
+    log: (server, line) => guarded(() => appendFileSync(writer.path(`server-${server.replace(/[^\p{L}\p{N}_-]/gu, '_')}.log`), `${redact(line)}\n`)),
+    activity: (text) => show({ type: 'activity', text }),
+  });
+  const context: RunContext = { prepared, manifest, writer, fleet, redact, signal, guarded, show };
+  const summariser = new Summariser(writer.directory, manifest, baseline);
+  const overdue = (): void => fail(new RunError(`The run reached its deadline of ${formatDuration(plan.deadlineMs)}.\nGo on with \`runner resume\`, or raise "deadline".`));
+  const deadline = plan.deadlineMs < 2 ** 31 ? setTimeout(overdue, plan.deadlineMs) : undefined;
+  if (leading.signal?.aborted) interrupt();
+  leading.signal?.addEventListener('abort', interrupt);
+
+  try {
+    writer.writeManifest(manifest);
+    const phases = plan.phases.map((phase) => previewOf(phase, materials));
+    const simulated = everyServer(plan.phases).some((server) => server.simulate);
+    show({ type: 'started', name: plan.name, directory: writer.directory, simulated, maxLagMs: plan.outline.max_lag_ms, phases });
+    const machine = new Machine(prepared, threads);
+    const readiness = new Readiness(context, machine);
+    const teams = { alone: machine, all: (await leading.gather?.(machine, context)) ?? machine };
+    await new Phases(context, readiness, new Trials(context, readiness, teams), { trials, summariser }).run();
+    fleet.checkAlive();
+  } catch (error) {
+    fail(error);
+  }
+  clearTimeout(deadline);
+  leading.signal?.removeEventListener('abort', interrupt);
+  await Promise.all([fleet.close(), threads.close()]);
+
+  const fault = signal.reason instanceof RunError ? signal.reason : undefined;
+  manifest.status = fault ? 'failed' : signal.aborted ? 'interrupted' : 'completed';
+  manifest.error = fault ? redact(fault.message).split('\n').map((line) => printable(line).slice(0, 2000)).join('\n') : null;
+  manifest.ended_at = new Date().toISOString();
+  // A trial that a fault cut short has a start on disk, and records, but never came back to us.
+  const stored = [...trials, ...readTrials(writer.directory).slice(trials.length)];
+  return conclude(writer, viewOf(writer.directory, manifest, summariser.summary(stored), stored));
+}
+
+/** The manifest says `completed` only once the reports are on disk. */
+async function conclude(writer: RunWriter, run: RunView): Promise<RunView> {
+  const { manifest, summary } = run;
+  const { REPORTS } = await import('../results/reports');
+  writer.freeReserve();
+  try {
+    if (manifest.status !== 'completed') writer.writeManifest(manifest);
+    for (const [name, render] of Object.entries(REPORTS)) writer.write(name, render(run));
+    writer.writeManifest(manifest);
+  } catch (error) {
+    if (!(error instanceof RunError)) throw error;
+    manifest.status = 'failed';
+    manifest.error ??= error.message;
+    Object.assign(summary, { verdict: 'error', error: manifest.error });
+    writer.retract(Object.keys(REPORTS), manifest, summary);
+  }
+  return run;
+}

@@ -1,0 +1,26 @@
+import type { Part, Point } from '../core/plan';
+import { mixOf, type Purpose } from '../workload/scripts';
+import type { Supply } from '../workload/supply';
+
+/** Which prompts and rows a run has sent so far, so that a repeat can be told. */
+export class Ledger {
+  private readonly used = new Map<string, Supply['used']>();
+
+  of({ workload, server }: Part): Supply['used'] {
+    // By server too, since each has a cache of its own.
+    const key = workload.source.kind === 'generated' ? '' : JSON.stringify([workload.source, server.name]);
+    const used = this.used.get(key) ?? { front: 0, back: 0 };
+    this.used.set(key, used);
+    return used;
+  }
+
+  note({ parts }: Point, purpose: Purpose, sessions: number): void {
+    if (purpose === 'prime') return;
+    const mix = mixOf(parts, { seed: 0, trial: 0 });
+    const end = purpose === 'warmup' ? 'back' : 'front';
+    for (const [index, part] of parts.entries()) {
+      const used = this.of(part);
+      if (!part.workload.unique) used[end] = Math.max(used[end], mix.most(index, sessions) * part.workload.batch);
+    }
+  }
+}

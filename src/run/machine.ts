@@ -1,0 +1,64 @@
+import type { Job } from '../engine/job';
+import { portion, type Share } from '../schedule/levels';
+import type { Crew, CrewListener } from '../threads/crew';
+import type { ThreadResult } from '../threads/messages';
+import type { Threads } from '../threads/threads';
+import { mostInFlight } from './extent';
+import { jobsOf, type TrialOrder } from './order';
+import type { Prepared } from './prepare';
+import { combine, type Engagement, type Team, type TrialOutcome } from './team';
+
+const NOT_ADMITTING = { sendingMs: 0, skippedArrivals: 0, tooManyErrors: false, sessions: 0 };
+
+function outcomeOf({ admission = NOT_ADMITTING, lengthMs, health }: ThreadResult): TrialOutcome {
+  return { ...admission, lengthMs, health };
+}
+
+/** This machine's part in a run. */
+export class Machine implements Team {
+  readonly leadMs = 5;
+
+  constructor(
+    private readonly prepared: Prepared,
+    private readonly threads: Threads,
+  ) {}
+
+  engage(order: TrialOrder, listener: CrewListener, shard: Share = { index: 0, count: 1 }): Promise<Engagement> {
+    return this.engageJobs(jobsOf(this.prepared, order, shard), listener);
+  }
+
+  /** The first job is the trial's own. The others run beside it, and are cut off when it ends. */
+  async engageJobs([job, ...beside]: [Job, ...Job[]], listener: CrewListener): Promise<Engagement> {
+    const own = this.enlist(job, this.threads.count, listener);
+    const background = beside.map((each) => this.enlist(each, 1, { ...listener, pulse: () => {} }));
+    const crews = [own, ...background];
+    await Promise.all(crews.map((crew) => crew.ready));
+    return {
+      stop: (status) => {
+        for (const crew of crews) crew.stop(status);
+      },
+      run: async (origin) => {
+        for (const crew of crews) crew.start(origin);
+        const ended = own.results.then(() => {
+          for (const crew of background) crew.stop('cancelled');
+        });
+        try {
+          await Promise.all([ended, ...crews.map((crew) => crew.results)]);
+        } catch (error) {
+          await Promise.all(crews.map((crew) => crew.abandon()));
+          throw error;
+        }
+        return combine((await own.results).map(outcomeOf));
+      },
+    };
+  }
+
+  private enlist(job: Job, most: number, listener: CrewListener): Crew {
+    const inFlight = portion(mostInFlight(job.load), job.shard);
+    const threads = Math.max(1, Math.min(most, inFlight));
+    const { requests } = this.threads.resources;
+    // Under a cap that the machine can hold, any one thread may have all of it.
+    const ceiling = inFlight <= requests ? requests : Math.floor(requests / threads);
+    return this.threads.enlist(job, { threads, requests: ceiling, maxLagMs: this.prepared.plan.outline.max_lag_ms }, listener);
+  }
+}

@@ -1,0 +1,151 @@
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, extname, join } from 'node:path';
+import { type Content, estimateTokens, type Tokenizer, textContent } from '../core/content';
+import { InputError, messageOf } from '../core/errors';
+import { sha256 } from '../core/json';
+import { everyServer, everyTraffic, type Part, type Place, type Plan, type Server, type Tls, type Workload } from '../core/plan';
+import { keyOf, randomFrom, shuffle } from '../core/random';
+import type { Dataset, FileSpec } from '../core/rows';
+import { protocolOf } from '../protocols/table';
+import { prepareImages } from '../workload/images';
+import { buildPool, type Pool } from '../workload/pool';
+import type { Picture, Supply } from '../workload/supply';
+
+const CORPUS_CHARACTERS = 4_000_000;
+const MEDIA_TYPES: Record<string, string> = { '.png': 'image/png', '.jpg': 'image/jpeg', '.jpeg': 'image/jpeg', '.webp': 'image/webp', '.gif': 'image/gif' };
+
+type Stock = Omit<Supply, 'weight' | 'pool' | 'used' | 'ranks'> & { pool(vocabulary?: number): Pool };
+
+/** Everything that a plan reads from files, read, checked and made ready once, before anything is sent. */
+export class Materials {
+  /** The SHA-256 of each file that was read. */
+  readonly hashes: Record<string, string> = {};
+  private readonly made = new Map<string, unknown>();
+  private readonly stocks = new Map<Workload, Map<Server, Stock>>();
+  private readonly tls = new Map<Server, Tls>();
+  private spool?: string;
+
+  constructor(private readonly plan: Plan) {}
+
+  async load(): Promise<void> {
+    for (const server of everyServer(this.plan.phases)) {
+      const { ca, cert, key, insecure } = server.tls;
+      const read = (path?: string): string | undefined => path && String(readInput(path));
+      this.tls.set(server, { ca: read(ca), cert: read(cert), key: read(key), insecure });
+    }
+    for (const { parts, place } of everyTraffic(this.plan.phases)) {
+      for (const part of parts) {
+        const byServer = this.stocks.get(part.workload) ?? new Map<Server, Stock>();
+        this.stocks.set(part.workload, byServer);
+        if (!byServer.has(part.server)) byServer.set(part.server, await placed(place, () => this.gather(part)));
+      }
+    }
+  }
+
+  stock({ workload, server }: Part): Stock {
+    return this.stocks.get(workload)?.get(server) as Stock;
+  }
+
+  tlsOf(server: Server): Tls {
+    return this.tls.get(server) ?? {};
+  }
+
+  /** Synchronous, so that it can run as the process exits. */
+  readonly dispose = (): void => {
+    process.off('exit', this.dispose);
+    if (this.spool) rmSync(this.spool, { recursive: true, force: true });
+  };
+
+  private once<Made>(key: unknown[], make: () => Made): Made {
+    const text = JSON.stringify(key);
+    if (!this.made.has(text)) this.made.set(text, make());
+    return this.made.get(text) as Made;
+  }
+
+  private async gather({ workload, server }: Part): Promise<Stock> {
+    const { source, send: form, system } = workload;
+    const { can, framing } = protocolOf(server);
+    const reference = server.tokenizer;
+    const tokenizer = reference === undefined ? undefined : await this.tokenizer(reference);
+    const count = (text: string): Content => textContent(text, tokenizer?.encode(text).length ?? estimateTokens(text));
+    const corpus = workload.corpus === undefined ? undefined : await this.corpus(workload.corpus);
+    const dataset = source.kind === 'file' ? await this.once(['file', source.spec, reference], () => this.index(source.spec, tokenizer)) : undefined;
+    const pool = (told?: number): Pool => {
+      const vocabulary = form === 'ids' ? told : undefined;
+      return this.once(['pool', form, reference, workload.corpus, vocabulary], () => buildPool({ form, tokenizer, corpus, vocabulary }));
+    };
+    pool();
+    const onlyLengths = dataset?.kinds.every((kind) => kind === 'length' || kind === 'blocks') ?? false;
+    return {
+      workload,
+      pool,
+      counted: tokenizer !== undefined,
+      ignoreEos: framing !== null && (workload.ignoreEos ?? (onlyLengths && can.includes('force-length'))),
+      system: system === undefined ? undefined : count(can.includes('messages') || server.engine === 'ollama' ? system : `${system}\n\n`),
+      prompts: source.kind === 'prompts' ? shuffle(source.prompts.map(count), randomFrom(keyOf(this.plan.seed, 'prompts'))) : undefined,
+      dataset,
+      images: this.images(workload),
+    };
+  }
+
+  private tokenizer(reference: string): Promise<Tokenizer> {
+    return this.once(['tokenizer', reference], async () => {
+      const { loadTokenizer } = await import('../tokenizer/load');
+      const tokenizer = await loadTokenizer(reference, dirname(this.plan.path));
+      this.hashes[`tokenizer ${reference}`] = tokenizer.sha256;
+      return tokenizer;
+    });
+  }
+
+  private corpus(path: string): Promise<string[]> {
+    return this.once(['corpus', path], async () => {
+      const { readCorpus } = await import('../datasets/corpus');
+      const { texts, sha256 } = await readCorpus(path, CORPUS_CHARACTERS);
+      this.hashes[path] = sha256;
+      return texts;
+    });
+  }
+
+  private async index(spec: FileSpec, tokenizer?: Tokenizer): Promise<Dataset> {
+    const { indexFile } = await import('../datasets/index-file');
+    if (!this.spool) process.on('exit', this.dispose);
+    this.spool ??= mkdtempSync(join(tmpdir(), 'runner-'));
+    const dataset = await indexFile(spec, this.spool, tokenizer);
+    this.hashes[spec.path] = dataset.sha256;
+    return dataset;
+  }
+
+  private images({ images }: Workload): Supply['images'] {
+    if (!images) return undefined;
+    const { width, height, files } = images;
+    if (files.length === 0) return this.once(['images', width, height], () => ({ generated: prepareImages({ width, height }) }));
+    return { files: files.map((path) => this.once(['image', path], () => this.picture(path))) };
+  }
+
+  private picture(path: string): Picture {
+    const mediaType = MEDIA_TYPES[extname(path).toLowerCase()];
+    if (!mediaType) throw new InputError({ file: path, message: `an image's name must end in ${Object.keys(MEDIA_TYPES).join(', ')}` });
+    const bytes = readInput(path);
+    this.hashes[path] = sha256(bytes);
+    return { mediaType, base64: textContent(bytes.toString('base64'), 0) };
+  }
+}
+
+export function readInput(path: string): Buffer {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    const missing = (error as NodeJS.ErrnoException).code === 'ENOENT';
+    throw new InputError({ file: path, message: missing ? 'no such file' : `cannot be read: ${messageOf(error)}` });
+  }
+}
+
+/** Gives a problem that names no file the place in the plan that led to it. */
+async function placed<Result>(place: Place, work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    throw error instanceof InputError ? new InputError(error.problems.map((problem) => (problem.file ? problem : { ...problem, ...place }))) : error;
+  }
+}

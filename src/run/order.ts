@@ -1,0 +1,81 @@
+import { DEFAULT_LOAD } from '../core/defaults';
+import { everyPhase, isLoadPhase, type LoadPhase, type Part, type Point, type Traffic } from '../core/plan';
+import type { Params } from '../core/record';
+import type { Job } from '../engine/job';
+import type { TrialStep } from '../plan/steps';
+import { pointOf } from '../plan/steps';
+import type { Share } from '../schedule/levels';
+import { endpointOf } from '../servers/access';
+import type { Facts } from '../servers/known';
+import { primings } from '../workload/scripts';
+import type { Supply } from '../workload/supply';
+import { hasConversations, loadOf } from './extent';
+import type { Prepared } from './prepare';
+
+/** What the leader tells every machine about one trial. With the plan, it settles all that is sent. It holds no secret. */
+export interface TrialOrder {
+  phase: string;
+  point: number;
+  trial: number;
+  probe: number | null;
+  salt: string;
+  /** Sets this trial's text apart from every other's. */
+  text: string;
+  /** For each of `partsOf` the point. */
+  parts: { facts: Facts; used: Supply['used'] }[];
+}
+
+export function partsOf(point: Point): Part[] {
+  return [point, ...point.background].flatMap((traffic) => traffic.parts);
+}
+
+export function paramsOf(step: Omit<TrialStep, 'kind'>): Params {
+  const { params, outline } = pointOf(step);
+  return outline.search && step.probe !== null ? { ...params, [outline.search.key]: step.probe } : params;
+}
+
+export function sendingTo({ materials }: Prepared, part: Part, { facts, used }: TrialOrder['parts'][number]): Pick<Job, 'supplies' | 'targets'> {
+  const { server, weight } = part;
+  const stock = materials.stock(part);
+  const endpoints = (facts.urls ?? server.urls).map((address) => endpointOf(server, address, materials.tlsOf(server)));
+  return {
+    supplies: [{ ...stock, weight, pool: stock.pool(facts.vocabulary), used, ranks: facts.ranks }],
+    targets: [{ server, endpoints, model: facts.model, engine: facts.engine }],
+  };
+}
+
+/** The trial's own job, and then one for each background load. */
+export function jobsOf(prepared: Prepared, order: TrialOrder, shard: Share): [Job, ...Job[]] {
+  const { plan, materials } = prepared;
+  const phase = everyPhase(plan.phases).find((each) => isLoadPhase(each) && each.id === order.phase) as LoadPhase;
+  const point = pointOf({ ...order, phase });
+  const told = partsOf(point);
+  const labels = { phase: phase.name, params: paramsOf({ ...order, phase }), trial: order.trial, shard: shard.count > 1 ? shard.index : undefined };
+  const jobFor = (traffic: Traffic, text: string): Omit<Job, 'labels' | 'purpose' | 'load'> => {
+    const parts = traffic.parts.map((part) => sendingTo(prepared, part, order.parts[told.indexOf(part)] as TrialOrder['parts'][number]));
+    return {
+      supplies: parts.flatMap((part) => part.supplies),
+      targets: parts.flatMap((part) => part.targets),
+      seeds: { seed: plan.seed, salt: order.salt, trial: order.trial, text },
+      save: plan.save,
+      secrets: plan.secrets,
+      conversations: phase.kind !== 'prime' && hasConversations(traffic, materials),
+      shard,
+    };
+  };
+  const own = jobFor(point, order.text);
+  const primed = phase.kind === 'prime' ? primings(own.supplies) : undefined;
+  // One prefix at a time for each rank, so that none is evicted by the crush.
+  const ranks = new Set(primed?.map(({ url, rank }) => `${url} ${rank}`)).size;
+  const load = primed ? { ...DEFAULT_LOAD, sessions: primed.length, concurrency: Math.max(1, ranks) } : loadOf(point, phase.kind, order.probe, materials);
+  const background = point.background.map(
+    (traffic, index): Job => ({
+      ...jobFor(traffic, `${order.text} background ${index}`),
+      labels: { ...labels, measured: false, background: true },
+      purpose: 'warmup',
+      load: traffic.load,
+      lane: index + 1,
+    }),
+  );
+  return [{ ...own, labels: { ...labels, measured: phase.kind === 'run' }, purpose: phase.kind, load }, ...background];
+}

@@ -1,0 +1,76 @@
+import { shortMessage } from '../core/call';
+import type { TrialStart } from '../core/manifest';
+import type { Load } from '../core/plan';
+import type { ScrapeRecord, SessionRecord, Status } from '../core/record';
+import type { Warning } from '../core/summary';
+import { roundMs } from '../core/units';
+import type { Scrape } from '../servers/scrape';
+import type { CrewListener } from '../threads/crew';
+import { PULSE_MS, type ThreadPulse } from '../threads/messages';
+import type { RunContext } from './context';
+import { Pulses } from './pulses';
+
+/** Takes what threads and scrapes report during one trial, to the disk and to the display. */
+export class Recorder implements CrewListener {
+  readonly ended: Partial<Record<Status, number>> = {};
+  lastError?: string;
+  private readonly pulses: Pulses;
+  private readonly unclosed: SessionRecord[] = [];
+  /** Scrapes from before the trial had a zero. */
+  private early: { atMs: number; scrapes: Scrape[] }[] = [];
+  private trial?: { start: TrialStart; zeroMs: number; ticker: NodeJS.Timeout };
+
+  constructor(
+    private readonly context: RunContext,
+    load: Load,
+  ) {
+    this.pulses = new Pulses(load);
+  }
+
+  /** `zeroMs` is on this thread's `performance.now()`. */
+  begin(start: TrialStart, zeroMs: number): void {
+    const tick = (): void =>
+      this.context.guarded(() => {
+        this.showPulse();
+        this.context.fleet.checkAlive();
+      });
+    this.trial = { start, zeroMs, ticker: setInterval(tick, PULSE_MS) };
+    for (const { atMs, scrapes } of this.early.splice(0)) this.scraped(atMs, scrapes);
+  }
+
+  lines(log: 'requests' | 'sessions', text: string): void {
+    this.context.guarded(() => this.context.writer.append(log, text));
+    if (log !== 'sessions') return;
+    const events: SessionRecord[] = text.trimEnd().split('\n').map((line) => JSON.parse(line));
+    this.unclosed.push(...events.filter(({ event, ok }) => event === 'close' && !ok));
+  }
+
+  pulse(thread: number, pulse: ThreadPulse): void {
+    this.pulses.add(thread, pulse);
+    this.lastError = pulse.lastError?.message ?? this.lastError;
+    for (const [status, count] of Object.entries(pulse.ended) as [Status, number][]) this.ended[status] = count + (this.ended[status] ?? 0);
+  }
+
+  scraped(atMs: number, scrapes: Scrape[]): void {
+    if (!this.trial) return void this.early.push({ atMs, scrapes });
+    const { start: { phase, params, trial }, zeroMs } = this.trial;
+    const { redact, writer } = this.context;
+    const lines = scrapes.map(({ url, values, error }): ScrapeRecord => ({ phase, params, trial, url: redact(url), at_ms: roundMs(atMs - zeroMs), values, error: error && shortMessage(error, redact) }));
+    this.context.guarded(() => writer.append('metrics', lines.map((line) => `${JSON.stringify(line)}\n`).join('')));
+  }
+
+  finish(): void {
+    clearInterval(this.trial?.ticker);
+    this.showPulse();
+  }
+
+  warnings(): Warning[] {
+    const [first] = this.unclosed;
+    if (!first) return [];
+    return [{ code: 'session_not_closed', message: `${this.unclosed.length} server sessions could not be closed, and may still hold memory. The first, ${first.session_id}: ${first.error}` }];
+  }
+
+  private showPulse(): void {
+    if (this.trial) this.context.show({ type: 'pulse', pulse: this.pulses.take(Math.max(0, performance.now() - this.trial.zeroMs)) });
+  }
+}

@@ -1,0 +1,90 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { InputError } from '../core/errors';
+import type { RunView, StoredTrial } from '../core/manifest';
+import { everyPhase, isLoadPhase, type Plan } from '../core/plan';
+import type { RunEvent } from '../core/progress';
+import { jsonText } from '../store/files';
+import { RunWriter, requireEmpty } from '../store/run-writer';
+import { defaultThreads } from '../threads/resources';
+import { Threads } from '../threads/threads';
+import { type Leading, lead } from './lead';
+import { gitCommitOf, newManifest } from './manifest';
+import { type LoadedPlan, type Prepared, prepare, resourceProblems } from './prepare';
+
+export interface RunOptions {
+  /** The run directory, which must be new or empty. Default: `results/<UTC time>-<name>`. */
+  out?: string;
+  /** Threads that send. Default: the cores less one, up to 8. */
+  workers?: number;
+  /** Interrupts the run. What was measured is kept and reported. */
+  signal?: AbortSignal;
+  onEvent?(event: RunEvent): void;
+  /** For the manifest. */
+  command?: string[];
+}
+
+export interface Run extends RunView {
+  directory: string;
+}
+
+/** Gives `work` a plan's threads and files, and lets go of them afterwards. The threads start while the files are read. */
+export async function withResources<Result>(
+  plan: LoadedPlan,
+  setting: { workers?: number; shards: number; kept?: Prepared['baseline'] },
+  work: (prepared: Prepared, threads: Threads) => Promise<Result>,
+): Promise<Result> {
+  const points = everyPhase(plan.phases).filter(isLoadPhase).flatMap((phase) => phase.points);
+  const threads = new Threads(setting.workers ?? defaultThreads(), points.reduce((most, point) => Math.max(most, point.background.length), 0));
+  let prepared: Prepared | undefined;
+  try {
+    const problems = resourceProblems(plan, threads.resources, setting.shards);
+    if (problems.length > 0) throw new InputError(problems);
+    prepared = await prepare(plan, setting.kept);
+    return await work(prepared, threads);
+  } finally {
+    await threads.close();
+    prepared?.materials.dispose();
+  }
+}
+
+function freshDirectory({ name }: Plan): string {
+  const time = new Date().toISOString().replace(/[-:]|\.\d+/g, '');
+  const base = join('results', `${time}-${name.replace(/[^\p{L}\p{N}._-]+/gu, '-').slice(0, 60)}`);
+  let directory = base;
+  for (let count = 2; existsSync(directory); count++) directory = `${base}-${count}`;
+  return directory;
+}
+
+/** Holds the directory for as long as the run is led. */
+export async function leadIn(directory: string, leading: Omit<Leading, 'writer'>, first: (writer: RunWriter) => void | Promise<void>): Promise<Run> {
+  const writer = new RunWriter(directory);
+  try {
+    await first(writer);
+    return { ...(await lead({ ...leading, writer })), directory: resolve(directory) };
+  } finally {
+    writer.close();
+  }
+}
+
+export async function startRun(plan: LoadedPlan, options: RunOptions, sharding?: Sharding): Promise<Run> {
+  const { out, workers, signal, onEvent, command = ['runner', plan.path] } = options;
+  if (out !== undefined) requireEmpty(out, sharding ? ['shards'] : []);
+  const shards = sharding?.count ?? 1;
+  const commit = gitCommitOf(plan.path);
+  return withResources(plan, { workers, shards }, async (prepared, threads) => {
+    const manifest = newManifest(prepared, { command, workers: threads.count, shards, git_commit: await commit });
+    const trials: StoredTrial[] = [];
+    return leadIn(out ?? freshDirectory(plan), { prepared, manifest, threads, trials, signal, onEvent, gather: sharding?.gather(prepared) }, (writer) => {
+      writer.write('plan.yaml', plan.text);
+      if (prepared.baseline) writer.write('baseline.json', jsonText(prepared.baseline));
+    });
+  });
+}
+
+/** How a leader finds the other shards. */
+export interface Sharding {
+  count: number;
+  /** Throws an InputError if the plan cannot be split. */
+  gather(prepared: Prepared): Leading['gather'];
+}

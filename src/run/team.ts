@@ -1,0 +1,62 @@
+import { RunError } from '../core/errors';
+import type { CrewListener } from '../threads/crew';
+import type { ClientHealth } from '../core/summary';
+import type { Origin, StopStatus } from '../threads/messages';
+import type { TrialOrder } from './order';
+
+export interface TrialOutcome {
+  sendingMs: number;
+  lengthMs: number;
+  skippedArrivals: number;
+  tooManyErrors: boolean;
+  /** One more than the highest session number that was started. */
+  sessions: number;
+  health: ClientHealth;
+}
+
+/** One trial, made ready on some machines. */
+export interface Engagement {
+  /** Resolves when all its records have been handed over. */
+  run(origin: Origin): Promise<TrialOutcome>;
+  stop(status: StopStatus): void;
+}
+
+/** Whoever sends a run's trials: this machine, or this one with the other shards. */
+export interface Team {
+  /** How far ahead a trial's start must lie, for everyone to hear of it in time. */
+  readonly leadMs: number;
+  engage(order: TrialOrder, listener: CrewListener): Promise<Engagement>;
+}
+
+/** Counts add up; for the rest, the worst stands for all. */
+export function combine(outcomes: readonly TrialOutcome[]): TrialOutcome {
+  const most = (of: (outcome: TrialOutcome) => number): number => Math.max(...outcomes.map(of));
+  const sum = (of: (outcome: TrialOutcome) => number): number => outcomes.reduce((total, outcome) => total + of(outcome), 0);
+  return {
+    sendingMs: most((outcome) => outcome.sendingMs),
+    lengthMs: most((outcome) => outcome.lengthMs),
+    skippedArrivals: sum((outcome) => outcome.skippedArrivals),
+    tooManyErrors: outcomes.some((outcome) => outcome.tooManyErrors),
+    sessions: most((outcome) => outcome.sessions),
+    health: {
+      threads: sum(({ health }) => health.threads),
+      busy_share: most(({ health }) => health.busy_share),
+      saturated_ms: most(({ health }) => health.saturated_ms),
+      stalled_ms: most(({ health }) => health.stalled_ms),
+      longest_stall_ms: most(({ health }) => health.longest_stall_ms),
+    },
+  };
+}
+
+/** Runs a trial, and cuts it off when the signal comes: as `cancelled` for an interrupt, else as `unfinished`. */
+export async function runUnder(signal: AbortSignal, engagement: Engagement, origin: Origin): Promise<TrialOutcome> {
+  const stop = (): void => engagement.stop(signal.reason instanceof RunError ? 'unfinished' : 'cancelled');
+  const running = engagement.run(origin);
+  if (signal.aborted) stop();
+  signal.addEventListener('abort', stop);
+  try {
+    return await running;
+  } finally {
+    signal.removeEventListener('abort', stop);
+  }
+}

@@ -1,0 +1,36 @@
+import { renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Offsets } from '../core/manifest';
+
+export type Log = keyof Offsets;
+
+export const LOGS: readonly Log[] = ['requests', 'sessions', 'metrics'];
+
+export function logPath(directory: string, log: Log | 'trials'): string {
+  return join(directory, `${log}.jsonl`);
+}
+
+/** A reader finds the old file or the new one, never a part. Renaming is atomic on NFS too. */
+export function replaceFile(path: string, content: string): void {
+  const temporary = `${path}.${process.pid}.tmp`;
+  try {
+    writeFileSync(temporary, content, { flush: true });
+    renameSync(temporary, path);
+  } finally {
+    rmSync(temporary, { force: true });
+  }
+}
+
+/** Indented, but with each flat object or list on one line: a summary is meant to be committed and diffed. */
+export function jsonText(value: unknown): string {
+  const indented = (item: unknown, indent: string): string => {
+    const nested = typeof item === 'object' && item !== null && Object.values(item).some((inner) => typeof inner === 'object' && inner !== null);
+    if (!nested) return JSON.stringify(item ?? null);
+    const list = Array.isArray(item);
+    const lines = Object.entries(item)
+      .filter(([, inner]) => list || inner !== undefined)
+      .map(([key, inner]) => `${indent}  ${list ? '' : `${JSON.stringify(key)}: `}${indented(inner, `${indent}  `)}`);
+    return `${list ? '[' : '{'}\n${lines.join(',\n')}\n${indent}${list ? ']' : '}'}`;
+  };
+  return `${indented(value, '')}\n`;
+}

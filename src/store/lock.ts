@@ -1,0 +1,50 @@
+import { existsSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { InputError } from '../core/errors';
+import { dig, parseJson } from '../core/json';
+
+const REFRESH_MS = 5000;
+/** A holder on another machine cannot be asked, so its lock lapses this long after it was last refreshed. */
+const LAPSE_MS = 60_000;
+
+/** On Linux, tells a process from a later one with the same id, and from its own remains. */
+function birthOf(pid: number): string | null {
+  const stat = existsSync(`/proc/${pid}/stat`) ? readFileSync(`/proc/${pid}/stat`, 'utf8') : '';
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return fields[0] === 'Z' ? null : (fields[19] ?? null);
+}
+
+function isAlive(pid: number, birth: unknown): boolean {
+  if (birth) return birthOf(pid) === birth;
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'EPERM';
+  }
+}
+
+/** Who holds a run directory, if a live run does. */
+export function holderOf(directory: string): string | undefined {
+  const path = join(directory, 'lock');
+  if (!existsSync(path)) return undefined;
+  const holder = parseJson(readFileSync(path, 'utf8'));
+  const [pid, host] = [Number(dig(holder, 'pid')), dig(holder, 'host')];
+  if (!pid) return undefined;
+  const alive = host === hostname() ? isAlive(pid, dig(holder, 'birth')) : Date.now() - statSync(path).mtimeMs < LAPSE_MS;
+  return alive ? `process ${pid} on ${host}` : undefined;
+}
+
+/** Returns what releases it. */
+export function takeLock(directory: string): () => void {
+  const path = join(directory, 'lock');
+  const holder = holderOf(directory);
+  if (holder) throw new InputError({ file: directory, message: `a live run holds this directory: ${holder}` });
+  rmSync(path, { force: true });
+  writeFileSync(path, JSON.stringify({ pid: process.pid, host: hostname(), birth: birthOf(process.pid) }), { flag: 'wx' });
+  const refresh = setInterval(() => existsSync(path) && utimesSync(path, new Date(), new Date()), REFRESH_MS).unref();
+  return () => {
+    clearInterval(refresh);
+    rmSync(path, { force: true });
+  };
+}

@@ -1,0 +1,73 @@
+import { once } from 'node:events';
+import { type AddressInfo, createServer } from 'node:net';
+import { DEFAULT_LOAD, DEFAULT_SERVER, DEFAULT_WORKLOAD } from '../core/defaults';
+import { exactly } from '../core/distribution';
+import type { Workload } from '../core/plan';
+import type { Job } from '../engine/job';
+import { Loop } from '../engine/loop';
+import { HttpTransport } from '../http/transport';
+import { buildPool } from '../workload/pool';
+import { originIn } from './messages';
+import { Outbox } from './outbox';
+import { ThreadClock } from './thread-clock';
+
+// The first request through a new thread is tens of milliseconds slower than the rest, while its code is compiled.
+// So a thread first sends a few to a socket of its own.
+
+const REQUESTS = 12;
+
+function cannedReply(): string {
+  const frame = (fields: object): string => JSON.stringify({ id: 'rehearsal', ...fields });
+  const chunks = [
+    ...new Array<string>(24).fill(frame({ choices: [{ delta: { content: ' word' } }] })),
+    frame({ choices: [{ delta: {}, finish_reason: 'length' }], usage: { prompt_tokens: 32, completion_tokens: 24 } }),
+    '[DONE]',
+  ].map((data) => `${(data.length + 8).toString(16)}\r\ndata: ${data}\n\n\r\n`);
+  return `HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n${chunks.join('')}0\r\n\r\n`;
+}
+
+function jobFor(url: string): Job {
+  const workload: Workload = {
+    ...DEFAULT_WORKLOAD,
+    name: 'rehearsal',
+    source: { kind: 'generated', input: exactly(32) },
+  };
+  const pool = buildPool({ form: 'text' });
+  return {
+    labels: { phase: 'rehearsal', params: {}, trial: 0, measured: false },
+    purpose: 'warmup',
+    load: { ...DEFAULT_LOAD, concurrency: 3, requests: REQUESTS },
+    supplies: [
+      { workload, weight: 1, pool, counted: false, ignoreEos: false, used: { front: 0, back: 0 }, ranks: [1] },
+    ],
+    targets: [
+      {
+        server: { ...DEFAULT_SERVER, name: 'rehearsal', protocol: 'openai-chat', timeoutMs: 1000 },
+        endpoints: [{ url, headers: {}, keepAlive: true, proxy: null, tls: {} }],
+      },
+    ],
+    seeds: { seed: 0, salt: '', trial: 0, text: '' },
+    save: [],
+    secrets: [],
+    conversations: false,
+    shard: { index: 0, count: 1 },
+  };
+}
+
+export async function rehearse(): Promise<void> {
+  const reply = cannedReply();
+  const server = createServer((socket) => {
+    socket.on('error', () => {}).on('data', (bytes) => bytes.at(-1) === 0x7d && socket.write(reply));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const clock = new ThreadClock();
+  const transport = new HttpTransport();
+  const job = jobFor(`http://127.0.0.1:${(server.address() as AddressInfo).port}`);
+  const sink = new Outbox(() => {}, new Int32Array(1));
+  const setting = { job, clock, transport, sink, ceilings: { requests: REQUESTS, bytes: Infinity }, readRow: null };
+  clock.start(originIn(0));
+  await new Loop(setting, { index: 0, count: 1, post: () => {} }).run();
+  clock.close();
+  server.close();
+  await transport.close();
+}

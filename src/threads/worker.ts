@@ -1,0 +1,53 @@
+import { once } from 'node:events';
+import { SessionReader } from '../datasets/read-sessions';
+import { Loop } from '../engine/loop';
+import type { ReadRow } from '../engine/read-ahead';
+import { HttpTransport } from '../http/transport';
+import { type FromThread, PULSE_MS, type Task, type ToThread } from './messages';
+import { Outbox } from './outbox';
+import { rehearse } from './rehearsal';
+import { ThreadClock } from './thread-clock';
+import { Watch } from './watch';
+
+// Kept from trial to trial, with its connections.
+const transport = new HttpTransport();
+
+async function runTask({ job, index, count, ceilings, maxLagMs, main, peers, unwritten }: Task): Promise<void> {
+  const post = (message: FromThread): void => main.postMessage(message);
+  const clock = new ThreadClock();
+  const outbox = new Outbox(post, unwritten);
+  const readers = job.supplies.map(({ dataset }) => dataset && new SessionReader(dataset));
+  const readRow: ReadRow = (part, row) => (readers[part] as SessionReader).read(row);
+  const loop = new Loop(
+    { job, clock, transport, sink: outbox, ceilings, readRow: readers.some(Boolean) ? readRow : null },
+    { index, count, post: (thread, message) => peers[thread]?.postMessage(message) },
+  );
+  await loop.ready();
+  post({ type: 'ready' });
+
+  const [first] = (await once(main, 'message')) as [ToThread & { type: 'start' }];
+  clock.start(first.origin);
+  const running = loop.run();
+  main.on('message', ({ status }: ToThread & { type: 'stop' }) => loop.stop({ status }));
+  for (const peer of peers) peer?.on('message', (message) => loop.receive(message));
+
+  const watch = new Watch(maxLagMs);
+  let before = { sent: 0, tokens: 0 };
+  const pulse = (): void => {
+    const now = loop.survey();
+    outbox.flush();
+    const sinceLast = { sent: now.sent - before.sent, tokens: now.tokens - before.tokens };
+    post({ type: 'pulse', pulse: { ...now, ...sinceLast, ...outbox.takeEndings(), busyShare: watch.sample() } });
+    before = now;
+  };
+  const pulses = setInterval(pulse, PULSE_MS);
+  const admission = await running;
+  clearInterval(pulses);
+  pulse();
+  clock.close();
+  post({ type: 'done', result: { admission, lengthMs: clock.now(), health: watch.stop() } });
+  for (const peer of peers) peer?.close();
+  await Promise.all(readers.map((reader) => reader?.close()));
+}
+
+export default rehearse().then(() => runTask);

@@ -1,0 +1,60 @@
+import { deriveKey, type Key, randomFrom, shuffle } from '../core/random';
+
+/** Which part of a mix a session belongs to, and how many of that part's sessions came before it. */
+export interface Seat {
+  part: number;
+  ordinal: number;
+}
+
+const LONGEST_BLOCK = 1000;
+
+/** The fewest seats that hold the weights exactly, or else 1,000 that hold them nearly. */
+function quotasOf(weights: readonly number[]): number[] {
+  const total = weights.reduce((sum, weight) => sum + weight, 0);
+  for (let size = 1; size < LONGEST_BLOCK; size++) {
+    const quotas = weights.map((weight) => (weight * size) / total);
+    if (quotas.every((quota) => quota > 0.5 && Math.abs(quota - Math.round(quota)) < 1e-9))
+      return quotas.map(Math.round);
+  }
+  return weights.map((weight) => Math.max(1, Math.round((weight * LONGEST_BLOCK) / total)));
+}
+
+/** Sessions come in shuffled blocks that each hold the weights, so that a short trial has the right mix too. */
+export class Mix {
+  private readonly quotas: number[];
+  private readonly parts: number[];
+  private block = -1;
+  private seats: Seat[] = [];
+
+  constructor(
+    weights: readonly number[],
+    private readonly key: Key,
+  ) {
+    this.quotas = quotasOf(weights);
+    this.parts = this.quotas.flatMap((quota, part) => new Array<number>(quota).fill(part));
+  }
+
+  seat(session: number): Seat {
+    if (this.parts.length === 1) return { part: 0, ordinal: session };
+    const block = Math.floor(session / this.parts.length);
+    if (block !== this.block) {
+      const next = this.quotas.map((quota) => quota * block);
+      const order = shuffle([...this.parts], randomFrom(deriveKey(this.key, block)));
+      this.seats = order.map((part) => ({ part, ordinal: (next[part] as number)++ }));
+      this.block = block;
+    }
+    return this.seats[session % this.parts.length] as Seat;
+  }
+
+  /** The most that a part can have of the first so many sessions. */
+  most(part: number, sessions: number): number {
+    const quota = this.quotas[part] as number;
+    if (sessions === Infinity) return sessions;
+    return Math.floor(sessions / this.parts.length) * quota + Math.min(quota, sessions % this.parts.length);
+  }
+
+  /** How many sessions there surely are before a part has had more than its stock. */
+  sessionsWithin(part: number, stock: number): number {
+    return Math.floor(stock / (this.quotas[part] as number)) * this.parts.length;
+  }
+}

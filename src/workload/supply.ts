@@ -1,0 +1,34 @@
+import type { Content } from '../core/content';
+import type { Workload } from '../core/plan';
+import type { Dataset } from '../core/rows';
+import type { ImageBase } from './images';
+import type { Pool } from './pool';
+
+export interface Picture {
+  mediaType: string;
+  base64: Content;
+}
+
+/** A workload with everything made ready that would be too slow to make beside open streams. */
+export interface Supply {
+  workload: Workload;
+  weight: number;
+  pool: Pool;
+  /** Whether users' text was counted by a tokenizer. */
+  counted: boolean;
+  ignoreEos: boolean;
+  system?: Content;
+  /** In the order that they are drawn. */
+  prompts?: Content[];
+  dataset?: Dataset;
+  images?: { generated: ImageBase } | { files: Picture[] };
+  /** How many prompts or rows this run has already sent, from each end of the list. */
+  used: { front: number; back: number };
+  /** The data-parallel ranks of each URL. */
+  ranks: number[];
+}
+
+/** How many prompts or recorded sessions there are to take from. */
+export function stockOf({ prompts, dataset }: Pick<Supply, 'prompts' | 'dataset'>): number {
+  return prompts?.length ?? dataset?.sessions ?? Infinity;
+}

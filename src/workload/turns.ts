@@ -1,0 +1,138 @@
+import { type Content, joinContent, textContent } from '../core/content';
+import { draw, drawCount, exactly } from '../core/distribution';
+import { deriveKey, type Key, keyText, type Random, randomFrom } from '../core/random';
+import type { JsonObject } from '../core/record';
+import type { RowContent, RowSession, RowTurn } from '../core/rows';
+import { generate } from './generate';
+import { imageFor } from './images';
+import type { TurnScript } from './script';
+import type { Picture, Supply } from './supply';
+
+const TAG_TOKENS = 12;
+const QUERY_TOKENS = 16;
+const SPACE = textContent(' ', 0);
+
+/** What is settled for a whole session. */
+export interface Setting {
+  supply: Supply;
+  ordinal: number;
+  /** For lengths and times; for this session's text; and for the blocks that a trial's sessions share. */
+  scriptKey: Key;
+  textKey: Key;
+  blocksKey: Key;
+  prefix?: Content;
+  /** What it takes from a list of prompts or a file, for each input of a batch. Empty for generated text. */
+  taken: { prompt?: Content; row?: RowSession; repeated: boolean }[];
+}
+
+function tagOf(key: Key): string {
+  return `[${keyText(key).slice(0, 12)}] `;
+}
+
+function blocks(
+  { supply, blocksKey }: Setting,
+  content: RowContent & { kind: 'blocks' },
+  tokens: number,
+  opens: boolean,
+): Content {
+  const parts: Content[] = [];
+  for (let index = 0, left = tokens; left > 0; index++, left -= content.blockTokens) {
+    const key = deriveKey(blocksKey, content.ids[index] ?? -1);
+    parts.push(generate(supply.pool, key, Math.min(left, content.blockTokens), opens && index === 0));
+  }
+  return joinContent(parts);
+}
+
+/** One input of a turn, without the prefix. */
+function inputOf(setting: Setting, turn: number, item: number, random: Random, opens: boolean): Content {
+  const { workload, pool } = setting.supply;
+  const key = deriveKey(setting.textKey, turn, item);
+  const usersText = (text: Content): Content =>
+    joinContent([
+      ...(opens ? [] : [SPACE]),
+      ...(workload.unique && turn === 0 ? [textContent(tagOf(key), TAG_TOKENS)] : []),
+      text,
+    ]);
+
+  const { prompt, row } = setting.taken[item] ?? {};
+  const recorded = row?.turns[turn];
+  if (recorded?.content.kind === 'text') return usersText(textContent(recorded.content.text, recorded.input));
+  if (recorded?.content.kind === 'blocks') return blocks(setting, recorded.content, recorded.input, opens);
+  if (recorded) return generate(pool, key, recorded.input, opens);
+  if (prompt && turn === 0) return usersText(prompt);
+  const first =
+    workload.source.kind === 'generated' ? workload.source.input : exactly(prompt?.tokens ?? row?.turns[0]?.input ?? 1);
+  return generate(pool, key, drawCount(turn === 0 ? first : (workload.followup ?? first), random), opens);
+}
+
+function imagesOf({ supply, textKey, ordinal }: Setting): Picture[] | undefined {
+  const { images, workload } = supply;
+  if (!images || !workload.images) return undefined;
+  const { count } = workload.images;
+  return Array.from({ length: count }, (_, index) =>
+    'files' in images
+      ? (images.files[(ordinal * count + index) % images.files.length] as Picture)
+      : { mediaType: 'image/png', base64: imageFor(images.generated, deriveKey(textKey, 'image', index)) },
+  );
+}
+
+/** With the tag in front of the first text, wherever a file's own messages or prompt keep it. */
+function tagged(holder: JsonObject, tag: string): JsonObject {
+  for (const key of ['messages', 'content', 'text', 'prompt', 'input']) {
+    const value = holder[key];
+    if (typeof value === 'string') return { ...holder, [key]: tag + value };
+    if (!Array.isArray(value) || value.length === 0) continue;
+    const [first, ...rest] = value;
+    return { ...holder, [key]: [typeof first === 'string' ? tag + first : tagged(first as JsonObject, tag), ...rest] };
+  }
+  return holder;
+}
+
+function asWritten({ supply, textKey }: Setting, row?: RowTurn): TurnScript['recorded'] {
+  if (row?.content.kind !== 'body' && row?.content.kind !== 'messages') return undefined;
+  const written = row.content.kind === 'body' ? row.content.body : { messages: row.content.messages };
+  const sent = supply.workload.unique ? tagged(written, tagOf(textKey)) : written;
+  return row.content.kind === 'body'
+    ? { body: sent, tokens: row.input }
+    : { messages: sent.messages as JsonObject[], tokens: row.input };
+}
+
+/** `flat`: the protocol has no messages, so whatever comes after other text is joined to it. */
+export function turnOf(setting: Setting, turn: number, { flat, query }: { flat: boolean; query: boolean }): TurnScript {
+  const { supply, taken } = setting;
+  const { workload } = supply;
+  const random = randomFrom(deriveKey(setting.scriptKey, turn));
+  const row = taken[0]?.row?.turns[turn];
+  const standalone = row !== undefined && row.content.kind !== 'text';
+  const recorded = asWritten(setting, row);
+  const prefix = turn === 0 || standalone ? setting.prefix : undefined;
+  const follows = flat && ((turn > 0 && !standalone) || supply.system !== undefined);
+
+  const inputs: Content[] = [];
+  for (let item = 0; !recorded && item < (taken.length || workload.batch); item++) {
+    const input = inputOf(setting, turn, item, random, !prefix && !follows);
+    inputs.push(prefix ? joinContent([prefix, input]) : input);
+  }
+  const kind = row?.content.kind ?? (taken.length > 0 ? 'text' : 'length');
+  const usersText = kind !== 'length' && kind !== 'blocks';
+  const repeated = taken.some((item) => item.repeated) || row?.repeated === true;
+  const reusable = row?.content.kind === 'blocks' ? row.content.reusable : 0;
+  const drawnOutput = drawCount(workload.output, random);
+  const thinkMs = draw(workload.think, random);
+  const cancels = workload.cancel && random() < workload.cancel.share;
+  return {
+    id: row?.id,
+    inputs,
+    query: query ? generate(supply.pool, deriveKey(setting.textKey, 'query'), QUERY_TOKENS, true) : undefined,
+    images: turn === 0 ? imagesOf(setting) : undefined,
+    recorded,
+    standalone,
+    output: Math.min(row?.output ?? drawnOutput, workload.maxOutput),
+    thinkMs: turn === 0 ? 0 : thinkMs,
+    atMs: row?.at,
+    cancelAfterMs: cancels && workload.cancel ? draw(workload.cancel.afterMs, random) : undefined,
+    shared: usersText && !workload.unique ? undefined : (supply.system?.tokens ?? 0) + (prefix?.tokens ?? 0) + reusable,
+    guessed: usersText && (!supply.counted || workload.unique || recorded !== undefined),
+    repeated: repeated && usersText && !workload.unique && turn === 0,
+  };
+}
