@@ -1,8 +1,13 @@
 import type { SearchOutcome } from '../core/comparison';
 import type { Search } from '../core/outline';
+import type { MeasuredPoint } from '../core/summary';
 import { PROBES_PER_LOAD, type Probe, type Standing, standingsOf } from './load-standing';
 
 export { type Probe, probeHolds } from './load-standing';
+
+export function probeOf(load: number, { summary, readings }: MeasuredPoint): Probe {
+  return { load, valid: summary.valid, readings };
+}
 
 interface Bracket {
   /** The highest load that holds, under any that clearly fails or that the runner cannot send. */

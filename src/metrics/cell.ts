@@ -42,7 +42,16 @@ export class Cell {
   readonly sentMs = new Samples();
   readonly endedMs = new Samples();
   readonly evidence: Evidence[];
-  readonly tally = { decided: 0, failed: 0, retried: 0, sloJudged: 0, sloMet: 0, plannedFor: 0, plannedCached: 0, plannedInput: 0 };
+  readonly tally = {
+    decided: 0,
+    failed: 0,
+    retried: 0,
+    sloJudged: 0,
+    sloMet: 0,
+    plannedFor: 0,
+    plannedCached: 0,
+    plannedInput: 0,
+  };
   readonly flow = { sent: 0, requests: 0, good: 0, input: 0, output: 0 };
   firstSentMs = Infinity;
   lastSentMs = -Infinity;
@@ -97,11 +106,15 @@ export class Cell {
     const { status, trial, session, turn } = record;
     let value: number | null | undefined;
     if (metric === 'error_rate' || metric === 'success_rate') value = isError(status) ? null : undefined;
-    else if (metric === 'slo_rate' || metric === 'goodput') value = metSlo === false ? (record.e2e_ms ?? null) : undefined;
-    else if (status === 'ok') value = (metric === 'itl' ? longestGap(record) : VALUE_OF[metric as PerRequest]?.(record)) ?? undefined;
+    else if (metric === 'slo_rate' || metric === 'goodput')
+      value = metSlo === false ? (record.e2e_ms ?? null) : undefined;
+    else if (status === 'ok')
+      value = (metric === 'itl' ? longestGap(record) : VALUE_OF[metric as PerRequest]?.(record)) ?? undefined;
     else if (status === 'unfinished' && limit.kind === 'fixed' && highIsBad(check) && stat !== 'n') {
       const age = AGE_OF[metric as DistributionName]?.(record) ?? 0;
-      if (age > 0 && !holds(age, op, limit.value)) overdue.push((value = age));
+      if (age === 0 || holds(age, op, limit.value)) return;
+      overdue.push(age);
+      value = age;
     }
     if (value === undefined) return;
     const last = worst[WORST_KEPT - 1];

@@ -11,7 +11,10 @@ const MOST_ERROR_KINDS = 200;
 const percent = (part: number, whole: number): string => `${Number(((100 * part) / whole).toPrecision(3))}%`;
 
 /** Whether the server's count of a prompt is too far from the plan's to be a template or a rough tokenizer. */
-function promptDiffers({ input_tokens, planned_input_tokens: planned, planned_guess, turn }: RequestRecord, exact: boolean): boolean {
+function promptDiffers(
+  { input_tokens, planned_input_tokens: planned, planned_guess, turn }: RequestRecord,
+  exact: boolean,
+): boolean {
   if (typeof input_tokens !== 'number' || planned === undefined) return false;
   if (planned_guess) return planned >= 512 && input_tokens < 0.55 * planned;
   // Answers in a history are encoded again, so later turns are never exact.
@@ -24,7 +27,17 @@ export class Doubts {
   readonly errors = new Map<string, ErrorTally>();
   /** For the validity rule, over the whole trial. */
   readonly client = { sent: 0, late: 0, lateSeconds: new Set<number>(), worstLagMs: 0, errors: 0, firstError: '' };
-  private readonly n = { ok: 0, due: 0, unsent: 0, unfinished: 0, queued: 0, estimated: 0, repeated: 0, misfits: 0, slowLoads: 0 };
+  private readonly n = {
+    ok: 0,
+    due: 0,
+    unsent: 0,
+    unfinished: 0,
+    queued: 0,
+    estimated: 0,
+    repeated: 0,
+    misfits: 0,
+    slowLoads: 0,
+  };
   private readonly tokens = { input: 0, surprising: 0, output: 0, asked: 0 };
   private readonly background = { total: 0, failed: 0 };
   private misfit = '';
@@ -109,17 +122,61 @@ export class Doubts {
     const missed = n.unsent + skippedArrivals;
     const stretched = this.lastSentMs > 1.05 * this.lastDueMs + 1000;
     const found: [WarningCode, boolean, string][] = [
-      ['length_mismatch', n.misfits > 0, `${n.misfits} of ${n.ok} requests had another length than planned. In the first, ${this.misfit}.`],
-      ['short_output', tokens.output < 0.5 * tokens.asked, `Replies ended at ${percent(tokens.output, tokens.asked)} of the output limit. Set ignore_eos to force the length.`],
-      ['unexpected_cache_hits', tokens.surprising > 0.02 * tokens.input, `${percent(tokens.surprising, tokens.input)} of the prompt tokens came from the server's cache although the plan does not share them. Flush first, or leave the salt unpinned.`],
-      ['repeated_prompts', n.repeated > 0, `${n.repeated} of ${n.due} prompts had been sent before, and a prefix cache may have served them. Set unique: true to prevent that.`],
-      ['estimated_tokens', n.estimated > 0, `The server gave no token counts for ${n.estimated} of ${n.ok} replies, so their counts, and the rates made from them, are estimates.`],
-      ['queued_in_client', start.open_loop && n.queued > 0, `${n.queued} of ${n.due} requests waited behind the concurrency cap, for up to ${formatDuration(this.longestWaitMs)}. ttft and e2e leave that out; ttft_from_due and e2e_from_due include it.`],
-      ['unfinished', n.unfinished > 0, `${n.unfinished} requests were cut off before they ended, so the latencies are those of the quicker ones.`],
-      ['rate_not_reached', start.open_loop && missed > 0.05 * (n.due + skippedArrivals), `${missed} of ${n.due + skippedArrivals} arrivals were not sent, because no session was ready or the cap was full.`],
-      ['rate_not_reached', start.open_loop && stretched, `Arrivals planned over ${formatDuration(this.lastDueMs)} took ${formatDuration(this.lastSentMs)} to send.`],
-      ['model_load', n.slowLoads > 0, `${n.slowLoads} requests waited for the model to load, for up to ${formatDuration(this.longestLoadMs)}. That time is in their latencies: warm up first, with the same options.`],
-      ['background_failed', background.failed > 0, `${background.failed} of ${background.total} background requests failed, so the server may have had less to do than planned.`],
+      [
+        'length_mismatch',
+        n.misfits > 0,
+        `${n.misfits} of ${n.ok} requests had another length than planned. In the first, ${this.misfit}.`,
+      ],
+      [
+        'short_output',
+        tokens.output < 0.5 * tokens.asked,
+        `Replies ended at ${percent(tokens.output, tokens.asked)} of the output limit. Set ignore_eos to force the length.`,
+      ],
+      [
+        'unexpected_cache_hits',
+        tokens.surprising > 0.02 * tokens.input,
+        `${percent(tokens.surprising, tokens.input)} of the prompt tokens came from the server's cache although the plan does not share them. Flush first, or leave the salt unpinned.`,
+      ],
+      [
+        'repeated_prompts',
+        n.repeated > 0,
+        `${n.repeated} of ${n.due} prompts had been sent before, and a prefix cache may have served them. Set unique: true to prevent that.`,
+      ],
+      [
+        'estimated_tokens',
+        n.estimated > 0,
+        `The server gave no token counts for ${n.estimated} of ${n.ok} replies, so their counts, and the rates made from them, are estimates.`,
+      ],
+      [
+        'queued_in_client',
+        start.open_loop && n.queued > 0,
+        `${n.queued} of ${n.due} requests waited behind the concurrency cap, for up to ${formatDuration(this.longestWaitMs)}. ttft and e2e leave that out; ttft_from_due and e2e_from_due include it.`,
+      ],
+      [
+        'unfinished',
+        n.unfinished > 0,
+        `${n.unfinished} requests were cut off before they ended, so the latencies are those of the quicker ones.`,
+      ],
+      [
+        'rate_not_reached',
+        start.open_loop && missed > 0.05 * (n.due + skippedArrivals),
+        `${missed} of ${n.due + skippedArrivals} arrivals were not sent, because no session was ready or the cap was full.`,
+      ],
+      [
+        'rate_not_reached',
+        start.open_loop && stretched,
+        `Arrivals planned over ${formatDuration(this.lastDueMs)} took ${formatDuration(this.lastSentMs)} to send.`,
+      ],
+      [
+        'model_load',
+        n.slowLoads > 0,
+        `${n.slowLoads} requests waited for the model to load, for up to ${formatDuration(this.longestLoadMs)}. That time is in their latencies: warm up first, with the same options.`,
+      ],
+      [
+        'background_failed',
+        background.failed > 0,
+        `${background.failed} of ${background.total} background requests failed, so the server may have had less to do than planned.`,
+      ],
     ];
     return found.filter(([, applies]) => applies).map(([code, , message]) => ({ code, message }));
   }

@@ -30,7 +30,8 @@ export class Gaps {
 
   static ranked(parts: readonly Gaps[]): Ranked {
     const merged = new Map<number, number>();
-    for (const part of parts) for (const [key, { count }] of part.counts) merged.set(key, count + (merged.get(key) ?? 0));
+    for (const part of parts)
+      for (const [key, { count }] of part.counts) merged.set(key, count + (merged.get(key) ?? 0));
     const keys = Float64Array.from(merged.keys()).sort();
     let seen = 0;
     const through = keys.map((key) => (seen += merged.get(key) as number));

@@ -56,9 +56,11 @@ export function measure(record: RequestRecord, seen: Observed, timing: Timing): 
 
   const unstreamed = seen.sawReasoning ? 0 : (known.reasoningTokens ?? 0);
   const laterTokens = (outputTokens ?? 0) - unstreamed - seen.firstFrameTokens;
-  if (outputMs.length > 1 && laterTokens > 0) record.tpot_ms = roundMs(((outputMs.at(-1) as number) - first) / laterTokens);
+  if (outputMs.length > 1 && laterTokens > 0)
+    record.tpot_ms = roundMs(((outputMs.at(-1) as number) - first) / laterTokens);
   const gaps: number[] = [];
-  for (let frame = 1; frame < outputMs.length; frame++) gaps.push(roundMs((outputMs[frame] as number) - (outputMs[frame - 1] as number)));
+  for (let frame = 1; frame < outputMs.length; frame++)
+    gaps.push(roundMs((outputMs[frame] as number) - (outputMs[frame - 1] as number)));
   record.itl_ms = gaps;
   record.frame_tokens = seen.frameTokens ?? undefined;
 }

@@ -1,4 +1,11 @@
-import { type Check, DISTRIBUTIONS, type DistributionName, holds, type Selection, type SingleName } from '../core/check';
+import {
+  type Check,
+  DISTRIBUTIONS,
+  type DistributionName,
+  holds,
+  type Selection,
+  type SingleName,
+} from '../core/check';
 import { seriesName } from '../core/series';
 import type { Figures, Reading, SeriesSummary } from '../core/summary';
 import { type Evidence, WORST_KEPT, worstFirst } from './cell';
@@ -27,13 +34,25 @@ function shareOf(metric: string, slice: Slice): { n: number; outside: number } |
 }
 
 /** `index`: the check's place among those that the cells gathered evidence for. */
-export function readingOf(check: Check, index: number, where: Selection | undefined, slice: Slice, figures: Figures): Reading {
+export function readingOf(
+  check: Check,
+  index: number,
+  where: Selection | undefined,
+  slice: Slice,
+  figures: Figures,
+): Reading {
   const { metric, stat } = check;
   const evidence = slice.cells.map((cell) => cell.evidence[index] as Evidence);
-  const worst = evidence.flatMap((found) => found.worst).sort(worstFirst(check)).slice(0, WORST_KEPT);
+  const worst = evidence
+    .flatMap((found) => found.worst)
+    .sort(worstFirst(check))
+    .slice(0, WORST_KEPT);
   const base = { check, where, worst, n: null, outside: null, overdue: 0 };
   if (metric.startsWith('server.')) {
-    return { ...base, value: slice.series(seriesName(metric.slice('server.'.length)))?.[stat as keyof SeriesSummary] ?? null };
+    return {
+      ...base,
+      value: slice.series(seriesName(metric.slice('server.'.length)))?.[stat as keyof SeriesSummary] ?? null,
+    };
   }
   if (metric in DISTRIBUTIONS && stat) {
     const ages = evidence.flatMap((found) => found.overdue);

@@ -65,7 +65,8 @@ export function meetsSlo(record: RequestRecord, slo: Slo | undefined, openLoop: 
   const e2e = (record.e2e_ms ?? 0) + queuedMs;
   // Where nothing was streamed, the first output came with the end.
   const ttft = isNumber(record.ttft_ms) ? record.ttft_ms + queuedMs : e2e;
-  const within = ttft <= (slo.ttft ?? Infinity) && e2e <= (slo.e2e ?? Infinity) && (record.tpot_ms ?? 0) <= (slo.tpot ?? Infinity);
+  const within =
+    ttft <= (slo.ttft ?? Infinity) && e2e <= (slo.e2e ?? Infinity) && (record.tpot_ms ?? 0) <= (slo.tpot ?? Infinity);
   return within && status === 'unfinished' ? null : within;
 }
 

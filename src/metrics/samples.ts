@@ -51,7 +51,10 @@ export class Sorter {
     const length = parts.reduce((sum, part) => sum + part.length, extra.length);
     if (length > this.space.length) this.space = new Float64Array(length);
     const values = this.space.subarray(0, length);
-    values.set(extra, parts.reduce((at, part) => part.copyTo(values, at), 0));
+    values.set(
+      extra,
+      parts.reduce((at, part) => part.copyTo(values, at), 0),
+    );
     return values.sort();
   }
 }

@@ -40,7 +40,8 @@ function increaseOf(name: string, points: readonly Point[], { fromMs, untilMs }:
   for (const [index, after] of points.slice(1).entries()) {
     const before = points[index] as Point;
     const inside = (Math.min(untilMs, after.atMs) - Math.max(fromMs, before.atMs)) / (after.atMs - before.atMs);
-    if (inside > 0) increase += inside * (isCounter(name) && after.value < before.value ? after.value : after.value - before.value);
+    if (inside > 0)
+      increase += inside * (isCounter(name) && after.value < before.value ? after.value : after.value - before.value);
   }
   return increase;
 }
@@ -71,7 +72,9 @@ export class Scraped {
     const whole = [...rounds].filter(([, values]) => values.length === urls.length).sort(([a], [b]) => a - b);
     const during = whole.length > 2 ? whole.slice(1, -1) : whole;
     const inSpan = (list: typeof whole): number[] =>
-      list.filter(([atMs]) => atMs >= span.fromMs && atMs <= span.untilMs).map(([, values]) => foldSeries(name, values));
+      list
+        .filter(([atMs]) => atMs >= span.fromMs && atMs <= span.untilMs)
+        .map(([, values]) => foldSeries(name, values));
     const values = inSpan(during);
     if (values.length === 0) return undefined;
     const increases = urls.map((points) => increaseOf(name, points, span));
@@ -86,12 +89,21 @@ export class Scraped {
     const warnings: Warning[] = [];
     const failed = this.scrapes.filter((scrape) => scrape.error);
     if (failed[0]) {
-      warnings.push({ code: 'scrape_failed', message: `${failed.length} of ${this.scrapes.length} scrapes failed. The first, of ${failed[0].url}: ${failed[0].error}` });
+      warnings.push({
+        code: 'scrape_failed',
+        message: `${failed.length} of ${this.scrapes.length} scrapes failed. The first, of ${failed[0].url}: ${failed[0].error}`,
+      });
     }
     const fell = [...this.byName].find(
-      ([name, urls]) => name.endsWith('tokens_total') && urls.some((points) => points.some((point, index) => point.value < (points[index - 1]?.value ?? 0))),
+      ([name, urls]) =>
+        name.endsWith('tokens_total') &&
+        urls.some((points) => points.some((point, index) => point.value < (points[index - 1]?.value ?? 0))),
     );
-    if (fell) warnings.push({ code: 'server_restarted', message: `The counter ${fell[0]} fell during the trial, so the server restarted.` });
+    if (fell)
+      warnings.push({
+        code: 'server_restarted',
+        message: `The counter ${fell[0]} fell during the trial, so the server restarted.`,
+      });
     return warnings;
   }
 }

@@ -8,15 +8,20 @@ import type { Segment } from './segments';
 import { describe, type Ranked, rankedOf, tidy } from './statistics';
 import type { TrialFold } from './trial-fold';
 
-const total = <Item>(items: readonly Item[], of: (item: Item) => number): number => items.reduce((sum, item) => sum + of(item), 0);
+const total = <Item>(items: readonly Item[], of: (item: Item) => number): number =>
+  items.reduce((sum, item) => sum + of(item), 0);
 const ratio = (part: number, whole: number): number | null => (whole > 0 ? part / whole : null);
 
 function inTime(segment: Segment, { stage, window }: Selection): boolean {
-  return segment.measured && (stage ?? segment.stage) === segment.stage && (window ?? segment.window) === segment.window;
+  return (
+    segment.measured && (stage ?? segment.stage) === segment.stage && (window ?? segment.window) === segment.window
+  );
 }
 
 function inLane({ keys }: Cell, { turn, workload, url }: Selection): boolean {
-  return (turn ?? keys.turn) === keys.turn && (workload ?? keys.workload) === keys.workload && (url ?? keys.url) === keys.url;
+  return (
+    (turn ?? keys.turn) === keys.turn && (workload ?? keys.workload) === keys.workload && (url ?? keys.url) === keys.url
+  );
 }
 
 interface TrialPart {
@@ -54,7 +59,8 @@ export class Slice {
 
   counts(): Counts {
     const counts = noCounts();
-    for (const name of Object.keys(counts) as (keyof Counts)[]) counts[name] = total(this.cells, (cell) => cell.counts[name]);
+    for (const name of Object.keys(counts) as (keyof Counts)[])
+      counts[name] = total(this.cells, (cell) => cell.counts[name]);
     return counts;
   }
 
@@ -67,7 +73,8 @@ export class Slice {
     }
     const parts = this.cells.map((cell) => cell.samples[PER_REQUEST.indexOf(name)] as Samples);
     // Servers leave the count out when it is 0. It is unknown only if none is ever seen or promised.
-    const zeros = name === 'cached_tokens' && this.reportsCache() ? this.counts().ok - total(parts, (part) => part.length) : 0;
+    const zeros =
+      name === 'cached_tokens' && this.reportsCache() ? this.counts().ok - total(parts, (part) => part.length) : 0;
     return rankedOf(this.sorter.sort(parts, zeros > 0 ? new Array(zeros).fill(0) : extra));
   }
 
@@ -91,13 +98,20 @@ export class Slice {
     const column = PER_REQUEST.indexOf('cached_tokens');
     const workloads = new Set(this.cells.map((cell) => cell.keys.workload));
     return this.parts.some(
-      ({ fold }) => fold.data.start.reports_cache || fold.cells.some((cell) => workloads.has(cell.keys.workload) && cell.samples[column]?.length),
+      ({ fold }) =>
+        fold.data.start.reports_cache ||
+        fold.cells.some((cell) => workloads.has(cell.keys.workload) && cell.samples[column]?.length),
     );
   }
 
-  private singles({ ok }: Counts, { input_tokens, output_tokens, cached_tokens }: Metrics): Record<SingleName, number | null> {
+  private singles(
+    { ok }: Counts,
+    { input_tokens, output_tokens, cached_tokens }: Metrics,
+  ): Record<SingleName, number | null> {
     // A turn, workload or URL is set against the whole trial's time, so that the parts add up to the whole.
-    const elapsedMs = total(this.parts, ({ fold, whole, span }) => (whole ? fold.elapsedMs() : span.untilMs - span.fromMs));
+    const elapsedMs = total(this.parts, ({ fold, whole, span }) =>
+      whole ? fold.elapsedMs() : span.untilMs - span.fromMs,
+    );
     const flow = (name: keyof Cell['flow']): number => total(this.cells, (cell) => cell.flow[name]);
     const perSecond = (amount: number): number | null => ratio(1000 * amount, elapsedMs);
     const generates = output_tokens.n > 0 || ok === 0 || flow('output') > 0;
@@ -119,7 +133,8 @@ export class Slice {
       slo_rate: ratio(this.tally('sloMet'), this.tally('sloJudged')),
       goodput: hasSlo ? perSecond(flow('good')) : null,
       cache_hit_rate: cached_tokens.sum === null ? null : ratio(cached_tokens.sum, inputTokens),
-      planned_cache_hit_rate: this.tally('plannedFor') === ok ? ratio(this.tally('plannedCached'), this.tally('plannedInput')) : null,
+      planned_cache_hit_rate:
+        this.tally('plannedFor') === ok ? ratio(this.tally('plannedCached'), this.tally('plannedInput')) : null,
       send_rate: this.sendRate(),
       peak_concurrency: this.peakConcurrency(),
       gpu_utilization: utilization ? utilization.mean / 100 : null,

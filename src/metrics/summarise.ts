@@ -1,6 +1,16 @@
 import { type Check, type DistributionName, percentileOf, type Selection } from '../core/check';
 import type { PointOutline } from '../core/outline';
-import type { Breakdown, ErrorTally, Figures, Group, MeasuredPoint, Reading, SeriesSummary, TrialSummary, Warning } from '../core/summary';
+import type {
+  Breakdown,
+  ErrorTally,
+  Figures,
+  Group,
+  MeasuredPoint,
+  Reading,
+  SeriesSummary,
+  TrialSummary,
+  Warning,
+} from '../core/summary';
 import { readingOf } from './readings';
 import { Sorter } from './samples';
 import { Slice } from './slice';
@@ -56,7 +66,10 @@ class PointFold {
   private pick(folds: readonly TrialFold[], selection: Selection): { slice: Slice; figures: Figures } {
     // A selection that leaves nothing out, such as the only URL, is the whole.
     const narrowed = Object.fromEntries(
-      Object.entries(selection).filter(([key, value]) => key === 'stage' || key === 'window' || this.values(key as keyof Selection).join() !== String(value)),
+      Object.entries(selection).filter(
+        ([key, value]) =>
+          key === 'stage' || key === 'window' || this.values(key as keyof Selection).join() !== String(value),
+      ),
     );
     const key = JSON.stringify([folds.map((fold) => this.folds.indexOf(fold)), narrowed]);
     let found = this.known.get(key);
@@ -69,7 +82,9 @@ class PointFold {
   }
 
   private percentilesNamed(name: DistributionName): string[] {
-    return this.checks.flatMap(({ metric, stat }) => (metric === name && stat && percentileOf(stat) !== undefined ? [stat] : []));
+    return this.checks.flatMap(({ metric, stat }) =>
+      metric === name && stat && percentileOf(stat) !== undefined ? [stat] : [],
+    );
   }
 
   private values(dimension: keyof Selection): (string | number)[] {
@@ -79,7 +94,9 @@ class PointFold {
         : cells.map((cell) => cell.keys[dimension]),
     );
     const distinct = [...new Set(found)].filter((value) => value !== undefined);
-    return dimension === 'stage' ? distinct : distinct.sort((a, b) => String(a).localeCompare(String(b), 'en', { numeric: true }));
+    return dimension === 'stage'
+      ? distinct
+      : distinct.sort((a, b) => String(a).localeCompare(String(b), 'en', { numeric: true }));
   }
 
   private groups(folds: readonly TrialFold[], selections: readonly Selection[]): Group[] {
@@ -90,15 +107,26 @@ class PointFold {
   private selectionsOf({ where }: Check): Selection[] {
     if (where?.window !== 'each') return where ? [where] : [];
     const inStage = (window: string | number): boolean =>
-      where.stage === undefined || this.folds.some(({ segments }) => segments.list.some((segment) => segment.window === window && segment.stage === where.stage));
+      where.stage === undefined ||
+      this.folds.some(({ segments }) =>
+        segments.list.some((segment) => segment.window === window && segment.stage === where.stage),
+      );
     const windows = this.values('window').filter(inStage);
     // With no window at all, the check still gets a verdict: no data.
     return (windows.length > 0 ? windows : [0]).map((window) => ({ ...where, window: window as number }));
   }
 
   private breakdown(): Breakdown {
-    const single = DIMENSIONS.map((dimension) => [dimension, this.groups(this.folds, this.values(dimension).map((value) => ({ [dimension]: value })))]);
-    const combined = this.checks.flatMap((check) => this.selectionsOf(check)).filter((selection) => Object.keys(selection).length > 1);
+    const single = DIMENSIONS.map((dimension) => [
+      dimension,
+      this.groups(
+        this.folds,
+        this.values(dimension).map((value) => ({ [dimension]: value })),
+      ),
+    ]);
+    const combined = this.checks
+      .flatMap((check) => this.selectionsOf(check))
+      .filter((selection) => Object.keys(selection).length > 1);
     return { ...Object.fromEntries(single), selection: this.groups(this.folds, combined) };
   }
 
@@ -130,9 +158,23 @@ class PointFold {
     const { figures } = this.pick([fold], {});
     const limits = clientLimits(fold.doubts.client, end, this.maxLagMs);
     const complete = end !== null && end.outcome !== 'stopped';
-    const warnings = [...start.warnings, ...(end?.warnings ?? []), ...fold.doubts.warnings(end?.skipped_arrivals ?? 0), ...fold.scraped.warnings(), ...notSteady(fold, this.outline)];
-    if (limits.length > 0) warnings.unshift({ code: 'client_limited', message: `The runner was the limit, so these times are not the server's: ${limits.join('; ')}.` });
-    if (!complete) warnings.unshift({ code: 'incomplete', message: 'The run ended in the middle of this trial. Its figures cover only what had happened by then.' });
+    const warnings = [
+      ...start.warnings,
+      ...(end?.warnings ?? []),
+      ...fold.doubts.warnings(end?.skipped_arrivals ?? 0),
+      ...fold.scraped.warnings(),
+      ...notSteady(fold, this.outline),
+    ];
+    if (limits.length > 0)
+      warnings.unshift({
+        code: 'client_limited',
+        message: `The runner was the limit, so these times are not the server's: ${limits.join('; ')}.`,
+      });
+    if (!complete)
+      warnings.unshift({
+        code: 'incomplete',
+        message: 'The run ended in the middle of this trial. Its figures cover only what had happened by then.',
+      });
     return {
       trial: start.trial,
       valid: limits.length === 0,
@@ -144,7 +186,10 @@ class PointFold {
       warnings,
       ...figures,
       server: this.series([fold]),
-      groups: this.groups([fold], this.checks.flatMap((check) => this.selectionsOf(check))),
+      groups: this.groups(
+        [fold],
+        this.checks.flatMap((check) => this.selectionsOf(check)),
+      ),
     };
   }
 }
@@ -164,15 +209,26 @@ function pooledWarnings(trials: readonly TrialSummary[]): Warning[] {
 
 function fewSamples({ counts: { ok } }: Figures): Warning[] {
   if (ok === 0 || ok >= SAMPLES_FOR_P99) return [];
-  return [{ code: 'few_samples', message: `${ok} good ${ok === 1 ? 'request is' : 'requests are'} too few for a p99, which needs ${SAMPLES_FOR_P99}${ok < 20 ? ', or a p95, which needs 20' : ''}.` }];
+  return [
+    {
+      code: 'few_samples',
+      message: `${ok} good ${ok === 1 ? 'request is' : 'requests are'} too few for a p99, which needs ${SAMPLES_FOR_P99}${ok < 20 ? ', or a p95, which needs 20' : ''}.`,
+    },
+  ];
 }
 
 function notSteady(fold: TrialFold, { settle_ms }: PointOutline): Warning[] {
   const sendingMs = fold.data.end?.sending_ms ?? 0;
   if (settle_ms !== null || sendingMs < 1000) return [];
   const unit = fold.cells.some((cell) => cell.flow.output > 0) ? 'output' : 'requests';
-  const flow = (sendingOnly: boolean): number => fold.cells.reduce((sum, cell) => sum + (cell.segment.sending || !sendingOnly ? cell.flow[unit] : 0), 0);
+  const flow = (sendingOnly: boolean): number =>
+    fold.cells.reduce((sum, cell) => sum + (cell.segment.sending || !sendingOnly ? cell.flow[unit] : 0), 0);
   const loss = 1 - flow(false) / fold.elapsedMs() / (flow(true) / sendingMs);
   if (!(loss > 0.1)) return [];
-  return [{ code: 'not_steady', message: `Waiting for the last requests pulls throughput down by ${Math.round(100 * loss)}%. Run for longer, or set settle to measure only while the load is unbroken.` }];
+  return [
+    {
+      code: 'not_steady',
+      message: `Waiting for the last requests pulls throughput down by ${Math.round(100 * loss)}%. Run for longer, or set settle to measure only while the load is unbroken.`,
+    },
+  ];
 }

@@ -19,7 +19,9 @@ export function clientLimits(sends: Doubts['client'], end: TrialEnd | null, maxL
   const reasons: string[] = [];
   if (sends.errors > 0) reasons.push(`${sends.errors} requests failed in the runner (${sends.firstError})`);
   if (sends.lateSeconds.size >= LATE_SECONDS && sends.late > LATE_SHARE * sends.sent) {
-    reasons.push(`${sends.late} of ${sends.sent} sends were more than ${formatDuration(maxLagMs)} late, by up to ${formatDuration(sends.worstLagMs)}`);
+    reasons.push(
+      `${sends.late} of ${sends.sent} sends were more than ${formatDuration(maxLagMs)} late, by up to ${formatDuration(sends.worstLagMs)}`,
+    );
   }
   if (!end) return reasons;
 
@@ -32,7 +34,8 @@ export function clientLimits(sends: Doubts['client'], end: TrialEnd | null, maxL
     reasons.push(`a thread had no idle time for ${formatDuration(saturated_ms)} of ${formatDuration(end.length_ms)}`);
   }
   for (const { shard, offset_ms, error_ms } of clock_offsets) {
-    if (Math.abs(offset_ms) - error_ms > maxLagMs) reasons.push(`the clock of shard ${shard} is ${formatDuration(Math.abs(offset_ms))} from the leader's`);
+    if (Math.abs(offset_ms) - error_ms > maxLagMs)
+      reasons.push(`the clock of shard ${shard} is ${formatDuration(Math.abs(offset_ms))} from the leader's`);
   }
   return reasons;
 }

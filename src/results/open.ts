@@ -6,16 +6,27 @@ import type { PointSummary, Summary } from '../core/summary';
 import { isDirectory, readKeptBaseline, readLog, readManifest, readSummaryFile, readTrials } from '../store/read';
 import { Summariser } from './summary';
 
-export function viewOf(directory: string, manifest: Manifest, summary: Summary, trials: readonly StoredTrial[]): RunView {
+export function viewOf(
+  directory: string,
+  manifest: Manifest,
+  summary: Summary,
+  trials: readonly StoredTrial[],
+): RunView {
   const keyOf = (phase: string, params: object, trial: number): string => JSON.stringify([phase, params, trial]);
-  const measured = new Map(trials.filter(({ start }) => start.measured).map((trial) => [keyOf(trial.start.phase, trial.start.params, trial.start.trial), trial]));
-  const find = (point: PointSummary, trial: number): StoredTrial | undefined => measured.get(keyOf(point.phase, point.params, trial));
+  const measured = new Map(
+    trials
+      .filter(({ start }) => start.measured)
+      .map((trial) => [keyOf(trial.start.phase, trial.start.params, trial.start.trial), trial]),
+  );
+  const find = (point: PointSummary, trial: number): StoredTrial | undefined =>
+    measured.get(keyOf(point.phase, point.params, trial));
   return {
     manifest,
     summary,
     *records(point, number) {
       const trial = find(point, number);
-      for (const record of trial ? readLog<RequestRecord>(directory, 'requests', trial) : []) if (record.measured) yield record;
+      for (const record of trial ? readLog<RequestRecord>(directory, 'requests', trial) : [])
+        if (record.measured) yield record;
     },
     scrapes(point, number) {
       const trial = find(point, number);

@@ -38,7 +38,11 @@ export class Summariser {
     }
     const assertions = this.judge(points, searches);
     const summaries = points.map((point) => point.summary);
-    const cutShort: Partial<Record<Manifest['status'], Verdict>> = { interrupted: 'interrupted', failed: 'error', running: 'interrupted' };
+    const cutShort: Partial<Record<Manifest['status'], Verdict>> = {
+      interrupted: 'interrupted',
+      failed: 'error',
+      running: 'interrupted',
+    };
     return {
       version: 1,
       name: manifest.name,
@@ -54,7 +58,14 @@ export class Summariser {
         servers: manifest.servers,
       },
       warnings: [
-        ...(manifest.status === 'running' ? [{ code: 'incomplete' as const, message: 'This run was killed, or is still going. `runner resume` goes on with a killed one.' }] : []),
+        ...(manifest.status === 'running'
+          ? [
+              {
+                code: 'incomplete' as const,
+                message: 'This run was killed, or is still going. `runner resume` goes on with a killed one.',
+              },
+            ]
+          : []),
         ...manifest.warnings,
       ],
       points: summaries,
@@ -70,11 +81,18 @@ export class Summariser {
     const { baseline } = this.manifest.outline;
     const against = JSON.stringify(baseline?.kind === 'point' ? { ...params, ...baseline.params } : params);
     const sofar = (picks: (trial: StoredTrial) => boolean): MeasuredPoint[] => {
-      const own = trials.filter((trial) => trial.start.measured && trial.start.phase === phase && picks(trial)).map((trial) => this.trial(trial));
+      const own = trials
+        .filter((trial) => trial.start.measured && trial.start.phase === phase && picks(trial))
+        .map((trial) => this.trial(trial));
       const last = own.at(-1);
-      return last ? [{ ...last, summary: { ...last.summary, trials: own.flatMap((each) => each.summary.trials) } }] : [];
+      return last
+        ? [{ ...last, summary: { ...last.summary, trials: own.flatMap((each) => each.summary.trials) } }]
+        : [];
     };
-    const points = [...sofar(({ start }) => start.point === point), ...sofar(({ start }) => start.point !== point && JSON.stringify(start.params) === against)];
+    const points = [
+      ...sofar(({ start }) => start.point === point),
+      ...sofar(({ start }) => start.point !== point && JSON.stringify(start.params) === against),
+    ];
     return this.judge(points, []).filter((result) => JSON.stringify(result.params) === JSON.stringify(params));
   }
 
@@ -93,7 +111,11 @@ export class Summariser {
       records: () => readLog<RequestRecord>(this.directory, 'requests', trial),
       scrapes: () => readLog<ScrapeRecord>(this.directory, 'metrics', trial),
     }));
-    return summarisePoint(data, outline.phases.find(({ name }) => name === phase)?.points[point] as PointOutline, outline.max_lag_ms);
+    return summarisePoint(
+      data,
+      outline.phases.find(({ name }) => name === phase)?.points[point] as PointOutline,
+      outline.max_lag_ms,
+    );
   }
 
   private search(phase: PhaseOutline, { params, search }: PointOutline, trials: readonly StoredTrial[]): SearchSummary {
@@ -104,8 +126,15 @@ export class Summariser {
       phase: phase.name,
       params,
       key: settings.key,
-      ...concludeSearch(settings, finished.map(({ load, measured }) => probeOf(load, measured))),
-      probes: probes.map(({ load, measured }) => ({ load, holds: probeHolds(probeOf(load, measured)), ...measured.summary })),
+      ...concludeSearch(
+        settings,
+        finished.map(({ load, measured }) => probeOf(load, measured)),
+      ),
+      probes: probes.map(({ load, measured }) => ({
+        load,
+        holds: probeHolds(probeOf(load, measured)),
+        ...measured.summary,
+      })),
     };
   }
 }

@@ -24,7 +24,10 @@ export function replaceFile(path: string, content: string): void {
 /** Indented, but with each flat object or list on one line: a summary is meant to be committed and diffed. */
 export function jsonText(value: unknown): string {
   const indented = (item: unknown, indent: string): string => {
-    const nested = typeof item === 'object' && item !== null && Object.values(item).some((inner) => typeof inner === 'object' && inner !== null);
+    const nested =
+      typeof item === 'object' &&
+      item !== null &&
+      Object.values(item).some((inner) => typeof inner === 'object' && inner !== null);
     if (!nested) return JSON.stringify(item ?? null);
     const list = Array.isArray(item);
     const lines = Object.entries(item)

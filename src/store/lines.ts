@@ -35,7 +35,12 @@ export function* readJsonLines<Line>(path: string, from = 0, until = Infinity): 
     const lines = chunk.toString(undefined, 0, chunk.length - 1).split('\n');
     for (const [index, text] of lines.entries()) {
       const line = parseJson(text);
-      if (!isObject(line)) throw new InputError({ file: path, line: lineAt(path, position) + index, message: 'this line is damaged: it is not a JSON object' });
+      if (!isObject(line))
+        throw new InputError({
+          file: path,
+          line: lineAt(path, position) + index,
+          message: 'this line is damaged: it is not a JSON object',
+        });
       yield line as Line;
     }
     position += chunk.length;

@@ -31,7 +31,8 @@ export function holderOf(directory: string): string | undefined {
   const holder = parseJson(readFileSync(path, 'utf8'));
   const [pid, host] = [Number(dig(holder, 'pid')), dig(holder, 'host')];
   if (!pid) return undefined;
-  const alive = host === hostname() ? isAlive(pid, dig(holder, 'birth')) : Date.now() - statSync(path).mtimeMs < LAPSE_MS;
+  const alive =
+    host === hostname() ? isAlive(pid, dig(holder, 'birth')) : Date.now() - statSync(path).mtimeMs < LAPSE_MS;
   return alive ? `process ${pid} on ${host}` : undefined;
 }
 
@@ -41,7 +42,9 @@ export function takeLock(directory: string): () => void {
   const holder = holderOf(directory);
   if (holder) throw new InputError({ file: directory, message: `a live run holds this directory: ${holder}` });
   rmSync(path, { force: true });
-  writeFileSync(path, JSON.stringify({ pid: process.pid, host: hostname(), birth: birthOf(process.pid) }), { flag: 'wx' });
+  writeFileSync(path, JSON.stringify({ pid: process.pid, host: hostname(), birth: birthOf(process.pid) }), {
+    flag: 'wx',
+  });
   const refresh = setInterval(() => existsSync(path) && utimesSync(path, new Date(), new Date()), REFRESH_MS).unref();
   return () => {
     clearInterval(refresh);

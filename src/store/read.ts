@@ -12,10 +12,16 @@ function readVersioned(path: string, what: string, keys: readonly string[]): unk
   const content = parseJson(new TextDecoder().decode(readFileSync(path)));
   const version = dig(content, 'version');
   if (typeof version === 'number' && version > FORMAT_VERSION) {
-    throw new InputError({ file: path, message: `this has format ${version}, and this runner reads up to ${FORMAT_VERSION}: upgrade runner to open it` });
+    throw new InputError({
+      file: path,
+      message: `this has format ${version}, and this runner reads up to ${FORMAT_VERSION}: upgrade runner to open it`,
+    });
   }
   if (version !== FORMAT_VERSION || keys.some((key) => dig(content, key) === undefined)) {
-    throw new InputError({ file: path, message: content === undefined ? 'this is not valid JSON' : `this is not ${what}` });
+    throw new InputError({
+      file: path,
+      message: content === undefined ? 'this is not valid JSON' : `this is not ${what}`,
+    });
   }
   return content;
 }
@@ -53,7 +59,10 @@ export function readLog<Line>(directory: string, log: Log, { start, end }: Store
   const path = logPath(directory, log);
   const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
   if (end && size < end.offsets[log]) {
-    throw new InputError({ file: path, message: `this file has been cut short: it has ${size} bytes, and its trials wrote ${end.offsets[log]}` });
+    throw new InputError({
+      file: path,
+      message: `this file has been cut short: it has ${size} bytes, and its trials wrote ${end.offsets[log]}`,
+    });
   }
   return readJsonLines<Line>(path, start.offsets[log], end?.offsets[log]);
 }

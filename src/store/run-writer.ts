@@ -1,4 +1,18 @@
-import { appendFileSync, closeSync, createReadStream, createWriteStream, existsSync, fstatSync, fsyncSync, mkdirSync, openSync, readdirSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  closeSync,
+  createReadStream,
+  createWriteStream,
+  existsSync,
+  fstatSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  rmSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { InputError, messageOf, RunError } from '../core/errors';
@@ -14,9 +28,13 @@ const RESERVE_BYTES = 512 * 1024;
 /** `allowed`: what other shards may already have put there. */
 export function requireEmpty(directory: string, allowed: readonly string[] = []): void {
   if (!existsSync(directory)) return;
-  if (!isDirectory(directory)) throw new InputError({ file: directory, message: '--out must be a directory, and this is a file' });
+  if (!isDirectory(directory))
+    throw new InputError({ file: directory, message: '--out must be a directory, and this is a file' });
   if (readdirSync(directory).some((name) => !allowed.includes(name))) {
-    throw new InputError({ file: directory, message: '--out must be new or empty. To go on with the run in it, use `runner resume`' });
+    throw new InputError({
+      file: directory,
+      message: '--out must be new or empty. To go on with the run in it, use `runner resume`',
+    });
   }
 }
 
@@ -34,7 +52,12 @@ export class RunWriter {
     }
     this.release = this.guard(() => takeLock(directory));
     const open = (log: Log | 'trials'): number => this.guard(() => openSync(logPath(directory, log), 'a'));
-    this.files = { requests: open('requests'), sessions: open('sessions'), metrics: open('metrics'), trials: open('trials') };
+    this.files = {
+      requests: open('requests'),
+      sessions: open('sessions'),
+      metrics: open('metrics'),
+      trials: open('trials'),
+    };
     this.guard(() => writeFileSync(this.path('.reserve'), Buffer.alloc(RESERVE_BYTES, 1)));
   }
 
@@ -83,7 +106,10 @@ export class RunWriter {
       const [path, start] = [logPath(this.directory, log), trials.at(-1)?.end?.offsets[log] ?? 0];
       if (sizes[log] <= start) continue;
       mkdirSync(this.path('abandoned'), { recursive: true });
-      await pipeline(createReadStream(path, { start }), createWriteStream(this.path(`abandoned/${Date.now()}-${log}.jsonl`)));
+      await pipeline(
+        createReadStream(path, { start }),
+        createWriteStream(this.path(`abandoned/${Date.now()}-${log}.jsonl`)),
+      );
       truncateSync(path, start);
     }
   }
@@ -124,7 +150,9 @@ export class RunWriter {
       return write();
     } catch (error) {
       if (error instanceof InputError) throw error;
-      throw new RunError(`cannot write to ${this.directory}: ${messageOf(error)}. Make room, then go on with \`runner resume\`.`);
+      throw new RunError(
+        `cannot write to ${this.directory}: ${messageOf(error)}. Make room, then go on with \`runner resume\`.`,
+      );
     }
   }
 }
