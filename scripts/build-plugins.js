@@ -1,9 +1,13 @@
-// What the build and the tests must resolve alike: `?bundle` imports, and the tokenizer part of transformers.js.
+// What the build and the tests must resolve alike: `?bundle` and `?validators` imports, and the tokenizer part of transformers.js.
+import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
+import Ajv from 'ajv';
+import standaloneCode from 'ajv/dist/standalone/index.js';
 import { build } from 'esbuild';
 
 const BUNDLE = '?bundle';
+const VALIDATORS = '\0validators';
 const TRANSFORMERS = '@huggingface/transformers';
 
 /** Keeps `PreTrainedTokenizer`, and leaves out tensors (which load an inference runtime) and the library's downloader. */
@@ -50,11 +54,35 @@ export function browserBundles(metafiles) {
   };
 }
 
+/** The plan's schema as AJV compiles it, with references ruled out: they are filled in before it is used. */
+function validatorsOf(path) {
+  const schema = JSON.parse(readFileSync(path, 'utf8'), (_key, value) =>
+    value?.if?.$ref?.endsWith('/Reference') ? value.else : value,
+  );
+  const ajv = new Ajv({ allErrors: true, verbose: true, strictTypes: false, code: { source: true, esm: true } });
+  const definition = (name) => `plan#/definitions/${name}Document`;
+  const refs = {
+    plan: 'plan',
+    server: definition('Server'),
+    workload: definition('Workload'),
+    phase: definition('Phase'),
+  };
+  return `${standaloneCode(ajv.addSchema(schema, 'plan'), refs)}; export default { ${Object.keys(refs)} };`;
+}
+
+export const schemaValidators = {
+  name: 'schema-validators',
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.schema\.json$/ }, ({ path }) => ({ contents: validatorsOf(path) }));
+  },
+};
+
 export const vitestPlugin = {
   name: 'as-built',
   enforce: 'pre',
-  resolveId: (id) => (id === TRANSFORMERS ? `\0${TRANSFORMERS}` : undefined),
+  resolveId: (id) => (id === TRANSFORMERS ? `\0${id}` : id.endsWith('?validators') ? VALIDATORS : undefined),
   async load(id) {
+    if (id === VALIDATORS) return validatorsOf('schemas/plan.schema.json');
     if (id.endsWith(BUNDLE)) return (await bundleAsText(id.slice(0, -BUNDLE.length))).module;
     if (id !== `\0${TRANSFORMERS}`) return undefined;
     return (await bundleInMemory(TRANSFORMERS, { format: 'esm', platform: 'node', plugins: [tokenizersOnly] })).code;

@@ -1,8 +1,8 @@
 // Bundles src/ into dist/. One bundle starts several times faster than hundreds of modules.
-import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { noticesFor } from './build-notices.js';
-import { browserBundles, tokenizersOnly } from './build-plugins.js';
+import { browserBundles, schemaValidators, tokenizersOnly } from './build-plugins.js';
 
 const entries = {
   cli: 'src/cli/main.ts',
@@ -14,7 +14,7 @@ const entries = {
 rmSync('dist', { recursive: true, force: true });
 const browserMetafiles = [];
 const { metafile } = await build({
-  entryPoints: Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(path))),
+  entryPoints: entries,
   outdir: 'dist',
   bundle: true,
   splitting: true,
@@ -27,9 +27,8 @@ const { metafile } = await build({
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },
-  plugins: [tokenizersOnly, browserBundles(browserMetafiles)],
+  plugins: [tokenizersOnly, schemaValidators, browserBundles(browserMetafiles)],
   metafile: true,
   logLevel: 'warning',
 });
-mkdirSync('dist', { recursive: true });
 writeFileSync('dist/THIRD-PARTY-NOTICES.txt', noticesFor([metafile, ...browserMetafiles]));

@@ -16,11 +16,24 @@ const TAKE_OWN_KEYS = ['PlanDocument', 'ServerDocument', 'WorkloadDocument', 'Ph
 async function tables() {
   const contents = `export { PROTOCOL_NAMES } from './src/protocols/table'; export { DURATION } from './src/core/units';
     import { FORMATS } from './src/datasets/formats'; export const FORMAT_NAMES = [...FORMATS.keys()];`;
-  const { outputFiles } = await build({ stdin: { contents, resolveDir: '.' }, bundle: true, write: false, format: 'esm', platform: 'node' });
+  const { outputFiles } = await build({
+    stdin: { contents, resolveDir: '.' },
+    bundle: true,
+    write: false,
+    format: 'esm',
+    platform: 'node',
+  });
   return import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
 }
 
-const generator = createGenerator({ path: 'src/{core/{manifest,summary,record},plan/document}.ts', tsconfig: 'tsconfig.json', skipTypeCheck: true, encodeRefs: false, sortProps: false, jsDoc: 'extended' });
+const generator = createGenerator({
+  path: 'src/{core/{manifest,summary,record},plan/document}.ts',
+  tsconfig: 'tsconfig.json',
+  skipTypeCheck: true,
+  encodeRefs: false,
+  sortProps: false,
+  jsDoc: 'extended',
+});
 
 /** For errors that name one cause, a union becomes one branch for each JSON type. Any value may be a reference. */
 function planSchema({ PROTOCOL_NAMES, FORMAT_NAMES, DURATION }) {
@@ -42,25 +55,46 @@ function planSchema({ PROTOCOL_NAMES, FORMAT_NAMES, DURATION }) {
       }
       const typeOf = (option) => option.type ?? 'object';
       const loose = (type) => (type === 'integer' ? 'number' : type);
-      const choices = options.map((option) => Object.fromEntries([['if', { type: [typeOf(option)].flat().map(loose) }], ['then', option]]));
+      const choices = options.map((option) =>
+        Object.fromEntries([
+          ['if', { type: [typeOf(option)].flat().map(loose) }],
+          ['then', option],
+        ]),
+      );
       return { ...rest, type: [...new Set(options.flatMap(typeOf))], allOf: choices };
     }
     if (format === 'duration') return { ...rest, pattern: DURATION.source };
     if (format) return { ...rest, enum: format === 'protocol' ? PROTOCOL_NAMES : FORMAT_NAMES };
-    if (rest.properties) rest.properties = Object.fromEntries(Object.entries(rest.properties).map(([key, value]) => [key, orReference(value)]));
+    if (rest.properties)
+      rest.properties = Object.fromEntries(
+        Object.entries(rest.properties).map(([key, value]) => [key, orReference(value)]),
+      );
     if (rest.items) rest.items = orReference(rest.items);
-    if (typeof rest.additionalProperties === 'object') rest.additionalProperties = orReference(rest.additionalProperties);
+    if (typeof rest.additionalProperties === 'object')
+      rest.additionalProperties = orReference(rest.additionalProperties);
     return rest;
   };
   const orReference = (node) => {
     const schema = strict(node);
     const description = node.description?.replaceAll('\n', ' ');
-    return Object.keys(schema).length === 0 ? { description } : { description, if: { $ref: '#/definitions/Reference' }, else: schema };
+    return Object.keys(schema).length === 0
+      ? { description }
+      : { description, if: { $ref: '#/definitions/Reference' }, else: schema };
   };
-  const shared = Object.keys(definitions).filter(isShared).map((name) => [name, { ...strict(definitions[name]), ...(TAKE_OWN_KEYS.includes(name) && { patternProperties: { '^x-': true } }) }]);
+  const shared = Object.keys(definitions)
+    .filter(isShared)
+    .map((name) => [
+      name,
+      { ...strict(definitions[name]), ...(TAKE_OWN_KEYS.includes(name) && { patternProperties: { '^x-': true } }) },
+    ]);
   const { PlanDocument, ...others } = Object.fromEntries(shared);
   const Reference = { description: 'Filled in before the plan is checked.', type: 'string', pattern: String.raw`\$\{` };
-  return { $schema: 'http://json-schema.org/draft-07/schema#', title: 'runner plan', ...PlanDocument, definitions: { Reference, ...others } };
+  return {
+    $schema: 'http://json-schema.org/draft-07/schema#',
+    title: 'runner plan',
+    ...PlanDocument,
+    definitions: { Reference, ...others },
+  };
 }
 
 /** Each table stands between `<!-- keys of NAME -->` and `<!-- end -->`. */
@@ -69,16 +103,24 @@ function withTables(page, plan) {
     const values = (schema?.enum ?? schema?.items?.else.enum)?.map((value) => `\`${value}\``).join(', ');
     return `| \`${key}\` | ${description.replaceAll('|', '\\|')}${values ? ` Values: ${values}.` : ''} |`;
   };
-  return page.replace(/(<!-- keys of (\w+) -->)[^]*?<!-- end -->/g, (_all, mark, name) => {
+  return page.replace(/(<!-- keys of (\w+) -->).*?<!-- end -->/gs, (_all, mark, name) => {
     const { properties } = name === 'Plan' ? plan : plan.definitions[`${name}Document`];
     return [mark, '| Key | Meaning |', '|---|---|', ...Object.entries(properties).map(row), '<!-- end -->'].join('\n');
   });
 }
 
 const plan = planSchema(await tables());
-const schemas = { plan, ...Object.fromEntries(Object.entries(RESULTS).map(([name, type]) => [name, generator.createSchema(type)])) };
+const schemas = {
+  plan,
+  ...Object.fromEntries(Object.entries(RESULTS).map(([name, type]) => [name, generator.createSchema(type)])),
+};
 const files = {
-  ...Object.fromEntries(Object.entries(schemas).map(([name, schema]) => [`schemas/${name}.schema.json`, `${JSON.stringify(schema, null, 2)}\n`])),
+  ...Object.fromEntries(
+    Object.entries(schemas).map(([name, schema]) => [
+      `schemas/${name}.schema.json`,
+      `${JSON.stringify(schema, null, 2)}\n`,
+    ]),
+  ),
   'docs/plan.md': withTables(readFileSync('docs/plan.md', 'utf8'), plan),
 };
 for (const [path, content] of Object.entries(files)) {

@@ -28,20 +28,29 @@ function implied(text: string): Check {
 
 /** Why a point could never give this check a value. */
 function unmeasurable({ metric }: Check, { outline, parts }: Subject): string | undefined {
-  if ((metric === 'slo_rate' || metric === 'goodput') && Object.keys(outline.slo).length === 0) return `"${metric}" needs an "slo"`;
-  const scraped = metric.startsWith('server.') || ['gpu_utilization', 'gpu_memory', 'joules_per_token'].includes(metric);
-  return scraped && !parts.some((part) => part.server.metrics) ? `"${metric}" needs "metrics" on the server` : undefined;
+  if ((metric === 'slo_rate' || metric === 'goodput') && Object.keys(outline.slo).length === 0)
+    return `"${metric}" needs an "slo"`;
+  const scraped =
+    metric.startsWith('server.') || ['gpu_utilization', 'gpu_memory', 'joules_per_token'].includes(metric);
+  return scraped && !parts.some((part) => part.server.metrics)
+    ? `"${metric}" needs "metrics" on the server`
+    : undefined;
 }
 
 function selects(where: JsonObject, { params, parts, outline }: Subject): boolean {
   const picked = parts.filter(({ workload }) => (where.workload ?? workload.name) === workload.name);
   return Object.entries(where).every(([key, value]) => {
-    if (key in params) return isDeepStrictEqual(params[key], value) || (typeof value !== 'object' && String(params[key]) === String(value));
+    if (key in params)
+      return (
+        isDeepStrictEqual(params[key], value) || (typeof value !== 'object' && String(params[key]) === String(value))
+      );
     if (key === 'workload') return picked.length > 0;
     if (key === 'stage') return outline.stages.some((stage) => stage.name === value);
     if (key === 'window') return value === 'each' && outline.window_ms !== null;
     if (key !== 'turn' || !Number.isInteger(value) || (value as number) < 0) return false;
-    return picked.some(({ workload }) => workload.source.kind === 'file' || (value as number) < largest(workload.turns));
+    return picked.some(
+      ({ workload }) => workload.source.kind === 'file' || (value as number) < largest(workload.turns),
+    );
   });
 }
 
@@ -61,7 +70,11 @@ export class Assertions {
     const checks = lists.flatMap(({ document, site }) =>
       (document.assertions ?? []).flatMap((written, index) => {
         const keys = ['assertions', index];
-        const { check: text, phase: only = phase, where = {} } = typeof written === 'string' ? { check: written } : written;
+        const {
+          check: text,
+          phase: only = phase,
+          where = {},
+        } = typeof written === 'string' ? { check: written } : written;
         const id = String([...site.path, ...keys]);
         const check = parsed(site, keys, text);
         if (!check || !subject) {
@@ -69,29 +82,39 @@ export class Assertions {
           return [];
         }
         const searching = subject.outline.search !== null;
-        const selection = Object.fromEntries(Object.entries(where).filter(([key]) => !(key in subject.params))) as Selection;
+        const selection = Object.fromEntries(
+          Object.entries(where).filter(([key]) => !(key in subject.params)),
+        ) as Selection;
         const narrows = Object.keys(selection).length > 0;
-        if (only !== phase || searching !== (check.metric === 'capacity') || !selects(where, subject) || (searching && narrows)) {
+        if (
+          only !== phase ||
+          searching !== (check.metric === 'capacity') ||
+          !selects(where, subject) ||
+          (searching && narrows)
+        ) {
           this.unmatched.set(id, () => site.fail(keys, this.whyUnmatched(check, only, where)));
           return [];
         }
         this.matched.add(id);
         const problem = unmeasurable(check, subject);
-        if (check.metric.startsWith('server.') && (selection.turn ?? selection.workload) !== undefined) site.fail(keys, 'a scraped series cannot be selected by turn or workload');
+        if (check.metric.startsWith('server.') && (selection.turn ?? selection.workload) !== undefined)
+          site.fail(keys, 'a scraped series cannot be selected by turn or workload');
         if (problem) site.fail(keys, `${problem}, which the phase "${phase}" does not have`);
         const selected = narrows ? { ...check, where: selection } : check;
         if (check.limit.kind !== 'fixed') this.origins.set(selected, (message) => site.fail(keys, message));
         return [selected];
       }),
     );
-    const guarded = subject?.outline.search || checks.some((check) => SUCCESS_METRICS.includes(check.metric) && !check.where);
+    const guarded =
+      subject?.outline.search || checks.some((check) => SUCCESS_METRICS.includes(check.metric) && !check.where);
     return guarded ? checks : [...checks, implied('error_rate == 0')];
   }
 
   /** For a plan with no run phase, whose checks nothing else would read. */
   withoutPoints({ document, site }: Piece<Pick<PhaseDocument, 'assertions'>>, alreadyFlawed: boolean): void {
     this.checksFor('', undefined, [{ document, site }]);
-    if (document.assertions?.length && !alreadyFlawed) site.fail('assertions', 'these checks apply to nothing: the plan has no "run" phase');
+    if (document.assertions?.length && !alreadyFlawed)
+      site.fail('assertions', 'these checks apply to nothing: the plan has no "run" phase');
   }
 
   reportUnmatched(): void {
@@ -103,22 +126,35 @@ export class Assertions {
     const keys = [...this.sweepKeys, ...SELECTORS];
     const unknown = Object.keys(where).find((key) => !keys.includes(key));
     if (unknown) return `"where" cannot select by "${unknown}". ${suggest(unknown, keys)}`;
-    if (Object.keys(where).length > 0) return `this check selects nothing: no measured point has ${JSON.stringify(where)}`;
-    return metric === 'capacity' ? '"capacity" needs a phase with a "search"' : 'this check applies to no point: a search takes only checks on "capacity", and others under "holds"';
+    if (Object.keys(where).length > 0)
+      return `this check selects nothing: no measured point has ${JSON.stringify(where)}`;
+    return metric === 'capacity'
+      ? '"capacity" needs a phase with a "search"'
+      : 'this check applies to no point: a search takes only checks on "capacity", and others under "holds"';
   }
 }
 
-export function searchOf(site: Site, { rate, concurrency, holds, precision = '5%' }: SearchDocument, subject: Subject): Search {
+export function searchOf(
+  site: Site,
+  { rate, concurrency, holds, precision = '5%' }: SearchDocument,
+  subject: Subject,
+): Search {
   if (!rate === !concurrency) site.fail('search', 'a search needs one of "rate" and "concurrency"');
   const key = rate ? 'rate' : 'concurrency';
-  const [min = 1, max = 1] = (['min', 'max'] as const).map((end) => (rate ? site.rate(['search', key, end], rate[end]) : (dig(concurrency, end) as number)));
+  const [min = 1, max = 1] = (['min', 'max'] as const).map((end) =>
+    rate ? site.rate(['search', key, end], rate[end]) : (dig(concurrency, end) as number),
+  );
   if (min > max) site.fail(['search', key], `min (${min}) is above max (${max})`);
   const share = site.share(['search', 'precision'], precision);
   if (share < 0.001) site.fail(['search', 'precision'], '"precision" must be at least 0.1%');
   const checks = holds.flatMap((text, index) => {
     const keys = ['search', 'holds', index];
     const check = parsed(site, keys, text);
-    const problem = check && (check.limit.kind !== 'fixed' || check.metric === 'capacity' ? 'a search holds each probe to fixed limits' : unmeasurable(check, subject));
+    const problem =
+      check &&
+      (check.limit.kind !== 'fixed' || check.metric === 'capacity'
+        ? 'a search holds each probe to fixed limits'
+        : unmeasurable(check, subject));
     if (problem) site.fail(keys, problem);
     return check ?? [];
   });

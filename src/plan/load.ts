@@ -19,7 +19,8 @@ function stagesOf(site: Site, { stages = [] }: PhaseDocument): Stage[] {
   return stages.map(({ rate, concurrency, duration }, index) => {
     const name = names[index] as string;
     if (names.indexOf(name) < index) site.fail(['stages', index], `two stages are named "${name}"`);
-    if (rate === undefined && concurrency === undefined) site.fail(['stages', index], 'a stage needs a "rate" or a "concurrency"');
+    if (rate === undefined && concurrency === undefined)
+      site.fail(['stages', index], 'a stage needs a "rate" or a "concurrency"');
     return {
       name,
       rate: rate === undefined ? undefined : rampOf(site, ['stages', index, 'rate'], rate, true),
@@ -31,7 +32,9 @@ function stagesOf(site: Site, { stages = [] }: PhaseDocument): Stage[] {
 
 function maxErrorsOf(site: Site, { max_errors }: PhaseDocument): Load['maxErrors'] {
   if (max_errors === undefined) return undefined;
-  return /^\d+$/.test(String(max_errors)) ? { count: Number(max_errors) } : { share: site.share('max_errors', max_errors) };
+  return /^\d+$/.test(String(max_errors))
+    ? { count: Number(max_errors) }
+    : { share: site.share('max_errors', max_errors) };
 }
 
 function checkLoad(site: Site, document: PhaseDocument, load: Load, parts: readonly Part[]): void {
@@ -40,10 +43,17 @@ function checkLoad(site: Site, document: PhaseDocument, load: Load, parts: reado
   const hasFile = parts.some(({ workload }) => workload.source.kind === 'file');
   if (traced) {
     const source = parts[0]?.workload.source;
-    site.forbid(document, ['rate', 'stages'], 'cannot be used with "arrival: trace", which takes its times from the file');
-    if (source && (parts.length > 1 || source.kind !== 'file')) site.lack('arrival', '"arrival: trace" needs a workload with a "file", and no mix');
-    if (source?.kind === 'file' && source.spec.shuffleSeed !== undefined) site.fail('arrival', '"arrival: trace" cannot replay a file that is shuffled');
-    if ((parts[0]?.workload.batch ?? 1) > 1) site.fail('arrival', '"arrival: trace" sends a request for each row, and cannot be used with "batch"');
+    site.forbid(
+      document,
+      ['rate', 'stages'],
+      'cannot be used with "arrival: trace", which takes its times from the file',
+    );
+    if (source && (parts.length > 1 || source.kind !== 'file'))
+      site.lack('arrival', '"arrival: trace" needs a workload with a "file", and no mix');
+    if (source?.kind === 'file' && source.spec.shuffleSeed !== undefined)
+      site.fail('arrival', '"arrival: trace" cannot replay a file that is shuffled');
+    if ((parts[0]?.workload.batch ?? 1) > 1)
+      site.fail('arrival', '"arrival: trace" sends a request for each row, and cannot be used with "batch"');
   } else {
     site.forbid(document, ['speed'], 'needs "arrival: trace"');
     if (!paced) site.forbid(document, ['arrival'], 'needs a "rate"');
@@ -52,18 +62,23 @@ function checkLoad(site: Site, document: PhaseDocument, load: Load, parts: reado
   if (load.arrival !== 'gamma') site.forbid(document, ['burstiness'], 'needs "arrival: gamma"');
   else if (document.burstiness === undefined) site.lack('arrival', '"arrival: gamma" needs "burstiness"');
   if (paced || traced) site.forbid(document, ['users', 'spread'], 'is for a closed loop, with no "rate"');
-  if ((paced || traced) && load.requestsPerUser) site.fail('requests', '"per_user" is for a closed loop, with no "rate"');
+  if ((paced || traced) && load.requestsPerUser)
+    site.fail('requests', '"per_user" is for a closed loop, with no "rate"');
   if (!paced) site.forbid(document, ['pace'], 'needs a "rate"');
   if (load.pace !== 'turns') site.forbid(document, ['order'], 'needs "pace: turns"');
-  else if (load.sessions === Infinity && !hasFile) site.lack('pace', '"pace: turns" needs "sessions": how many there are to pick from');
+  else if (load.sessions === Infinity && !hasFile)
+    site.lack('pace', '"pace: turns" needs "sessions": how many there are to pick from');
   else if (load.stages.some((stage) => !stage.rate)) site.fail('pace', '"pace: turns" needs a "rate" in every stage');
   if (paced && !load.pace && parts.some(({ workload }) => hasSeveralTurns(workload))) site.lack('rate', PACE_NEEDED);
-  if (load.rate && load.rate.from !== load.rate.to && load.durationMs === Infinity) site.lack('rate', 'a ramp needs a "duration"');
+  if (load.rate && load.rate.from !== load.rate.to && load.durationMs === Infinity)
+    site.lack('rate', 'a ramp needs a "duration"');
   const stops = document.requests ?? document.sessions ?? document.duration ?? document.stages;
-  if (stops === undefined && !hasFile && parts.length > 0) site.lack([], 'this phase would never end: give it "requests", "sessions" or "duration"');
+  if (stops === undefined && !hasFile && parts.length > 0)
+    site.lack([], 'this phase would never end: give it "requests", "sessions" or "duration"');
 }
 
-export const PACE_NEEDED = 'with a rate and several turns, say what an arrival starts: "pace: sessions" or "pace: turns"';
+export const PACE_NEEDED =
+  'with a rate and several turns, say what an arrival starts: "pace: sessions" or "pace: turns"';
 
 export function buildLoad(site: Site, document: PhaseDocument, parts: readonly Part[]): Load {
   const { rate, requests } = document;

@@ -25,9 +25,16 @@ function decoded(text: string): string {
 function secretsInside(text: string): string[] {
   const credentials = [...text.matchAll(URL_CREDENTIALS)].flatMap(([, pair = '']) => {
     const password = pair.slice(pair.indexOf(':') + 1);
-    return [pair, password, decoded(password), Buffer.from(decoded(pair.includes(':') ? pair : `${pair}:`)).toString('base64')];
+    return [
+      pair,
+      password,
+      decoded(password),
+      Buffer.from(decoded(pair.includes(':') ? pair : `${pair}:`)).toString('base64'),
+    ];
   });
-  const named = [...text.matchAll(NAMED_VALUE)].flatMap(([, name = '', value = '']) => (isSecretName(name) ? [value, decoded(value)] : []));
+  const named = [...text.matchAll(NAMED_VALUE)].flatMap(([, name = '', value = '']) =>
+    isSecretName(name) ? [value, decoded(value)] : [],
+  );
   return [...credentials, ...named];
 }
 
@@ -44,9 +51,12 @@ export class Secrets {
     if (Array.isArray(value)) for (const item of value) this.add(item);
     if (typeof value !== 'string' && typeof value !== 'number') return;
     const text = String(value).trim();
-    const literal = text.includes('${') ? [...text.matchAll(/:-([^{}]+)\}/g)].map(([, fallback = '']) => fallback) : [text];
+    const literal = text.includes('${')
+      ? [...text.matchAll(/:-([^{}]+)\}/g)].map(([, fallback = '']) => fallback)
+      : [text];
     for (const secret of literal) this.known.add(secret.replace(/^(Bearer|Basic|Token) +/i, ''));
-    for (const line of literal.flatMap((secret) => (/[\r\n]/.test(secret) ? secret.split(/[\r\n]+/) : []))) this.known.add(line);
+    for (const line of literal.flatMap((secret) => (/[\r\n]/.test(secret) ? secret.split(/[\r\n]+/) : [])))
+      this.known.add(line);
   }
 
   learn(value: unknown, path: Path = []): void {
@@ -68,7 +78,10 @@ export class Secrets {
 
   private get redact(): Redact {
     const redact = redactor(this.list);
-    return (text) => redact(text).replace(URL_CREDENTIALS, (url, pair: string) => (pair.includes('${') ? url : url.replace(`${pair}@`, `${MASK}@`)));
+    return (text) =>
+      redact(text).replace(URL_CREDENTIALS, (url, pair: string) =>
+        pair.includes('${') ? url : url.replace(`${pair}@`, `${MASK}@`),
+      );
   }
 
   maskText(text: string): string {
@@ -87,7 +100,8 @@ export class Secrets {
   maskValue(value: unknown): Json {
     const byPlace = (item: unknown, path: Path): unknown => {
       if (Array.isArray(item)) return item.map((inner, index) => byPlace(inner, [...path, index]));
-      if (isObject(item)) return Object.fromEntries(Object.entries(item).map(([key, inner]) => [key, byPlace(inner, [...path, key])]));
+      if (isObject(item))
+        return Object.fromEntries(Object.entries(item).map(([key, inner]) => [key, byPlace(inner, [...path, key])]));
       const secret = this.known.has(String(item)) && String(item).length >= 4;
       return secret || (isSecretPath(path) && item && item !== true) ? MASK : item;
     };
@@ -103,12 +117,16 @@ export class Secrets {
         if (key === 'key' || !range) return;
         const path = ancestors.flatMap((node) => (isPair(node) && isScalar(node.key) ? [String(node.key.value)] : []));
         const written = String(value);
-        const masked = isSecretPath(path) && value && value !== true && !written.includes('${') ? MASK : redact(written);
+        const masked =
+          isSecretPath(path) && value && value !== true && !written.includes('${') ? MASK : redact(written);
         const lineEnd = text[range[1] - 1] === '\n' ? '\n' : '';
         if (masked !== written) edits.push({ from: range[0], to: range[1], text: JSON.stringify(masked) + lineEnd });
       },
     });
-    const edited = edits.reduceRight((whole, edit) => whole.slice(0, edit.from) + edit.text + whole.slice(edit.to), text);
+    const edited = edits.reduceRight(
+      (whole, edit) => whole.slice(0, edit.from) + edit.text + whole.slice(edit.to),
+      text,
+    );
     return edited.replace(/(^|\s)#.*/g, redact);
   }
 
@@ -119,7 +137,9 @@ export class Secrets {
 
 /** For a line that could not be parsed, or whose key is misspelt: all that follows a name that looks secret. */
 export function maskLine(line: string): string {
-  const secret = [...line.slice(0, 1000).matchAll(/([\w-]+)["']?[:=,\s]+/g)].find(([, name = '']) => isSecretName(name) || /api|key|auth|bearer/i.test(name));
+  const secret = [...line.slice(0, 1000).matchAll(/([\w-]+)["']?[:=,\s]+/g)].find(
+    ([, name = '']) => isSecretName(name) || /api|key|auth|bearer/i.test(name),
+  );
   const at = secret ? secret.index + secret[0].length : line.length;
   return at < line.length && !/^["']?\$\{[\w.]+\}["']?\s*$/.test(line.slice(at)) ? line.slice(0, at) + MASK : line;
 }

@@ -39,23 +39,37 @@ function sourceOf(file: string, text: string): Source {
     if (!(error instanceof InputError)) throw error;
     throw new InputError(error.problems.map((problem) => new Secrets().maskProblem(problem)));
   }
-  throw new InputError({ file, line: 1, message: 'this is not a plan: expected a map with version, servers, workloads and phases', excerpt: maskLine(text.split('\n', 1)[0] ?? '') });
+  throw new InputError({
+    file,
+    line: 1,
+    message: 'this is not a plan: expected a map with version, servers, workloads and phases',
+    excerpt: maskLine(text.split('\n', 1)[0] ?? ''),
+  });
 }
 
 /** Servers and workloads that no phase uses are checked too. */
 function checkSections(reader: Reader, vars: Vars, site: Site): void {
   for (const key of ['servers', 'workloads', 'phases']) {
     const section = reader.written[key];
-    if (typeof section === 'object' && section !== null && Object.keys(section).length === 0) site.fail(key, `"${key}" is empty`);
+    if (typeof section === 'object' && section !== null && Object.keys(section).length === 0)
+      site.fail(key, `"${key}" is empty`);
   }
-  for (const name of Object.keys(reader.section('servers'))) if (!reader.wasRead('server', name)) reader.server(name, vars, site, []);
-  for (const name of Object.keys(reader.section('workloads'))) if (!reader.wasRead('workload', name)) reader.workload(name, vars, site, []);
+  for (const name of Object.keys(reader.section('servers')))
+    if (!reader.wasRead('server', name)) reader.server(name, vars, site, []);
+  for (const name of Object.keys(reader.section('workloads')))
+    if (!reader.wasRead('workload', name)) reader.workload(name, vars, site, []);
 }
 
 function only(phases: Phase[], name: string | undefined): Phase[] {
   if (name === undefined) return phases;
   const at = phases.findIndex((phase) => phase.name === name);
-  if (at < 0) throw new InputError({ message: `--only: there is no phase named "${name}". ${suggest(name, phases.map((phase) => phase.name))}` });
+  if (at < 0)
+    throw new InputError({
+      message: `--only: there is no phase named "${name}". ${suggest(
+        name,
+        phases.map((phase) => phase.name),
+      )}`,
+    });
   return phases.filter((phase, index) => index === at || (index < at && !isRun(phase)));
 }
 
@@ -67,7 +81,9 @@ export function parsePlan(file: string, text: string, options: PlanOptions, env:
   const { secrets, problems } = reader;
   const set = settingsOf(options.set ?? []);
   const declared = reader.section('vars');
-  const vars = Object.fromEntries(Object.entries(declared).map(([name, value]) => [name, Object.hasOwn(set, name) ? set[name] : value]));
+  const vars = Object.fromEntries(
+    Object.entries(declared).map(([name, value]) => [name, Object.hasOwn(set, name) ? set[name] : value]),
+  );
   secrets.learn(set);
 
   const { document: top, site } = reader.top(vars);
@@ -77,7 +93,10 @@ export function parsePlan(file: string, text: string, options: PlanOptions, env:
   for (const [index, written] of asList(reader.written.phases).entries()) {
     const phase = builder.build(written, { path: ['phases', index], vars, id: String(index), nested: false });
     if (phase && isRun(phase) && phase.name && phases.some((other) => isRun(other) && other.name === phase.name)) {
-      site.fail(['phases', index], `two run phases are named "${phase.name}". Give each a "name": baselines are matched by it`);
+      site.fail(
+        ['phases', index],
+        `two run phases are named "${phase.name}". Give each a "name": baselines are matched by it`,
+      );
     }
     if (phase) phases.push(phase);
   }
@@ -86,23 +105,39 @@ export function parsePlan(file: string, text: string, options: PlanOptions, env:
   assertions.reportUnmatched();
 
   const named = options.baseline ?? top.baseline;
-  const baseline: Outline['baseline'] = !named ? null : typeof named === 'string' ? { kind: 'stored' } : { kind: 'point', params: named };
-  if (options.baseline !== false && problems.list().length === 0) checkBaseline(baseline, phases.filter(isRun), assertions);
+  const baseline: Outline['baseline'] = !named
+    ? null
+    : typeof named === 'string'
+      ? { kind: 'stored' }
+      : { kind: 'point', params: named };
+  if (options.baseline !== false && problems.list().length === 0)
+    checkBaseline(baseline, phases.filter(isRun), assertions);
   const noise = top.noise === undefined ? null : site.share('noise', top.noise);
   const maxLagMs = site.positive('max_lag', top.max_lag ?? DEFAULT_MAX_LAG) as number;
   const deadlineMs = site.positive('deadline', top.deadline) ?? Infinity;
 
   const settable = [...new Set([...Object.keys(declared), ...builder.swept])];
   const unknown = Object.keys(set).filter((name) => !settable.includes(name));
-  const found: Problem[] = [...problems.list(), ...unknown.map((name) => ({ file, message: `--set ${name}: the plan has no such variable or sweep. ${suggest(name, settable)}` }))];
+  const found: Problem[] = [
+    ...problems.list(),
+    ...unknown.map((name) => ({
+      file,
+      message: `--set ${name}: the plan has no such variable or sweep. ${suggest(name, settable)}`,
+    })),
+  ];
   if (found.length > 0) throw new InputError(found.map((problem) => secrets.maskProblem(problem)));
 
   const chosen = only(phases, options.only);
   const name = top.name ?? basename(file, extname(file));
-  const filled = fillVariables({ ...reader.written, ...(reader.written.vars ? { vars } : {}) }, vars, env).value as Record<string, unknown>;
+  const filled = fillVariables({ ...reader.written, ...(reader.written.vars ? { vars } : {}) }, vars, env)
+    .value as Record<string, unknown>;
   secrets.learn(filled);
-  const resolved = secrets.maskValue(Object.fromEntries(Object.entries(filled).filter(([key]) => !key.startsWith('x-'))));
-  const outlined = chosen.filter(isRun).map(({ name, repeat, points }) => ({ name, repeat, points: points.map((point) => point.outline) }));
+  const resolved = secrets.maskValue(
+    Object.fromEntries(Object.entries(filled).filter(([key]) => !key.startsWith('x-'))),
+  );
+  const outlined = chosen
+    .filter(isRun)
+    .map(({ name, repeat, points }) => ({ name, repeat, points: points.map((point) => point.outline) }));
   return {
     name,
     description: top.description ?? null,

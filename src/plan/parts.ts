@@ -19,9 +19,14 @@ export interface Asker {
 export type PartWithSlo = Part & { slo?: Slo };
 
 /** The server that is named, or the plan's only one. */
-export function chosenServer(reader: Reader, name: string | undefined, { vars, site, serverKeys }: Pick<Asker, 'vars' | 'site' | 'serverKeys'>): Server | undefined {
+export function chosenServer(
+  reader: Reader,
+  name: string | undefined,
+  { vars, site, serverKeys }: Pick<Asker, 'vars' | 'site' | 'serverKeys'>,
+): Server | undefined {
   const names = Object.keys(reader.section('servers'));
-  if (name === undefined && names.length > 1) return site.lack(serverKeys, `there are several servers, so name one with "server": ${names.join(', ')}`);
+  if (name === undefined && names.length > 1)
+    return site.lack(serverKeys, `there are several servers, so name one with "server": ${names.join(', ')}`);
   const chosen = name ?? names[0];
   return chosen === undefined ? undefined : reader.server(chosen, vars, site, serverKeys);
 }
@@ -36,14 +41,21 @@ export function partsOf(reader: Reader, name: string, asker: Asker, inMix = fals
     const { mix = {}, ...others } = document;
     if (inMix) return site.fail('mix', 'a mix cannot be a part of a mix') ?? [];
     if (Object.keys(mix).length === 0) site.fail('mix', '"mix" names no workload');
-    site.forbid(others, Object.keys(others) as (keyof typeof others)[], 'cannot stand beside "mix": give it to the parts');
+    site.forbid(
+      others,
+      Object.keys(others) as (keyof typeof others)[],
+      'cannot stand beside "mix": give it to the parts',
+    );
     return Object.entries(mix).flatMap(([part, weight]) => {
       if (!reader.workload(part, asker.vars, site, ['mix', part])) return [];
       return partsOf(reader, part, asker, true).map((each) => ({ ...each, weight }));
     });
   }
   if (asker.server !== undefined) chosenServer(reader, asker.server, asker);
-  const server = document.server === undefined ? chosenServer(reader, asker.server, asker) : reader.server(document.server, asker.vars, site, 'server');
+  const server =
+    document.server === undefined
+      ? chosenServer(reader, asker.server, asker)
+      : reader.server(document.server, asker.vars, site, 'server');
   if (!server) return [];
   checkPairing(workload, site, server);
   if (slo?.tpot !== undefined && !server.stream && protocolOf(server).framing) {

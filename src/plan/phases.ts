@@ -15,7 +15,28 @@ import { type Combination, combinationsOf } from './sweep';
 
 type Key = keyof PhaseDocument;
 
-const LOAD_KEYS: Key[] = ['server', 'rate', 'stages', 'arrival', 'burstiness', 'speed', 'concurrency', 'users', 'spread', 'pace', 'order', 'requests', 'sessions', 'duration', 'drain', 'background', 'max_errors', 'text', 'settle', 'window'];
+const LOAD_KEYS: Key[] = [
+  'server',
+  'rate',
+  'stages',
+  'arrival',
+  'burstiness',
+  'speed',
+  'concurrency',
+  'users',
+  'spread',
+  'pace',
+  'order',
+  'requests',
+  'sessions',
+  'duration',
+  'drain',
+  'background',
+  'max_errors',
+  'text',
+  'settle',
+  'window',
+];
 const TRIAL_KEYS: Key[] = ['sweep', 'repeat', 'interleave', 'before'];
 /** The keys that each kind of phase takes, beside its own and `name`. */
 const KEYS_OF = {
@@ -52,16 +73,23 @@ export class PhaseBuilder {
   build(written: unknown, context: Context): Phase | undefined {
     const site = new Site(this.reader.problems, context.path);
     const kinds = isObject(written) ? KINDS.filter((kind) => kind in written) : [];
-    const sweptKind = isObject(written) && isObject(written.sweep) ? KINDS.filter((kind) => kind in (written.sweep as object) && !(kind in context.vars)) : [];
+    const sweptKind =
+      isObject(written) && isObject(written.sweep)
+        ? KINDS.filter((kind) => kind in (written.sweep as object) && !(kind in context.vars))
+        : [];
     const [kind, second] = kinds.length > 0 ? kinds : sweptKind;
     if (!isObject(written) || !kind || second) {
       const { sweep, before, ...rest } = isObject(written) ? written : {};
       this.reader.piece('phase', isObject(written) ? rest : written, context.vars, site);
-      return site.lack(second ?? [], `a phase needs exactly one of the keys ${KINDS.join(', ')}${second ? `, and this has ${kinds.join(' and ')}` : ''}`);
+      return site.lack(
+        second ?? [],
+        `a phase needs exactly one of the keys ${KINDS.join(', ')}${second ? `, and this has ${kinds.join(' and ')}` : ''}`,
+      );
     }
     if (kind === 'run' && context.nested) return site.fail(kind, '"before" cannot hold a "run" phase. Use "warmup"');
     for (const key of new Set<string>(Object.values(KEYS_OF).flat())) {
-      if (key in written && !(KEYS_OF[kind] as string[]).includes(key)) site.fail(key, `"${key}" has no meaning in a "${kind}" phase`);
+      if (key in written && !(KEYS_OF[kind] as string[]).includes(key))
+        site.fail(key, `"${key}" has no meaning in a "${kind}" phase`);
     }
     if (kind === 'run' || kind === 'warmup' || kind === 'prime') return this.loadPhase(kind, written, site, context);
     return this.action(kind, this.reader.piece('phase', written, context.vars, site), context.vars);
@@ -78,20 +106,51 @@ export class PhaseBuilder {
     if (kind === 'flush') return server && { kind, name, server, timeoutMs };
     const { body, expect, method = body === undefined ? 'GET' : 'POST' } = document;
     checkPath(site, 'http', value);
-    if (!/^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)$/i.test(method)) site.fail('method', `expected a method such as GET or POST, got "${method}"`);
-    return server && { kind, name: this.reader.secrets.maskText(name), server, path: value, method: method.toUpperCase(), body: body as Json, expect, timeoutMs };
+    if (!/^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)$/i.test(method))
+      site.fail('method', `expected a method such as GET or POST, got "${method}"`);
+    return (
+      server && {
+        kind,
+        name: this.reader.secrets.maskText(name),
+        server,
+        path: value,
+        method: method.toUpperCase(),
+        body: body as Json,
+        expect,
+        timeoutMs,
+      }
+    );
   }
 
-  private loadPhase(kind: LoadPhase['kind'], written: Record<string, unknown>, site: Site, context: Context): LoadPhase {
+  private loadPhase(
+    kind: LoadPhase['kind'],
+    written: Record<string, unknown>,
+    site: Site,
+    context: Context,
+  ): LoadPhase {
     const { reader } = this;
     const { sweep, ...unswept } = written;
     const phaseKeys = [kind, ...KEYS_OF[kind].filter((key) => !TRIAL_KEYS.includes(key) && key !== 'assertions')];
-    const combinations = combinationsOf(this.filledSweep(sweep, context.vars, site), site, { vars: context.vars, phaseKeys }, this.set);
+    const combinations = combinationsOf(
+      this.filledSweep(sweep, context.vars, site),
+      site,
+      { vars: context.vars, phaseKeys },
+      this.set,
+    );
     for (const key of Object.keys(isObject(sweep) ? sweep : {})) this.swept.add(key);
     this.points += combinations.length;
-    if (this.points > 4 * LIMITS.points) combinations.length = site.fail([], `the plan has more than the limit of ${4 * LIMITS.points} points in all`) ?? 0;
+    if (this.points > 4 * LIMITS.points)
+      combinations.length =
+        site.fail([], `the plan has more than the limit of ${4 * LIMITS.points} points in all`) ?? 0;
 
-    const phase: LoadPhase = { kind, name: '', id: context.id, points: [], repeat: { min: 1, max: 1 }, interleave: true };
+    const phase: LoadPhase = {
+      kind,
+      name: '',
+      id: context.id,
+      points: [],
+      repeat: { min: 1, max: 1 },
+      interleave: true,
+    };
     reader.used.clear();
     const used = new Set<string>();
     for (const combination of combinations) {
@@ -100,7 +159,11 @@ export class PhaseBuilder {
     for (const name of used) reader.used.add(name);
     for (const { key } of combinations[0] ?? []) {
       const whole = phase.points.every((point) => point.parts.length > 0);
-      if (key in context.vars && !used.has(key) && whole) site.fail(['sweep', key], `this phase does not depend on the variable "${key}", so every point would be the same. Use it as \${${key}}`);
+      if (key in context.vars && !used.has(key) && whole)
+        site.fail(
+          ['sweep', key],
+          `this phase does not depend on the variable "${key}", so every point would be the same. Use it as \${${key}}`,
+        );
     }
     return phase;
   }
@@ -111,7 +174,13 @@ export class PhaseBuilder {
     return problems.length > 0 ? undefined : (value as { sweep: unknown }).sweep;
   }
 
-  private point(phase: LoadPhase, { before, ...written }: Record<string, unknown>, combination: Combination, context: Context & { flawed: boolean }, used: Set<string>): Point {
+  private point(
+    phase: LoadPhase,
+    { before, ...written }: Record<string, unknown>,
+    combination: Combination,
+    context: Context & { flawed: boolean },
+    used: Set<string>,
+  ): Point {
     const { reader } = this;
     const vars = { ...context.vars };
     const moved: Record<string, Path> = {};
@@ -133,7 +202,14 @@ export class PhaseBuilder {
     const server = document.server ?? point.parts[0]?.server.name ?? Object.keys(reader.section('servers'))[0];
     point.before = (Array.isArray(before) ? before : []).flatMap((inner, index) => {
       const path = [...context.path, 'before', index];
-      return this.build(inner, { path, vars: { ...vars, server }, id: `${phase.id}/${phase.points.length}/${index}`, nested: true }) ?? [];
+      return (
+        this.build(inner, {
+          path,
+          vars: { ...vars, server },
+          id: `${phase.id}/${phase.points.length}/${index}`,
+          nested: true,
+        }) ?? []
+      );
     });
     for (const name of reader.used) used.add(name);
     if (phase.kind === 'run') {
@@ -147,10 +223,13 @@ export class PhaseBuilder {
     const { repeat = 1, interleave = true } = document;
     const workload = document[phase.kind];
     const manyWorkloads = combination.some(({ key }) => key === phase.kind);
-    phase.name = document.name ?? (manyWorkloads ? phase.kind : phase.kind === 'run' ? (workload ?? '') : `${phase.kind}-${workload}`);
+    phase.name =
+      document.name ??
+      (manyWorkloads ? phase.kind : phase.kind === 'run' ? (workload ?? '') : `${phase.kind}-${workload}`);
     phase.repeat = typeof repeat === 'number' ? { min: repeat, max: repeat } : repeat;
     phase.interleave = interleave;
-    if (phase.repeat.min > phase.repeat.max) site.fail('repeat', `min (${phase.repeat.min}) is above max (${phase.repeat.max})`);
+    if (phase.repeat.min > phase.repeat.max)
+      site.fail('repeat', `min (${phase.repeat.min}) is above max (${phase.repeat.max})`);
     if (phase.repeat.max > MOST_REPEATS) site.fail('repeat', `"repeat" must be at most ${MOST_REPEATS}`);
   }
 

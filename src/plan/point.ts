@@ -21,27 +21,47 @@ export function loadAtProbe(load: Load, { key }: Pick<Search, 'key'>, probe: num
 /** Leaves out where files lie and which model answers: neither changes the traffic. */
 function trafficHash(parts: readonly Part[], load: Load): string {
   const workloads = parts.map(({ workload: { model, lora, ...workload }, weight }) => ({ ...workload, weight }));
-  const portable = (key: string, value: unknown): unknown => (['path', 'corpus', 'files'].includes(key) && value ? [value].flat().map((path) => basename(String(path))) : value);
+  const portable = (key: string, value: unknown): unknown =>
+    ['path', 'corpus', 'files'].includes(key) && value ? [value].flat().map((path) => basename(String(path))) : value;
   return sha256(JSON.stringify([workloads, load], portable)).slice(0, 16);
 }
 
 function backgroundOf(reader: Reader, { document, site }: Piece<PhaseDocument>, asker: Asker): Traffic[] {
   return (document.background ?? []).map(({ run, server = asker.server, rate, concurrency }, index) => {
     const keys = ['background', index];
-    if (rate === undefined && concurrency === undefined) site.fail(keys, 'a background load needs a "rate" or a "concurrency"');
+    if (rate === undefined && concurrency === undefined)
+      site.fail(keys, 'a background load needs a "rate" or a "concurrency"');
     const steady = rate === undefined ? undefined : site.rate([...keys, 'rate'], rate);
-    const load: Load = { ...DEFAULT_LOAD, concurrency, rate: steady ? { from: steady, to: steady } : undefined, pace: 'sessions' };
-    const parts = partsOf(reader, run, { ...asker, server, slo: undefined, workloadKeys: [...keys, 'run'], serverKeys: [...keys, 'server'] });
+    const load: Load = {
+      ...DEFAULT_LOAD,
+      concurrency,
+      rate: steady ? { from: steady, to: steady } : undefined,
+      pace: 'sessions',
+    };
+    const parts = partsOf(reader, run, {
+      ...asker,
+      server,
+      slo: undefined,
+      workloadKeys: [...keys, 'run'],
+      serverKeys: [...keys, 'server'],
+    });
     return { parts, load, place: site.place() };
   });
 }
 
-function outlineOf({ document, site }: Piece<PhaseDocument>, params: Params, parts: ReturnType<typeof partsOf>, load: Load): PointOutline {
+function outlineOf(
+  { document, site }: Piece<PhaseDocument>,
+  params: Params,
+  parts: ReturnType<typeof partsOf>,
+  load: Load,
+): PointOutline {
   const settleMs = toMs(document.settle) ?? null;
   const windowMs = site.positive('window', document.window) ?? null;
   const durationMs = durationOf(load);
-  if (settleMs !== null && settleMs >= durationMs) site.fail('settle', '"settle" leaves nothing to measure: it must be shorter than the phase');
-  if (windowMs && (durationMs < Infinity ? durationMs / windowMs > MOST_WINDOWS : windowMs < 100)) site.fail('window', `"window" is too short: the limit is ${MOST_WINDOWS} windows`);
+  if (settleMs !== null && settleMs >= durationMs)
+    site.fail('settle', '"settle" leaves nothing to measure: it must be shorter than the phase');
+  if (windowMs && (durationMs < Infinity ? durationMs / windowMs > MOST_WINDOWS : windowMs < 100))
+    site.fail('window', `"window" is too short: the limit is ${MOST_WINDOWS} windows`);
   return {
     params,
     checks: [],
@@ -49,21 +69,42 @@ function outlineOf({ document, site }: Piece<PhaseDocument>, params: Params, par
     slo: Object.fromEntries(parts.flatMap(({ workload, slo }) => (slo ? [[workload.name, slo]] : []))),
     settle_ms: settleMs,
     window_ms: windowMs,
-    stages: levelsOf(load).flatMap(({ stage, fromMs, untilMs }) => (stage === undefined ? [] : [{ name: stage, from_ms: fromMs, until_ms: untilMs }])),
+    stages: levelsOf(load).flatMap(({ stage, fromMs, untilMs }) =>
+      stage === undefined ? [] : [{ name: stage, from_ms: fromMs, until_ms: untilMs }],
+    ),
     workload_hash: trafficHash(parts, load),
   };
 }
 
 /** One point of a load phase, without its checks and its `before`. */
-export function buildPoint(reader: Reader, kind: 'run' | 'warmup' | 'prime', piece: Piece<PhaseDocument>, params: Params, vars: Vars): Point {
+export function buildPoint(
+  reader: Reader,
+  kind: 'run' | 'warmup' | 'prime',
+  piece: Piece<PhaseDocument>,
+  params: Params,
+  vars: Vars,
+): Point {
   const { document, site } = piece;
   const { search } = document;
   const slo = sloOf(document.slo) ?? sloOf(reader.top(vars).document.slo);
-  const asker: Asker = { vars, site, workloadKeys: [kind], serverKeys: ['server'], server: document.server, slo: kind === 'run' ? slo : undefined };
+  const asker: Asker = {
+    vars,
+    site,
+    workloadKeys: [kind],
+    serverKeys: ['server'],
+    server: document.server,
+    slo: kind === 'run' ? slo : undefined,
+  };
   const name = document[kind];
   const parts = name === undefined ? [] : partsOf(reader, name, asker);
-  if (search) site.forbid(document, [search.rate ? 'rate' : 'concurrency', 'stages', 'repeat'], 'cannot stand beside "search", which chooses the load');
-  const load = kind === 'prime' ? DEFAULT_LOAD : buildLoad(site, search?.rate ? { ...document, rate: 1 } : document, parts);
+  if (search)
+    site.forbid(
+      document,
+      [search.rate ? 'rate' : 'concurrency', 'stages', 'repeat'],
+      'cannot stand beside "search", which chooses the load',
+    );
+  const load =
+    kind === 'prime' ? DEFAULT_LOAD : buildLoad(site, search?.rate ? { ...document, rate: 1 } : document, parts);
   const outline = outlineOf(piece, params, parts, load);
   if (search) outline.search = searchOf(site, search, { params, parts, outline });
   return {

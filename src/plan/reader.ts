@@ -2,9 +2,9 @@ import { isObject } from '../core/json';
 import { suggest } from '../core/nearest';
 import type { Slo } from '../core/outline';
 import type { Server, Workload } from '../core/plan';
+import { isSecretName } from '../core/secrets';
 import type { PlanDocument, ServerDocument, SloDocument, WorkloadDocument } from './document';
 import { isSecretPath, Secrets } from './masking';
-import { isSecretName } from '../core/secrets';
 import { buildServer } from './server';
 import { checkShape, type Shape } from './shape';
 import { Problems, Site, toMs } from './site';
@@ -72,7 +72,9 @@ export class Reader {
       this.used.add(name);
       const fromEnvironment = name.startsWith('env.');
       if (!isSecretPath(path) && !(fromEnvironment && isSecretName(name))) continue;
-      this.secrets.add(fromEnvironment ? this.setting.env[name.slice('env.'.length)] : [vars[name], this.section('vars')[name]]);
+      this.secrets.add(
+        fromEnvironment ? this.setting.env[name.slice('env.'.length)] : [vars[name], this.section('vars')[name]],
+      );
     }
     this.secrets.learn(filled.value);
     return filled;
@@ -85,7 +87,9 @@ export class Reader {
     for (const { path, message } of errors) site.fail(path, message);
     const wrong = new Set([...problems, ...errors].map(({ path }) => path[0]));
     site.flawed = wrong.size > 0;
-    const entries = isObject(value) ? Object.entries(value).filter(([key]) => !wrong.has(key) && !key.startsWith('x-')) : [];
+    const entries = isObject(value)
+      ? Object.entries(value).filter(([key]) => !wrong.has(key) && !key.startsWith('x-'))
+      : [];
     return { document: Object.fromEntries(entries) as Partial<Document>, site };
   }
 
@@ -93,7 +97,9 @@ export class Reader {
   top(vars: Vars): Piece<PlanDocument> {
     const emptied = (value: unknown): unknown => (Array.isArray(value) ? [] : isObject(value) ? {} : value);
     const own = ([key]: [string, unknown]): boolean => !key.startsWith('x-');
-    const entries = Object.entries(this.written).filter(own).map(([key, value]) => [key, ['vars', 'servers', 'workloads', 'phases'].includes(key) ? emptied(value) : value]);
+    const entries = Object.entries(this.written)
+      .filter(own)
+      .map(([key, value]) => [key, ['vars', 'servers', 'workloads', 'phases'].includes(key) ? emptied(value) : value]);
     return this.cached('plan', [], Object.fromEntries(entries), vars);
   }
 
@@ -101,21 +107,32 @@ export class Reader {
     const piece = this.named<ServerDocument>('server', name, vars, naming, keys);
     if (!piece) return undefined;
     const { tokenizer } = this.top(vars).document;
-    return this.once(piece, tokenizer, () => buildServer(name, piece.document, piece.site, { ...this.setting, tokenizer }));
+    return this.once(piece, tokenizer, () =>
+      buildServer(name, piece.document, piece.site, { ...this.setting, tokenizer }),
+    );
   }
 
   workload(name: string, vars: Vars, naming: Site, keys: string | Path): NamedWorkload | undefined {
     const piece = this.named<WorkloadDocument>('workload', name, vars, naming, keys);
     if (!piece || piece.document.mix) return piece;
     const seed = this.setting.seed ?? this.top(vars).document.seed ?? 1;
-    return this.once(piece, seed, () => ({ ...piece, workload: buildWorkload(name, piece.document, piece.site, { ...this.setting, seed }) }));
+    return this.once(piece, seed, () => ({
+      ...piece,
+      workload: buildWorkload(name, piece.document, piece.site, { ...this.setting, seed }),
+    }));
   }
 
   wasRead(shape: 'server' | 'workload', name: string): boolean {
     return this.filled.has(String([`${shape}s`, name]));
   }
 
-  private named<Document>(shape: 'server' | 'workload', name: string, vars: Vars, naming: Site, keys: string | Path): Piece<Document> | undefined {
+  private named<Document>(
+    shape: 'server' | 'workload',
+    name: string,
+    vars: Vars,
+    naming: Site,
+    keys: string | Path,
+  ): Piece<Document> | undefined {
     const section = this.section(`${shape}s`);
     if (Object.hasOwn(section, name)) return this.cached(shape, [`${shape}s`, name], section[name], vars);
     return naming.fail(keys, `there is no ${shape} named "${name}". ${suggest(name, Object.keys(section))}`);

@@ -1,5 +1,5 @@
-import { unescape } from 'node:querystring';
 import { resolve } from 'node:path';
+import { unescape as percentDecoded } from 'node:querystring';
 import { DEFAULT_SERVER } from '../core/defaults';
 import type { Address, Launch, Retries, Server } from '../core/plan';
 import { protocolOf } from '../protocols/table';
@@ -10,7 +10,15 @@ import type { Path } from './source';
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 /** The transport sets these itself. */
-const RESERVED_HEADERS = ['content-length', 'transfer-encoding', 'connection', 'keep-alive', 'upgrade', 'expect', 'accept-encoding'];
+const RESERVED_HEADERS = [
+  'content-length',
+  'transfer-encoding',
+  'connection',
+  'keep-alive',
+  'upgrade',
+  'expect',
+  'accept-encoding',
+];
 const SHORTEST_INTERVAL_MS = 50;
 
 export interface ServerContext {
@@ -27,57 +35,98 @@ export function addressOf(site: Site, keys: Path, text: string): Address {
     return { url: 'http://127.0.0.1' };
   }
   const { username, password, origin, pathname, search } = url;
-  const credentials = Buffer.from(`${unescape(username)}:${unescape(password)}`).toString('base64');
-  return { url: origin + (pathname === '/' && !search ? '' : pathname) + search, authorization: username || password ? `Basic ${credentials}` : undefined };
+  const credentials = Buffer.from(`${percentDecoded(username)}:${percentDecoded(password)}`).toString('base64');
+  return {
+    url: origin + (pathname === '/' && !search ? '' : pathname) + search,
+    authorization: username || password ? `Basic ${credentials}` : undefined,
+  };
 }
 
 function headersOf(site: Site, { headers = {}, api_key }: Partial<ServerDocument>): Record<string, string> {
   const key = String(api_key ?? '');
-  const entries: [Path, string, string][] = Object.entries(headers).map(([name, value]) => [['headers', name], name.toLowerCase(), String(value)]);
+  const entries: [Path, string, string][] = Object.entries(headers).map(([name, value]) => [
+    ['headers', name],
+    name.toLowerCase(),
+    String(value),
+  ]);
   if (key) entries.unshift([['api_key'], 'authorization', `Bearer ${key}`]);
   for (const [keys, name, value] of entries) {
     if (!HEADER_NAME.test(name)) site.fail(keys, `${JSON.stringify(name)} is not a valid name for a header`);
     if (RESERVED_HEADERS.includes(name)) site.fail(keys, `the header "${name}" is the runner's own to set`);
-    if (/[\r\n]/.test(value)) site.fail(keys, `the value of "${keys.at(-1)}" holds a line break, which a header cannot`);
-    else if (!HEADER_VALUE.test(value)) site.fail(keys, `the value of "${keys.at(-1)}" holds a character that a header cannot`);
+    if (/[\r\n]/.test(value))
+      site.fail(keys, `the value of "${keys.at(-1)}" holds a line break, which a header cannot`);
+    else if (!HEADER_VALUE.test(value))
+      site.fail(keys, `the value of "${keys.at(-1)}" holds a character that a header cannot`);
   }
-  if (key && entries.filter(([, name]) => name === 'authorization').length > 1) site.fail('api_key', 'give "api_key" or an Authorization header, not both');
+  if (key && entries.filter(([, name]) => name === 'authorization').length > 1)
+    site.fail('api_key', 'give "api_key" or an Authorization header, not both');
   return Object.fromEntries(entries.map(([, name, value]) => [name, value]));
 }
 
 function retriesOf({ count = 3, wait = '1s', within, on }: RetriesDocument): Retries {
-  return { count: count === 'unlimited' ? Infinity : count, waitMs: toMs(wait), withinMs: toMs(within) ?? Infinity, onAny: on === 'any' };
+  return {
+    count: count === 'unlimited' ? Infinity : count,
+    waitMs: toMs(wait),
+    withinMs: toMs(within) ?? Infinity,
+    onAny: on === 'any',
+  };
 }
 
-function launchOf(site: Site, { command, env = {}, timeout = '10m', exclusive = false }: LaunchDocument, directory: string): Launch {
+function launchOf(
+  site: Site,
+  { command, env = {}, timeout = '10m', exclusive = false }: LaunchDocument,
+  directory: string,
+): Launch {
   const texts = Object.fromEntries(Object.entries(env).map(([name, value]) => [name, String(value)]));
-  return { command: command.map(String), env: texts, directory, timeoutMs: site.positive(['launch', 'timeout'], timeout) as number, exclusive };
+  return {
+    command: command.map(String),
+    env: texts,
+    directory,
+    timeoutMs: site.positive(['launch', 'timeout'], timeout) as number,
+    exclusive,
+  };
 }
 
 function metricsOf(site: Site, metrics: ServerDocument['metrics']): Server['metrics'] {
   if (!metrics) return undefined;
-  const { urls, interval = '1s' } = metrics === true ? { urls: undefined } : Array.isArray(metrics) ? { urls: metrics } : metrics;
+  const { urls, interval = '1s' } =
+    metrics === true ? { urls: undefined } : Array.isArray(metrics) ? { urls: metrics } : metrics;
   if (urls?.length === 0) site.fail('metrics', '"metrics" lists no URL');
-  if (toMs(interval) < SHORTEST_INTERVAL_MS) site.fail(['metrics', 'interval'], `"interval" must be at least ${SHORTEST_INTERVAL_MS}ms`);
-  return { urls: urls?.map((url, index) => addressOf(site, ['metrics', index], url)) ?? 'own', intervalMs: toMs(interval) };
+  if (toMs(interval) < SHORTEST_INTERVAL_MS)
+    site.fail(['metrics', 'interval'], `"interval" must be at least ${SHORTEST_INTERVAL_MS}ms`);
+  return {
+    urls: urls?.map((url, index) => addressOf(site, ['metrics', index], url)) ?? 'own',
+    intervalMs: toMs(interval),
+  };
 }
 
 export function checkPath(site: Site, key: string, path: string): void {
-  if (!/^[\x21-\x7e]+$/.test(path) || /^\w+:\/\//.test(path)) site.fail(key, `"${key}" must be a path such as /v1/completions, with no spaces, got ${JSON.stringify(path)}`);
+  if (!/^[\x21-\x7e]+$/.test(path) || /^\w+:\/\//.test(path))
+    site.fail(key, `"${key}" must be a path such as /v1/completions, with no spaces, got ${JSON.stringify(path)}`);
 }
 
 export function checkBody(site: Site, { body }: { body?: object }): void {
-  if (body && 'stream' in body) site.fail(['body', 'stream'], 'set "stream" on the server, not in "body": the runner must know how the reply will come');
+  if (body && 'stream' in body)
+    site.fail(
+      ['body', 'stream'],
+      'set "stream" on the server, not in "body": the runner must know how the reply will come',
+    );
 }
 
-export function buildServer(name: string, document: Partial<ServerDocument>, site: Site, context: ServerContext): Server {
+export function buildServer(
+  name: string,
+  document: Partial<ServerDocument>,
+  site: Site,
+  context: ServerContext,
+): Server {
   const { protocol = 'openai-chat', url = [], simulate, tls = {}, timeout, launch } = document;
   const urls = [url].flat().map((text, index) => addressOf(site, ['url', index], text));
   const { can, engine: ownEngine, framing } = protocolOf({ protocol });
   if (urls.length === 0 && !simulate) site.lack([], `the server "${name}" needs a "url", or "simulate"`);
   if (simulate) site.forbid(document, ['url', 'launch'], 'cannot stand beside "simulate"');
   if (!can.includes('ranks')) site.forbid(document, ['dp_routing'], `has no meaning for the protocol ${protocol}`);
-  if (ownEngine || framing === null) site.forbid(document, ['output_field'], `has no meaning for the protocol ${protocol}`);
+  if (ownEngine || framing === null)
+    site.forbid(document, ['output_field'], `has no meaning for the protocol ${protocol}`);
   if (!tls.cert !== !tls.key) site.fail('tls', '"tls" needs both "cert" and "key", or neither');
   if (typeof document.proxy === 'string') addressOf(site, ['proxy'], document.proxy);
   if (document.path !== undefined) checkPath(site, 'path', document.path);
@@ -110,5 +159,12 @@ export function buildServer(name: string, document: Partial<ServerDocument>, sit
   };
   if (!simulate && !context.simulate) return server;
   const settings = { engine: server.engine, ...(typeof simulate === 'object' ? simulate : {}) };
-  return { ...server, simulate: settings, launch: undefined, proxy: false, tls: {}, path: simulate ? server.path : undefined };
+  return {
+    ...server,
+    simulate: settings,
+    launch: undefined,
+    proxy: false,
+    tls: {},
+    path: simulate ? server.path : undefined,
+  };
 }

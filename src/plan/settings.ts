@@ -12,7 +12,9 @@ export function settingsOf(set: readonly string[]): Record<string, unknown> {
     try {
       return [name, text === '' ? '' : parse(text, { logLevel: 'error' })];
     } catch {
-      throw new InputError({ message: `the value of --set ${name} is not valid YAML. To pass it as text, put it in quotes: --set '${name}="..."'` });
+      throw new InputError({
+        message: `the value of --set ${name} is not valid YAML. To pass it as text, put it in quotes: --set '${name}="..."'`,
+      });
     }
   });
   return Object.fromEntries(entries);

@@ -25,24 +25,50 @@ const BOUND_WORDS: Record<string, string> = { minimum: 'at least', maximum: 'at 
 function shown(value: unknown): string {
   if (value === null) return 'nothing';
   if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a map';
-  return typeof value === 'string' && value.length <= 200 ? JSON.stringify(value) : typeof value === 'string' ? 'a long text' : String(value);
+  return typeof value === 'string' && value.length <= 200
+    ? JSON.stringify(value)
+    : typeof value === 'string'
+      ? 'a long text'
+      : String(value);
 }
 
 function describe({ keyword, params, data, parentSchema, instancePath, message }: ErrorObject): ShapeError {
-  const path = instancePath.split('/').slice(1).map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
+  const path = instancePath
+    .split('/')
+    .slice(1)
+    .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
   const name = path.findLast((key) => !/^\d+$/.test(key));
-  const expected = (what: string): ShapeError => ({ path, message: `${name ? `"${name}" must be` : 'expected'} ${what}, got ${shown(data)}` });
+  const expected = (what: string): ShapeError => ({
+    path,
+    message: `${name ? `"${name}" must be` : 'expected'} ${what}, got ${shown(data)}`,
+  });
   if (keyword === 'additionalProperties') {
     const key: string = params.additionalProperty;
-    return { path: [...path, key], message: `unknown key "${key}". ${suggest(key, Object.keys(parentSchema?.properties ?? {}))}` };
+    return {
+      path: [...path, key],
+      message: `unknown key "${key}". ${suggest(key, Object.keys(parentSchema?.properties ?? {}))}`,
+    };
   }
   if (keyword === 'required') return { path, message: `the key "${params.missingProperty}" is missing` };
-  if (keyword === 'pattern' || (keyword === 'type' && parentSchema?.pattern)) return expected('a duration with a unit, such as 250ms, 2s or 1m30s');
-  if (keyword === 'type') return expected([params.type].flat().map((type) => TYPE_WORDS[type]).join(' or '));
+  if (keyword === 'pattern' || (keyword === 'type' && parentSchema?.pattern))
+    return expected('a duration with a unit, such as 250ms, 2s or 1m30s');
+  if (keyword === 'type')
+    return expected(
+      [params.type]
+        .flat()
+        .map((type) => TYPE_WORDS[type])
+        .join(' or '),
+    );
   if (keyword === 'const') return expected(JSON.stringify(params.allowedValue));
   if (keyword === 'enum') {
     const { message: start } = expected(`one of ${params.allowedValues.join(', ')}`);
-    return { path, message: typeof data === 'string' ? `${start}. ${suggest(data, params.allowedValues).replace(/; valid names.*/, '.')}` : start };
+    return {
+      path,
+      message:
+        typeof data === 'string'
+          ? `${start}. ${suggest(data, params.allowedValues).replace(/; valid names.*/, '.')}`
+          : start,
+    };
   }
   if (keyword in BOUND_WORDS) return expected(`${BOUND_WORDS[keyword]} ${params.limit}`);
   return { path, message: keyword === 'minItems' ? `"${name}" must not be empty` : `"${name}" ${message}` };
@@ -53,7 +79,9 @@ function errorsOf(shape: Shape, value: unknown): ShapeError[] {
   if (validate(value)) return [];
   const errors = (validate.errors ?? []).filter((error) => error.keyword !== 'if').map(describe);
   // A value of the wrong type breaks several rules at once.
-  return errors.filter((error, index) => error.message.includes('is missing') || String(error.path) !== String(errors[index + 1]?.path));
+  return errors.filter(
+    (error, index) => error.message.includes('is missing') || String(error.path) !== String(errors[index + 1]?.path),
+  );
 }
 
 function converted(text: string): unknown {
@@ -68,7 +96,8 @@ export function checkShape(shape: Shape, value: unknown, loose: readonly Path[])
   for (const path of due) {
     const holder = dig(value, ...path.slice(0, -1));
     const key = path.at(-1) as string;
-    if (isObject(holder) || Array.isArray(holder)) Object.assign(holder, { [key]: converted(dig(holder, key) as string) });
+    if (isObject(holder) || Array.isArray(holder))
+      Object.assign(holder, { [key]: converted(dig(holder, key) as string) });
   }
   return due.length > 0 ? errorsOf(shape, value) : errors;
 }

@@ -36,7 +36,10 @@ export class Site {
 
   fail(keys: string | Path, message: string): undefined {
     const [first, ...rest] = [keys].flat();
-    this.problems.add(first === undefined ? this.path : [...(this.moved[first] ?? [...this.path, first]), ...rest], message);
+    this.problems.add(
+      first === undefined ? this.path : [...(this.moved[first] ?? [...this.path, first]), ...rest],
+      message,
+    );
   }
 
   /** For something that is missing, which may only seem so because a wrong key was set aside. */
@@ -45,7 +48,11 @@ export class Site {
   }
 
   /** Reports each of these keys that is present. */
-  forbid<Document extends object>(document: Document, keys: readonly (keyof Document & string)[], reason: string): void {
+  forbid<Document extends object>(
+    document: Document,
+    keys: readonly (keyof Document & string)[],
+    reason: string,
+  ): void {
     for (const key of keys) if (document[key] !== undefined) this.lack(key, `"${key}" ${reason}`);
   }
 
@@ -57,12 +64,17 @@ export class Site {
   rate(keys: string | Path, value: string | number, zeroAllowed = false): number {
     const rate = parseRate(value);
     if (rate !== undefined && rate <= 1e6 && (rate > 0 || zeroAllowed)) return rate;
-    this.fail(keys, `expected a rate above 0 and up to a million, such as 8, 10/s or 600/min, got ${JSON.stringify(value)}`);
+    this.fail(
+      keys,
+      `expected a rate above 0 and up to a million, such as 8, 10/s or 600/min, got ${JSON.stringify(value)}`,
+    );
     return 1;
   }
 
   share(keys: string | Path, value: string | number): number {
-    return parseShare(value) ?? this.fail(keys, `expected a share such as 5% or 0.05, got ${JSON.stringify(value)}`) ?? 0.5;
+    return (
+      parseShare(value) ?? this.fail(keys, `expected a share such as 5% or 0.05, got ${JSON.stringify(value)}`) ?? 0.5
+    );
   }
 
   /** For a duration that would make no sense as zero. */

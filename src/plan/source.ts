@@ -1,4 +1,17 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, type Node, Parser, parseDocument, type Pair } from 'yaml';
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  type Node,
+  type Pair,
+  Parser,
+  parseDocument,
+} from 'yaml';
 import { InputError, messageOf, type Problem } from '../core/errors';
 import { LIMITS } from '../core/limits';
 
@@ -18,7 +31,8 @@ function nestsTooDeep(text: string): boolean {
 export function measureValue(value: unknown, budget = { left: LIMITS.planValues as number }, depth = 0): void {
   if (depth > LIMITS.planDepth) throw new Error(`it nests deeper than the limit of ${LIMITS.planDepth}`);
   if (--budget.left < 0) throw new Error(`it expands to more than the limit of ${LIMITS.planValues} values`);
-  if (typeof value === 'object' && value !== null) for (const inner of Object.values(value)) measureValue(inner, budget, depth + 1);
+  if (typeof value === 'object' && value !== null)
+    for (const inner of Object.values(value)) measureValue(inner, budget, depth + 1);
 }
 
 /** A plan's text, parsed, with the line of every value in it. */
@@ -32,21 +46,36 @@ export class Source {
     readonly file: string,
     readonly text: string,
   ) {
-    if (nestsTooDeep(text)) throw new InputError({ file, message: `the plan nests deeper than the limit of ${LIMITS.planDepth}` });
+    if (nestsTooDeep(text))
+      throw new InputError({ file, message: `the plan nests deeper than the limit of ${LIMITS.planDepth}` });
     this.lines = text.split(/\r?\n/);
-    this.document = parseDocument(text, { merge: true, lineCounter: this.counter, prettyErrors: false, stringKeys: true });
+    this.document = parseDocument(text, {
+      merge: true,
+      lineCounter: this.counter,
+      prettyErrors: false,
+      stringKeys: true,
+    });
     const problems = [...this.document.errors, ...this.document.warnings].map(({ message, pos }) => {
       const problem = this.problemAt(pos[0], `not valid YAML: ${message}`);
-      if (/[[{].*[^"']\$\{/.test(problem.excerpt ?? '')) problem.message += '. Inside { } or [ ], put a ${reference} in quotes.';
+      if (/[[{].*[^"']\$\{/.test(problem.excerpt ?? ''))
+        problem.message += '. Inside { } or [ ], put a ${reference} in quotes.';
       return problem;
     });
-    if (problems.length > 0) throw new InputError(problems.filter((problem, index) => problem.line !== problems[index - 1]?.line).slice(0, 10));
+    if (problems.length > 0)
+      throw new InputError(
+        problems.filter((problem, index) => problem.line !== problems[index - 1]?.line).slice(0, 10),
+      );
     try {
       this.value = this.document.toJS({ maxAliasCount: LIMITS.planAliases });
       measureValue(this.value);
     } catch (error) {
       const aliases = /Excessive alias/.test(messageOf(error));
-      throw new InputError({ file, message: aliases ? `the plan's aliases expand past the limit of ${LIMITS.planAliases}` : `the plan cannot be read: ${messageOf(error)}` });
+      throw new InputError({
+        file,
+        message: aliases
+          ? `the plan's aliases expand past the limit of ${LIMITS.planAliases}`
+          : `the plan cannot be read: ${messageOf(error)}`,
+      });
     }
   }
 
@@ -76,7 +105,8 @@ export class Source {
 
   private pairOf(node: unknown, key: string | number): Pair | undefined {
     if (!isMap<Node>(node)) return undefined;
-    const named = (name: string): Pair[] => node.items.filter((pair) => isScalar(pair.key) && (pair.key.source ?? pair.key.value) === name);
+    const named = (name: string): Pair[] =>
+      node.items.filter((pair) => isScalar(pair.key) && (pair.key.source ?? pair.key.value) === name);
     const merged = named('<<').flatMap(({ value }) => (isSeq(value) ? value.items : [value]));
     return named(String(key))[0] ?? merged.map((other) => this.pairOf(this.resolve(other), key)).find(Boolean);
   }

@@ -16,29 +16,49 @@ function spreadOf(written: DistributionOf<number, number>, { least, most }: Boun
   const keys = Object.keys(written);
   const has = (needed: string[], optional: string[]): boolean =>
     needed.every((key) => keys.includes(key)) && keys.every((key) => needed.includes(key) || optional.includes(key));
-  if ([min, max, mean, median, ...(choice ?? [])].some((value = least) => value < least || value > most)) return `values must be from ${least} to ${most}`;
+  if ([min, max, mean, median, ...(choice ?? [])].some((value = least) => value < least || value > most))
+    return `values must be from ${least} to ${most}`;
   if (min > max) return `min (${min}) is above max (${max})`;
   if (has(['min', 'max'], [])) return { kind: 'uniform', min, max };
-  if (has(['mean', 'sd'], ['min', 'max'])) return (sd as number) < 0 ? 'sd cannot be negative' : { kind: 'normal', mean: mean as number, sd: sd as number, min, max };
+  if (has(['mean', 'sd'], ['min', 'max']))
+    return (sd as number) < 0
+      ? 'sd cannot be negative'
+      : { kind: 'normal', mean: mean as number, sd: sd as number, min, max };
   if (has(['median', 'p99'], ['min', 'max']) && median !== undefined && p99 !== undefined) {
-    return median > 0 && p99 >= median ? { kind: 'lognormal', median, p99, min, max } : 'the median must be above 0, and p99 at least the median';
+    return median > 0 && p99 >= median
+      ? { kind: 'lognormal', median, p99, min, max }
+      : 'the median must be above 0, and p99 at least the median';
   }
   if (!has(['choice'], ['weights']) || !choice) return `expected ${FORMS}, got { ${keys.join(', ')} }`;
-  if (weights && weights.length !== choice.length) return `there are ${choice.length} choices and ${weights.length} weights`;
-  if (weights && (weights.some((weight) => weight < 0) || !weights.some((weight) => weight > 0))) return 'weights cannot be negative, or all zero';
+  if (weights && weights.length !== choice.length)
+    return `there are ${choice.length} choices and ${weights.length} weights`;
+  if (weights && (weights.some((weight) => weight < 0) || !weights.some((weight) => weight > 0)))
+    return 'weights cannot be negative, or all zero';
   return { kind: 'choice', values: choice, weights: weights ?? choice.map(() => 1) };
 }
 
-function checked(site: Site, keys: string | Path, written: number | DistributionOf<number, number>, bounds: Bounds): Spread {
+function checked(
+  site: Site,
+  keys: string | Path,
+  written: number | DistributionOf<number, number>,
+  bounds: Bounds,
+): Spread {
   const outside = `must be from ${bounds.least} to ${bounds.most}, got ${written}`;
-  const plain = (value: number): Spread | string => (value >= bounds.least && value <= bounds.most ? exactly(value) : outside);
+  const plain = (value: number): Spread | string =>
+    value >= bounds.least && value <= bounds.most ? exactly(value) : outside;
   const spread = typeof written === 'number' ? plain(written) : spreadOf(written, bounds);
   if (typeof spread !== 'string') return spread;
   site.fail(keys, `"${[keys].flat().at(-1)}": ${spread}`);
   return exactly(bounds.least);
 }
 
-export function lengthOf(site: Site, keys: string | Path, written: Length, least = 1, most: number = LIMITS.tokens): Spread {
+export function lengthOf(
+  site: Site,
+  keys: string | Path,
+  written: Length,
+  least = 1,
+  most: number = LIMITS.tokens,
+): Spread {
   return checked(site, keys, written, { least, most });
 }
 

@@ -22,7 +22,9 @@ export function starterPlan(fitting?: Fitting): string {
   const room = contextLimit ?? 4096;
   const protocol = embeds ? 'openai-embeddings' : engine === 'ollama' ? 'ollama-chat' : 'openai-chat';
   const forces = fitting === undefined || (engine !== undefined && engine !== 'ollama');
-  const found = [engine ?? 'an OpenAI-compatible server', contextLimit && `with a context of ${contextLimit} tokens`].filter(Boolean).join(' ');
+  const found = [engine ?? 'an OpenAI-compatible server', contextLimit && `with a context of ${contextLimit} tokens`]
+    .filter(Boolean)
+    .join(' ');
   const lines = [
     '# Run it with `runner plan.yaml`, and change a value with `--set input=1024`.',
     'version: 1',
@@ -33,8 +35,11 @@ export function starterPlan(fitting?: Fitting): string {
     'servers:',
     '  main:',
     `    protocol: ${protocol}`,
-    fitting ? '    url: ${url}' : '    simulate: true # for a real server, put `url: http://127.0.0.1:8000` here instead',
-    model !== undefined && `    model: ${quoted(model)}${otherModels.length > 0 ? ` # it has ${otherModels.length} more` : ''}`,
+    fitting
+      ? '    url: ${url}'
+      : '    simulate: true # for a real server, put `url: http://127.0.0.1:8000` here instead',
+    model !== undefined &&
+      `    model: ${quoted(model)}${otherModels.length > 0 ? ` # it has ${otherModels.length} more` : ''}`,
     fitting && '    api_key: ${env.OPENAI_API_KEY:-}',
     'workloads:',
     '  sample:',

@@ -60,7 +60,11 @@ function* repeatSteps(phase: LoadPhase, needsMore: (points: PointSummary[]) => b
 export function* stepsOf(phase: Phase, { outline }: Pick<Plan, 'outline'>, baseline: Summary | null): Walk {
   if (!isLoadPhase(phase)) return void (yield phase);
   if (!phase.points.some((point) => point.outline.search)) {
-    return yield* repeatSteps(phase, (points) => phase.kind === 'run' && outline.baseline !== null && needsMoreTrials(outline, phase.name, points, baseline));
+    return yield* repeatSteps(
+      phase,
+      (points) =>
+        phase.kind === 'run' && outline.baseline !== null && needsMoreTrials(outline, phase.name, points, baseline),
+    );
   }
   for (const [index, point] of phase.points.entries()) yield* searchSteps(phase, index, point.outline.search as Search);
 }

@@ -8,7 +8,12 @@ import type { Site } from './site';
 export type Combination = { key: string; value: unknown; index: number }[];
 
 /** The first key changes slowest. `set` holds `--set` values, which replace a list. */
-export function combinationsOf(sweep: unknown, site: Site, names: { vars: Vars; phaseKeys: readonly string[] }, set: Vars): Combination[] {
+export function combinationsOf(
+  sweep: unknown,
+  site: Site,
+  names: { vars: Vars; phaseKeys: readonly string[] },
+  set: Vars,
+): Combination[] {
   if (sweep === undefined) return [[]];
   if (!isObject(sweep)) return site.fail('sweep', '"sweep" must be a map from names to lists of values') ?? [[]];
   let combinations: Combination[] = [[]];
@@ -16,7 +21,10 @@ export function combinationsOf(sweep: unknown, site: Site, names: { vars: Vars; 
     const values = Object.hasOwn(set, key) ? [set[key]].flat() : written;
     const keys = ['sweep', key];
     if (!Object.hasOwn(names.vars, key) && !names.phaseKeys.includes(key)) {
-      site.fail(keys, `"${key}" is neither declared under vars nor a key that this phase can sweep. ${suggest(key, [...Object.keys(names.vars), ...names.phaseKeys])}`);
+      site.fail(
+        keys,
+        `"${key}" is neither declared under vars nor a key that this phase can sweep. ${suggest(key, [...Object.keys(names.vars), ...names.phaseKeys])}`,
+      );
     } else if (!Array.isArray(values) || values.length === 0) {
       site.fail(keys, `the sweep of "${key}" must be a list of values, such as [1, 2, 4]`);
     } else if (combinations.length * values.length > LIMITS.points) {

@@ -57,7 +57,8 @@ class Filler {
   }
 
   private expand(value: unknown, path: Path): unknown {
-    if (--this.budget < 0) throw new Unfillable(`the variables expand to more than the limit of ${LIMITS.planValues} values`);
+    if (--this.budget < 0)
+      throw new Unfillable(`the variables expand to more than the limit of ${LIMITS.planValues} values`);
     if (typeof value !== 'string') return mapInside(value, (item) => this.expand(item, path));
     const whole = WHOLE_REFERENCE.exec(value)?.[1];
     if (whole !== undefined) return this.lookUp(whole.trim(), path);
@@ -68,9 +69,13 @@ class Filler {
       const found = this.lookUp(reference.trim(), path);
       fromEnvironment ||= found instanceof FromEnvironment;
       const part = found instanceof FromEnvironment ? found.text : found;
-      if (typeof part === 'object') throw new Unfillable(`${written} is ${part === null ? 'empty' : 'a list or a map'}, and cannot stand inside text`);
+      if (typeof part === 'object')
+        throw new Unfillable(
+          `${written} is ${part === null ? 'empty' : 'a list or a map'}, and cannot stand inside text`,
+        );
       this.textBudget -= String(part).length;
-      if (this.textBudget < 0) throw new Unfillable(`the variables expand to more than the limit of ${LIMITS.textLength} characters`);
+      if (this.textBudget < 0)
+        throw new Unfillable(`the variables expand to more than the limit of ${LIMITS.textLength} characters`);
       return String(part);
     });
     return fromEnvironment ? new FromEnvironment(text) : text;
@@ -81,19 +86,27 @@ class Filler {
     if (variable !== undefined) {
       this.result.uses.push({ name: `env.${variable}`, path });
       const text = fallback === undefined ? this.env[variable] : this.env[variable] || fallback;
-      if (typeof text !== 'string') throw new Unfillable(`the environment variable ${variable} is not set. Set it, or write \${env.${variable}:-fallback}`);
+      if (typeof text !== 'string')
+        throw new Unfillable(
+          `the environment variable ${variable} is not set. Set it, or write \${env.${variable}:-fallback}`,
+        );
       return new FromEnvironment(text);
     }
     const [name = '', ...keys] = reference.split('.');
-    if (!Object.hasOwn(this.vars, name)) throw new Unfillable(`"${name}" is not declared under vars. ${suggest(name, Object.keys(this.vars))}`);
+    if (!Object.hasOwn(this.vars, name))
+      throw new Unfillable(`"${name}" is not declared under vars. ${suggest(name, Object.keys(this.vars))}`);
     if (this.open.includes(name)) throw new Unfillable(`the variable "${name}" refers to itself`);
-    if (this.open.push(name) > LIMITS.planDepth) throw new Unfillable(`the variables nest deeper than the limit of ${LIMITS.planDepth}`);
+    if (this.open.push(name) > LIMITS.planDepth)
+      throw new Unfillable(`the variables nest deeper than the limit of ${LIMITS.planDepth}`);
     this.result.uses.push({ name, path });
     let found = this.expand(this.vars[name], path);
     this.open.pop();
     for (const key of keys) {
       const inner = found instanceof FromEnvironment ? undefined : dig(found, key);
-      if (inner === undefined) throw new Unfillable(`"${reference}" has no key "${key}". ${suggest(key, isObject(found) ? Object.keys(found) : [])}`);
+      if (inner === undefined)
+        throw new Unfillable(
+          `"${reference}" has no key "${key}". ${suggest(key, isObject(found) ? Object.keys(found) : [])}`,
+        );
       found = inner;
     }
     return found;
@@ -102,7 +115,9 @@ class Filler {
 
 function mapInside(value: unknown, change: (item: unknown, key: string | number) => unknown): unknown {
   if (Array.isArray(value)) return value.map(change);
-  return isObject(value) ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, change(item, key)])) : value;
+  return isObject(value)
+    ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, change(item, key)]))
+    : value;
 }
 
 /** Fills in every `${...}`. What is filled in is not read again, so text from the environment stays text. */

@@ -21,17 +21,32 @@ function promptsOf(site: Site, { prompts = [], template = '{{prompt}}', multiply
   const placeholder = /\{\{\s*([^{}]*?)\s*\}\}/g;
   const names = [...template.matchAll(placeholder)].map(([, name]) => name);
   const other = names.find((name) => name !== 'prompt');
-  if (other !== undefined || names.length === 0) site.fail('template', `with "prompts", a template must hold {{prompt}} and nothing else in braces${other ? `, not {{${other}}}` : ''}`);
-  for (const [index, prompt] of prompts.entries()) if (!prompt.trim()) site.fail(['prompts', index], 'this prompt is empty');
+  if (other !== undefined || names.length === 0)
+    site.fail(
+      'template',
+      `with "prompts", a template must hold {{prompt}} and nothing else in braces${other ? `, not {{${other}}}` : ''}`,
+    );
+  for (const [index, prompt] of prompts.entries())
+    if (!prompt.trim()) site.fail(['prompts', index], 'this prompt is empty');
   const length = prompts.reduce((sum, prompt) => sum + (template.length + names.length * prompt.length) * multiply, 0);
-  if (length > LIMITS.textLength) return site.fail('multiply', `the prompts would come to more than the limit of ${LIMITS.textLength} characters`) ?? prompts;
-  return prompts.map((prompt) => new Array<string>(multiply).fill(template.replace(placeholder, () => prompt)).join(' '));
+  if (length > LIMITS.textLength)
+    return (
+      site.fail('multiply', `the prompts would come to more than the limit of ${LIMITS.textLength} characters`) ??
+      prompts
+    );
+  return prompts.map((prompt) =>
+    new Array<string>(multiply).fill(template.replace(placeholder, () => prompt)).join(' '),
+  );
 }
 
 function sourceOf(site: Site, document: WorkloadDocument, { directory, seed }: WorkloadContext): Source {
   const given = (['input', 'prompts', 'file'] as const).filter((key) => document[key] !== undefined);
   if (given.length === 0) site.lack([], 'a workload needs one of "input", "prompts" and "file"');
-  if (given.length > 1) site.fail(given[1] as string, `a workload takes one of "input", "prompts" and "file", and this has ${given.join(' and ')}`);
+  if (given.length > 1)
+    site.fail(
+      given[1] as string,
+      `a workload takes one of "input", "prompts" and "file", and this has ${given.join(' and ')}`,
+    );
   if (document.file === undefined) site.forbid(document, FILE_KEYS, 'needs a "file"');
   if (document.prompts) return { kind: 'prompts', prompts: promptsOf(site, document) };
   if (document.file === undefined) {
@@ -39,9 +54,32 @@ function sourceOf(site: Site, document: WorkloadDocument, { directory, seed }: W
     return { kind: 'generated', input: lengthOf(site, 'input', document.input ?? 1) };
   }
   if (document.max_input === undefined) site.forbid(document, ['too_long'], 'needs "max_input"');
-  const { format, columns, time_unit: timeUnit, rows, template, multiply = 1, max_input: maxInput, too_long: tooLong = 'refuse' } = document;
-  const spec = { path: resolve(directory, document.file), format, columns, timeUnit, rows, template, multiply, maxInput, tooLong };
-  return { kind: 'file', spec: { ...spec, shuffleSeed: document.shuffle ? seed : undefined }, reuse: document.reuse ?? false };
+  const {
+    format,
+    columns,
+    time_unit: timeUnit,
+    rows,
+    template,
+    multiply = 1,
+    max_input: maxInput,
+    too_long: tooLong = 'refuse',
+  } = document;
+  const spec = {
+    path: resolve(directory, document.file),
+    format,
+    columns,
+    timeUnit,
+    rows,
+    template,
+    multiply,
+    maxInput,
+    tooLong,
+  };
+  return {
+    kind: 'file',
+    spec: { ...spec, shuffleSeed: document.shuffle ? seed : undefined },
+    reuse: document.reuse ?? false,
+  };
 }
 
 function prefixOf(site: Site, { prefix }: WorkloadDocument): Workload['prefix'] {
@@ -55,8 +93,10 @@ function prefixOf(site: Site, { prefix }: WorkloadDocument): Workload['prefix'] 
 function imagesOf(site: Site, { images }: WorkloadDocument, directory: string): Workload['images'] {
   if (!images) return undefined;
   const { count = 1, width = 512, height = 512, files = [] } = images;
-  if (images.files && (images.width || images.height || files.length === 0)) site.fail('images', '"images" takes a list of "files", or a "width" and "height"');
-  if (count > MOST.images || Math.max(width, height) > MOST.pixels) site.fail('images', `the limits are ${MOST.images} images, of ${MOST.pixels} pixels a side`);
+  if (images.files && (images.width || images.height || files.length === 0))
+    site.fail('images', '"images" takes a list of "files", or a "width" and "height"');
+  if (count > MOST.images || Math.max(width, height) > MOST.pixels)
+    site.fail('images', `the limits are ${MOST.images} images, of ${MOST.pixels} pixels a side`);
   return { count, width, height, files: files.map((file) => resolve(directory, file)) };
 }
 
@@ -64,11 +104,17 @@ export function hasSeveralTurns({ turns }: Workload): boolean {
   return turns.kind === 'normal' || turns.kind === 'lognormal' ? turns.max > 1 : largest(turns) > 1;
 }
 
-export function buildWorkload(name: string, document: WorkloadDocument, site: Site, context: WorkloadContext): Workload {
+export function buildWorkload(
+  name: string,
+  document: WorkloadDocument,
+  site: Site,
+  context: WorkloadContext,
+): Workload {
   const { output, turns, followup, think, cancel, corpus, batch = DEFAULT_WORKLOAD.batch } = document;
   checkBody(site, document);
   if (batch > MOST.batch) site.fail('batch', `"batch" must be at most ${MOST.batch}`);
-  if (document.prompts && turns === undefined) site.forbid(document, ['corpus'], 'is for generated text, and "prompts" are sent as written');
+  if (document.prompts && turns === undefined)
+    site.forbid(document, ['corpus'], 'is for generated text, and "prompts" are sent as written');
   return {
     name,
     source: sourceOf(site, document, context),
@@ -90,7 +136,10 @@ export function buildWorkload(name: string, document: WorkloadDocument, site: Si
     body: document.body ?? {},
     batch,
     images: imagesOf(site, document, context.directory),
-    cancel: cancel && { share: site.share(['cancel', 'share'], cancel.share), afterMs: timeOf(site, ['cancel', 'after'], cancel.after) },
+    cancel: cancel && {
+      share: site.share(['cancel', 'share'], cancel.share),
+      afterMs: timeOf(site, ['cancel', 'after'], cancel.after),
+    },
   };
 }
 
@@ -101,7 +150,12 @@ export function checkPairing(workload: Workload, site: Site, server: Server): vo
   const ids = workload.send === 'ids';
   const rules: [key: keyof WorkloadDocument, asked: boolean, possible: boolean, reason: string][] = [
     ['send', ids, can.includes('ids'), 'takes no token ids'],
-    ['ignore_eos', workload.ignoreEos === true && generates, can.includes('force-length'), 'cannot force the length of a reply'],
+    [
+      'ignore_eos',
+      workload.ignoreEos === true && generates,
+      can.includes('force-length'),
+      'cannot force the length of a reply',
+    ],
     ['history', workload.history !== 'full', can.includes('sessions'), 'keeps no history'],
     ['history', workload.history !== 'full', server.backends.length === 0, 'keeps no history behind a router'],
     ['turns', hasSeveralTurns(workload), generates, 'holds no conversation'],
@@ -111,7 +165,9 @@ export function checkPairing(workload: Workload, site: Site, server: Server): vo
     ['lora', workload.lora !== undefined, can.includes('lora'), 'names no adapter: give its name as "model"'],
   ];
   for (const [key, asked, possible, reason] of rules) {
-    if (asked && !possible) site.fail(key, `"${key}" cannot be used with the server "${server.name}": ${server.protocol} ${reason}`);
+    if (asked && !possible)
+      site.fail(key, `"${key}" cannot be used with the server "${server.name}": ${server.protocol} ${reason}`);
   }
-  if (ids && (workload.source.kind === 'prompts' || workload.system !== undefined)) site.fail('send', '"send: ids" is for generated tokens, and cannot be used with "prompts" or "system"');
+  if (ids && (workload.source.kind === 'prompts' || workload.system !== undefined))
+    site.fail('send', '"send: ids" is for generated tokens, and cannot be used with "prompts" or "system"');
 }
