@@ -24,6 +24,7 @@ const arrows = {
     'workload',
     'protocols',
     'gates',
+    'engine',
     'datasets',
     'tokenizer',
     'servers',

@@ -24,7 +24,8 @@ function wholeNumber(least: number, most: number): (text: string) => number {
   };
 }
 
-const setOption = (description: string): Option => new Option('--set <name=value>', description).argParser((value, earlier: string[] = []) => [...earlier, value]);
+const setOption = (description: string): Option =>
+  new Option('--set <name=value>', description).argParser((value, earlier: string[] = []) => [...earlier, value]);
 
 function withPlanOptions(command: Command): Command {
   return command
@@ -57,8 +58,9 @@ function program(finish: (exitCode: number) => void): Command {
   withRunOptions(withPlanOptions(runner.command('run', { isDefault: true }).description('run a plan (the default)')))
     .option('--out <directory>', 'a new or empty run directory (default: results/TIME-NAME)')
     .action(async (plan, flags) => finish(await (await import('./run')).runCommand(plan, flags)));
-  withPlanOptions(runner.command('validate').description('check a plan and its files, and send nothing'))
-    .action(async (plan, flags) => finish(await (await import('./validate')).validateCommand(plan, flags)));
+  withPlanOptions(runner.command('validate').description('check a plan and its files, and send nothing')).action(
+    async (plan, flags) => finish(await (await import('./validate')).validateCommand(plan, flags)),
+  );
   runner
     .command('init')
     .description('write a starter plan, fitted to a server if one is given')
@@ -70,7 +72,9 @@ function program(finish: (exitCode: number) => void): Command {
     .description("rebuild a run's summary and reports from its records")
     .argument('<directory>', 'a run directory')
     .option('--json', 'print the summary as JSON')
-    .addOption(new Option('--format <tool>', "print that tool's result keys, a line for each point").choices(['vllm', 'sglang']))
+    .addOption(
+      new Option('--format <tool>', "print that tool's result keys, a line for each point").choices(['vllm', 'sglang']),
+    )
     .action(async (directory, flags) => finish(await (await import('./report')).reportCommand(directory, flags)));
   runner
     .command('compare')
@@ -80,7 +84,12 @@ function program(finish: (exitCode: number) => void): Command {
     .option('--json', 'print the comparison as JSON')
     .option('--html <file>', 'also write it as a page')
     .action(async (old, current, flags) => finish((await import('./report')).compareCommand(old, current, flags)));
-  withRunOptions(runner.command('resume').description('go on from the first unfinished trial').argument('<directory>', 'a run directory'))
+  withRunOptions(
+    runner
+      .command('resume')
+      .description('go on from the first unfinished trial')
+      .argument('<directory>', 'a run directory'),
+  )
     .addOption(setOption('give again a secret that the run was started with'))
     .action(async (directory, flags) => finish(await (await import('./run')).resumeCommand(directory, flags)));
   runner

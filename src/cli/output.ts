@@ -3,7 +3,10 @@ import type { TerminalOptions } from '../report/terminal';
 import { jsonText } from '../store/files';
 
 export function terminalOptions({ isTTY, columns } = process.stdout): TerminalOptions {
-  return { color: isTTY === true && !process.env.NO_COLOR && process.env.TERM !== 'dumb', width: isTTY && columns ? columns : 120 };
+  return {
+    color: isTTY === true && !process.env.NO_COLOR && process.env.TERM !== 'dumb',
+    width: isTTY && columns ? columns : 120,
+  };
 }
 
 export function print(text: string): void {

@@ -31,7 +31,10 @@ function rewrite(directory: string, run: RunView): void {
 }
 
 /** Exits 0 whatever the run's verdict was: the report has been made. */
-export async function reportCommand(directory: string, flags: { json?: boolean; format?: keyof typeof FORMATS }): Promise<number> {
+export async function reportCommand(
+  directory: string,
+  flags: { json?: boolean; format?: keyof typeof FORMATS },
+): Promise<number> {
   const run = readRun(directory);
   if (flags.format) {
     for (const result of FORMATS[flags.format](run)) print(JSON.stringify(result));
@@ -43,8 +46,14 @@ export async function reportCommand(directory: string, flags: { json?: boolean; 
 }
 
 export function compareCommand(old: string, current: string, flags: { json?: boolean; html?: string }): number {
-  const [oldPlan, currentPlan] = [old, current].map((path) => (existsSync(join(path, 'manifest.json')) ? readManifest(path).plan : undefined));
-  const comparison = compareRuns(readSummary(old), readSummary(current), oldPlan && currentPlan ? { old: oldPlan, current: currentPlan } : undefined);
+  const [oldPlan, currentPlan] = [old, current].map((path) =>
+    existsSync(join(path, 'manifest.json')) ? readManifest(path).plan : undefined,
+  );
+  const comparison = compareRuns(
+    readSummary(old),
+    readSummary(current),
+    oldPlan && currentPlan ? { old: oldPlan, current: currentPlan } : undefined,
+  );
   if (flags.html !== undefined) {
     const page = renderComparisonHtml(comparison);
     try {

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import type { Display, RunEvent } from '../core/progress';
 import { printable } from '../core/printable';
+import type { Display, RunEvent } from '../core/progress';
 import type { PlanOptions } from '../plan/parse';
 import { loadPlan } from '../run/prepare';
 import { resumeRun } from '../run/resume';
@@ -24,7 +24,11 @@ type Watched = Pick<RunOptions, 'signal' | 'onEvent'>;
 function onSignals(stop: () => void): { exitCode: number } {
   const state = { exitCode: EXIT.interrupted as number };
   let firstAt: number | undefined;
-  for (const [name, code] of [['SIGINT', EXIT.interrupted], ['SIGTERM', EXIT.terminated], ['SIGHUP', EXIT.terminated]] as const) {
+  for (const [name, code] of [
+    ['SIGINT', EXIT.interrupted],
+    ['SIGTERM', EXIT.terminated],
+    ['SIGHUP', EXIT.terminated],
+  ] as const) {
     process.on(name, () => {
       // npm passes on a Ctrl-C that the terminal has already sent us.
       if (firstAt !== undefined && performance.now() - firstAt > 20) process.exit(state.exitCode);
@@ -60,7 +64,9 @@ async function watch(flags: RunFlags, start: (watched: Watched) => Promise<Run>)
 export function runCommand(path: string, flags: RunFlags): Promise<number> {
   const { set, seed, salt, only, baseline, simulate, out, workers } = flags;
   const plan = loadPlan(path, { set, seed, salt, only, baseline, simulate });
-  return watch(flags, (watched) => startRun(plan, { ...watched, out, workers, command: ['runner', ...process.argv.slice(2)] }));
+  return watch(flags, (watched) =>
+    startRun(plan, { ...watched, out, workers, command: ['runner', ...process.argv.slice(2)] }),
+  );
 }
 
 export function resumeCommand(directory: string, flags: RunFlags): Promise<number> {

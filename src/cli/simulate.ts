@@ -5,7 +5,15 @@ import { startSimulator } from '../simulator/server';
 import { EXIT } from './exit';
 import { print } from './output';
 
-export async function simulateCommand({ port, host, set = [] }: { port: number; host: string; set?: string[] }): Promise<number> {
+export async function simulateCommand({
+  port,
+  host,
+  set = [],
+}: {
+  port: number;
+  host: string;
+  set?: string[];
+}): Promise<number> {
   const settings = simulatorSettings(set);
   const simulator = await startSimulator(settings, { port, host }).catch((error) => {
     throw new RunError(`The simulator could not listen: ${messageOf(error)}.\nChoose another --port.`);

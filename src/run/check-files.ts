@@ -23,21 +23,48 @@ function kindProblems({ parts, load }: Traffic, materials: Materials): string[] 
     const has = (...kinds: string[]): boolean => dataset.kinds.some((kind) => kinds.includes(kind));
     const conversations = dataset.requests > dataset.sessions;
     const rules: [boolean, string][] = [
-      [has('messages') && !can.includes('messages'), `holds messages, which ${server.protocol} cannot send: use a chat protocol`],
-      [has('body') && !server.protocol.startsWith('openai'), `holds whole OpenAI requests, which ${server.protocol} cannot send`],
-      [has('body', 'messages') && Boolean(workload.prefix || workload.images || workload.batch > 1), 'is sent as written, so it cannot take "prefix", "images" or "batch"'],
-      [has('body') && (workload.system ?? workload.temperature) !== undefined, 'is sent as written, so it cannot take "system" or "temperature": use "body"'],
-      [has('text', 'messages', 'body') && workload.send === 'ids', 'holds text, and "send: ids" is for generated tokens'],
+      [
+        has('messages') && !can.includes('messages'),
+        `holds messages, which ${server.protocol} cannot send: use a chat protocol`,
+      ],
+      [
+        has('body') && !server.protocol.startsWith('openai'),
+        `holds whole OpenAI requests, which ${server.protocol} cannot send`,
+      ],
+      [
+        has('body', 'messages') && Boolean(workload.prefix || workload.images || workload.batch > 1),
+        'is sent as written, so it cannot take "prefix", "images" or "batch"',
+      ],
+      [
+        has('body') && (workload.system ?? workload.temperature) !== undefined,
+        'is sent as written, so it cannot take "system" or "temperature": use "body"',
+      ],
+      [
+        has('text', 'messages', 'body') && workload.send === 'ids',
+        'holds text, and "send: ids" is for generated tokens',
+      ],
       [conversations && framing === null, `holds conversations, which ${server.protocol} cannot have`],
-      [conversations && workload.history !== 'full' && has('length', 'blocks'), 'gives the whole prompt of every turn, so the server cannot keep the history'],
-      [load.arrival === 'trace' && !dataset.startsAt, 'has no times, which "arrival: trace" needs. Name their column with "columns: { time: NAME }"'],
+      [
+        conversations && workload.history !== 'full' && has('length', 'blocks'),
+        'gives the whole prompt of every turn, so the server cannot keep the history',
+      ],
+      [
+        load.arrival === 'trace' && !dataset.startsAt,
+        'has no times, which "arrival: trace" needs. Name their column with "columns: { time: NAME }"',
+      ],
     ];
     return rules.filter(([broken]) => broken).map(([, reason]) => `${basename(dataset.path)} ${reason}`);
   });
 }
 
 /** The sessions that a trial surely starts, counted no further than `enough`. 0 where the file or the server decides. */
-function sessionsNeeded(point: Point, load: Load, trial: { seed: number; trial: number }, enough: number, materials: Materials): number {
+function sessionsNeeded(
+  point: Point,
+  load: Load,
+  trial: { seed: number; trial: number },
+  enough: number,
+  materials: Materials,
+): number {
   const turnsOf = ({ workload, dataset }: Pick<Supply, 'workload' | 'dataset'>): number =>
     Math.max(largest(workload.turns), dataset ? dataset.requests / dataset.sessions : 1);
   const turns = Math.max(...point.parts.map((part) => turnsOf(materials.stock(part))));
@@ -55,7 +82,11 @@ function shortage(point: Point, { repeat }: LoadPhase, seed: number, materials: 
   const load = search ? loadAtProbe(point.load, search, search.max) : point.load;
   const available = sessionsInFiles(point, materials, load.arrival !== 'trace');
   if (available === Infinity) return [];
-  const needed = Math.max(...Array.from({ length: repeat.max }, (_, trial) => sessionsNeeded(point, load, { seed, trial }, 10 * available + 1000, materials)));
+  const needed = Math.max(
+    ...Array.from({ length: repeat.max }, (_, trial) =>
+      sessionsNeeded(point, load, { seed, trial }, 10 * available + 1000, materials),
+    ),
+  );
   if (needed <= available) return [];
   const files = point.parts.flatMap((part) => materials.stock(part).dataset?.path ?? []).map((path) => basename(path));
   const remedy = load.arrival === 'trace' ? 'Ask for fewer' : 'Ask for fewer, or set "reuse: true" to go round again';
@@ -64,16 +95,20 @@ function shortage(point: Point, { repeat }: LoadPhase, seed: number, materials: 
 
 /** What can be wrong with a plan only once its files are known. */
 export function fileProblems(plan: Plan, materials: Materials): Problem[] {
-  const problems = everyPhase(plan.phases).filter(isLoadPhase).flatMap((phase) =>
-    phase.points.flatMap((point) => {
-      const paced = levelsOf(point.load).some((level) => level.rate);
-      const messages = [
-        ...[point, ...point.background].flatMap((traffic) => kindProblems(traffic, materials)),
-        ...(paced && !point.load.pace && hasConversations(point, materials) ? [`the file holds conversations: ${PACE_NEEDED}`] : []),
-        ...(phase.kind === 'run' ? shortage(point, phase, plan.seed, materials) : []),
-      ];
-      return messages.map((message) => ({ ...point.place, message }));
-    }),
-  );
+  const problems = everyPhase(plan.phases)
+    .filter(isLoadPhase)
+    .flatMap((phase) =>
+      phase.points.flatMap((point) => {
+        const paced = levelsOf(point.load).some((level) => level.rate);
+        const messages = [
+          ...[point, ...point.background].flatMap((traffic) => kindProblems(traffic, materials)),
+          ...(paced && !point.load.pace && hasConversations(point, materials)
+            ? [`the file holds conversations: ${PACE_NEEDED}`]
+            : []),
+          ...(phase.kind === 'run' ? shortage(point, phase, plan.seed, materials) : []),
+        ];
+        return messages.map((message) => ({ ...point.place, message }));
+      }),
+    );
   return [...new Map(problems.map((problem) => [JSON.stringify(problem), problem])).values()];
 }

@@ -1,5 +1,15 @@
 import { type Check, samplesNeeded } from '../core/check';
-import { everyPhase, everyServer, everyTraffic, isLoadPhase, type Load, type LoadPhase, type Phase, type Point, type Server } from '../core/plan';
+import {
+  everyPhase,
+  everyServer,
+  everyTraffic,
+  isLoadPhase,
+  type Load,
+  type LoadPhase,
+  type Phase,
+  type Point,
+  type Server,
+} from '../core/plan';
 import { printable } from '../core/printable';
 import { redactor } from '../core/secrets';
 import { formatDuration } from '../core/units';
@@ -35,10 +45,14 @@ function loadWords(load: Load, { outline: { search } }: Point): string {
 }
 
 function pointLine(point: Point, { kind }: LoadPhase, materials: Materials): string {
-  const params = Object.entries(point.params).map(([key, value]) => `${key}=${typeof value === 'string' ? value : JSON.stringify(value)}`);
+  const params = Object.entries(point.params).map(
+    ([key, value]) => `${key}=${typeof value === 'string' ? value : JSON.stringify(value)}`,
+  );
   const parts = point.parts.map(({ workload, server }) => `${workload.name} to ${server.name}`).join(' + ');
   const load = kind === 'prime' ? '' : `: ${loadWords(loadOf(point, kind, null, materials), point)}`;
-  const background = point.background.flatMap((traffic) => traffic.parts.map(({ workload }) => `, with ${workload.name} in the background`));
+  const background = point.background.flatMap((traffic) =>
+    traffic.parts.map(({ workload }) => `, with ${workload.name} in the background`),
+  );
   const before = point.before.length > 0 ? `, after ${point.before.map((phase) => phase.name).join(', ')}` : '';
   return `${params.length > 0 ? `[${params.join(' ')}] ` : ''}${parts}${load}${background.join('')}${before}`;
 }
@@ -46,9 +60,15 @@ function pointLine(point: Point, { kind }: LoadPhase, materials: Materials): str
 function phaseLines(phase: Phase, index: number, materials: Materials): string[] {
   const { trials, estimateMs } = previewOf(phase, materials);
   const heading = `  ${index + 1}. ${phase.kind} ${phase.name}`;
-  if (!isLoadPhase(phase)) return [phase.kind === 'http' ? `${heading}: ${phase.method} ${phase.path} on ${phase.server.name}` : heading];
+  if (!isLoadPhase(phase))
+    return [phase.kind === 'http' ? `${heading}: ${phase.method} ${phase.path} on ${phase.server.name}` : heading];
   const { points, repeat } = phase;
-  const howMany = trials !== null ? count(trials, 'trial') : repeat.min < repeat.max ? `${repeat.min} to ${repeat.max} trials each` : 'probes until it is settled';
+  const howMany =
+    trials !== null
+      ? count(trials, 'trial')
+      : repeat.min < repeat.max
+        ? `${repeat.min} to ${repeat.max} trials each`
+        : 'probes until it is settled';
   const time = estimateMs ? `, ${trials === null ? 'up to' : 'about'} ${formatDuration(estimateMs)}` : '';
   return [
     `${heading}: ${count(points.length, 'point')}, ${howMany}${time}`,
@@ -66,7 +86,11 @@ function serverLines(server: Server): string[] {
     `  ${name}: ${protocol} at ${urls(server.urls)}${proxy ? `, through the proxy ${new URL(proxy).origin}` : ''}`,
     ...(backends.length > 0 ? [`  ${name}: backends at ${urls(backends)}`] : []),
     ...(metrics && metrics.urls !== 'own' ? [`  ${name}: metrics from ${urls(metrics.urls)}`] : []),
-    ...(launch ? [`  ${name}: launched with ${launch.command.map((word) => (/^[\w./=:,@+-]+$/.test(word) ? word : JSON.stringify(word))).join(' ')}`] : []),
+    ...(launch
+      ? [
+          `  ${name}: launched with ${launch.command.map((word) => (/^[\w./=:,@+-]+$/.test(word) ? word : JSON.stringify(word))).join(' ')}`,
+        ]
+      : []),
   ];
 }
 
@@ -74,7 +98,8 @@ function serverLines(server: Server): string[] {
 function prediction(check: Check, point: Point, phase: LoadPhase, { plan, materials }: Prepared): string | undefined {
   const streams = point.parts.some(({ server }) => server.stream && protocolOf(server).framing);
   const subject = `"${check.text}" in the phase "${phase.name}"`;
-  if (!streams && /^(ttft|tpot|itl|time_to_answer|decode_tps)/.test(check.metric)) return `${subject} will have no data, since nothing is streamed.`;
+  if (!streams && /^(ttft|tpot|itl|time_to_answer|decode_tps)/.test(check.metric))
+    return `${subject} will have no data, since nothing is streamed.`;
   if (check.limit.kind !== 'fixed') {
     const undecided = phase.repeat.max < 3 && plan.outline.noise === null && plan.outline.baseline !== null;
     return undecided ? `${subject} will be inconclusive: it needs "repeat: 3" or more, or "noise".` : undefined;
@@ -82,13 +107,23 @@ function prediction(check: Check, point: Point, phase: LoadPhase, { plan, materi
   const { likelyRequests } = extentOf(point, loadOf(point, 'run', null, materials), materials);
   const samples = likelyRequests === null ? Infinity : Math.round(likelyRequests * phase.repeat.min);
   const needed = check.metric === 'itl' ? 1 : samplesNeeded(check.stat);
-  return samples < needed ? `${subject} cannot pass, and will be inconclusive at best: it needs ${needed} samples, and a point has about ${samples}.` : undefined;
+  return samples < needed
+    ? `${subject} cannot pass, and will be inconclusive at best: it needs ${needed} samples, and a point has about ${samples}.`
+    : undefined;
 }
 
 export function describePlan(prepared: Prepared): string[] {
   const { plan, materials } = prepared;
-  const datasets = new Set(everyTraffic(plan.phases).flatMap(({ parts }) => parts.flatMap((part) => materials.stock(part).dataset ?? [])));
-  const notes = everyPhase(plan.phases).filter(isLoadPhase).flatMap((phase) => phase.points.flatMap((point) => point.outline.checks.flatMap((check) => prediction(check, point, phase, prepared) ?? [])));
+  const datasets = new Set(
+    everyTraffic(plan.phases).flatMap(({ parts }) => parts.flatMap((part) => materials.stock(part).dataset ?? [])),
+  );
+  const notes = everyPhase(plan.phases)
+    .filter(isLoadPhase)
+    .flatMap((phase) =>
+      phase.points.flatMap((point) =>
+        point.outline.checks.flatMap((check) => prediction(check, point, phase, prepared) ?? []),
+      ),
+    );
   const previews = plan.phases.map((phase) => previewOf(phase, materials));
   const knownMs = previews.reduce((sum, { estimateMs }) => sum + (estimateMs ?? 0), 0);
   const unbounded = previews.filter(({ estimateMs }) => estimateMs === null).map(({ name }) => name);
@@ -102,7 +137,11 @@ export function describePlan(prepared: Prepared): string[] {
     '',
     'Servers',
     ...new Set(everyServer(plan.phases).flatMap(serverLines)),
-    ...[...datasets].flatMap(({ path, description }) => ['', `File ${path}`, ...description.map((line) => `  ${line}`)]),
+    ...[...datasets].flatMap(({ path, description }) => [
+      '',
+      `File ${path}`,
+      ...description.map((line) => `  ${line}`),
+    ]),
     '',
     'Steps',
     ...plan.phases.flatMap((phase, index) => phaseLines(phase, index, materials)),

@@ -11,7 +11,10 @@ import type { Materials } from './materials';
 export function hasConversations({ parts }: Traffic, materials: Materials): boolean {
   return parts.some((part) => {
     const { dataset } = materials.stock(part);
-    return hasSeveralTurns(part.workload) || (dataset !== undefined && dataset.requests > dataset.sessions && part.workload.batch === 1);
+    return (
+      hasSeveralTurns(part.workload) ||
+      (dataset !== undefined && dataset.requests > dataset.sessions && part.workload.batch === 1)
+    );
   });
 }
 
@@ -21,7 +24,9 @@ export function sessionsInFiles({ parts }: Traffic, materials: Materials, reusin
   const limits = parts.map((part, index) => {
     const { dataset } = materials.stock(part);
     const { source, batch } = part.workload;
-    return !dataset || (reusing && source.kind === 'file' && source.reuse) ? Infinity : mix.sessionsWithin(index, Math.ceil(dataset.sessions / batch));
+    return !dataset || (reusing && source.kind === 'file' && source.reuse)
+      ? Infinity
+      : mix.sessionsWithin(index, Math.ceil(dataset.sessions / batch));
   });
   return Math.min(...limits);
 }
@@ -54,16 +59,25 @@ export interface Extent {
 
 export function extentOf(traffic: Traffic, load: Load, materials: Materials): Extent {
   const stocks = traffic.parts.map((part) => materials.stock(part));
-  const turnsOf = stocks.map(({ workload, dataset }) => Math.max(typical(workload.turns), dataset && workload.batch === 1 ? dataset.requests / dataset.sessions : 1));
+  const turnsOf = stocks.map(({ workload, dataset }) =>
+    Math.max(typical(workload.turns), dataset && workload.batch === 1 ? dataset.requests / dataset.sessions : 1),
+  );
   const turns = turnsOf.reduce((sum, each) => sum + each, 0) / turnsOf.length;
   const counted = Math.min(requestLimit(load), Math.round(load.sessions * turns));
   const arrivals = load.pace === 'turns' ? counted : counted / turns;
   const rate = meanRate(load);
   const times = stocks[0]?.dataset?.startsAt;
-  const tracedMs = load.arrival === 'trace' && times ? (times[Math.min(times.length, Math.ceil(arrivals)) - 1] ?? 0) / load.speed : Infinity;
+  const tracedMs =
+    load.arrival === 'trace' && times
+      ? (times[Math.min(times.length, Math.ceil(arrivals)) - 1] ?? 0) / load.speed
+      : Infinity;
   const ms = Math.min(durationOf(load), tracedMs, rate && isOpenLoop(load) ? (1000 * arrivals) / rate : Infinity);
   const timed = rate ? Math.round((rate * ms) / 1000) * (load.pace === 'turns' ? 1 : turns) : Infinity;
   const finite = (value: number): number | null => (value < Infinity ? value : null);
   const endsByCount = durationOf(load) === Infinity || counted < timed;
-  return { requests: endsByCount ? finite(counted) : null, likelyRequests: finite(Math.min(counted, timed)), ms: finite(ms) };
+  return {
+    requests: endsByCount ? finite(counted) : null,
+    likelyRequests: finite(Math.min(counted, timed)),
+    ms: finite(ms),
+  };
 }

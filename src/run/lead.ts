@@ -41,9 +41,11 @@ export async function lead(leading: Leading): Promise<RunView> {
   const redact = redactor(plan.secrets);
   const stopper = new AbortController();
   const { signal } = stopper;
-  const fail = (error: unknown): void => stopper.abort(error instanceof RunError ? error : new RunError(messageOf(error)));
+  const fail = (error: unknown): void =>
+    stopper.abort(error instanceof RunError ? error : new RunError(messageOf(error)));
   const interrupt = (): void => stopper.abort('interrupt');
-  const show = (event: RunEvent): void => leading.onEvent?.('text' in event ? { ...event, text: redact(event.text) } : event);
+  const show = (event: RunEvent): void =>
+    leading.onEvent?.('text' in event ? { ...event, text: redact(event.text) } : event);
   const guarded = (work: () => void): void => {
     try {
       work();
@@ -54,12 +56,20 @@ export async function lead(leading: Leading): Promise<RunView> {
   const fleet = new Fleet({
     signal,
     tlsOf: (server) => materials.tlsOf(server),
-    log: (server, line) => guarded(() => appendFileSync(writer.path(`server-${server.replace(/[^\p{L}\p{N}_-]/gu, '_')}.log`), `${redact(line)}\n`)),
+    log: (server, line) =>
+      guarded(() =>
+        appendFileSync(writer.path(`server-${server.replace(/[^\p{L}\p{N}_-]/gu, '_')}.log`), `${redact(line)}\n`),
+      ),
     activity: (text) => show({ type: 'activity', text }),
   });
   const context: RunContext = { prepared, manifest, writer, fleet, redact, signal, guarded, show };
   const summariser = new Summariser(writer.directory, manifest, baseline);
-  const overdue = (): void => fail(new RunError(`The run reached its deadline of ${formatDuration(plan.deadlineMs)}.\nGo on with \`runner resume\`, or raise "deadline".`));
+  const overdue = (): void =>
+    fail(
+      new RunError(
+        `The run reached its deadline of ${formatDuration(plan.deadlineMs)}.\nGo on with \`runner resume\`, or raise "deadline".`,
+      ),
+    );
   const deadline = plan.deadlineMs < 2 ** 31 ? setTimeout(overdue, plan.deadlineMs) : undefined;
   if (leading.signal?.aborted) interrupt();
   leading.signal?.addEventListener('abort', interrupt);
@@ -68,7 +78,14 @@ export async function lead(leading: Leading): Promise<RunView> {
     writer.writeManifest(manifest);
     const phases = plan.phases.map((phase) => previewOf(phase, materials));
     const simulated = everyServer(plan.phases).some((server) => server.simulate);
-    show({ type: 'started', name: plan.name, directory: writer.directory, simulated, maxLagMs: plan.outline.max_lag_ms, phases });
+    show({
+      type: 'started',
+      name: plan.name,
+      directory: writer.directory,
+      simulated,
+      maxLagMs: plan.outline.max_lag_ms,
+      phases,
+    });
     const machine = new Machine(prepared, threads);
     const readiness = new Readiness(context, machine);
     const teams = { alone: machine, all: (await leading.gather?.(machine, context)) ?? machine };
@@ -83,7 +100,12 @@ export async function lead(leading: Leading): Promise<RunView> {
 
   const fault = signal.reason instanceof RunError ? signal.reason : undefined;
   manifest.status = fault ? 'failed' : signal.aborted ? 'interrupted' : 'completed';
-  manifest.error = fault ? redact(fault.message).split('\n').map((line) => printable(line).slice(0, 2000)).join('\n') : null;
+  manifest.error = fault
+    ? redact(fault.message)
+        .split('\n')
+        .map((line) => printable(line).slice(0, 2000))
+        .join('\n')
+    : null;
   manifest.ended_at = new Date().toISOString();
   // A trial that a fault cut short has a start on disk, and records, but never came back to us.
   const stored = [...trials, ...readTrials(writer.directory).slice(trials.length)];

@@ -59,6 +59,10 @@ export class Machine implements Team {
     const { requests } = this.threads.resources;
     // Under a cap that the machine can hold, any one thread may have all of it.
     const ceiling = inFlight <= requests ? requests : Math.floor(requests / threads);
-    return this.threads.enlist(job, { threads, requests: ceiling, maxLagMs: this.prepared.plan.outline.max_lag_ms }, listener);
+    return this.threads.enlist(
+      job,
+      { threads, requests: ceiling, maxLagMs: this.prepared.plan.outline.max_lag_ms },
+      listener,
+    );
   }
 }

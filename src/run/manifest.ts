@@ -12,7 +12,10 @@ import { baselineWarnings } from '../gates/stored-baseline';
 import type { Prepared } from './prepare';
 
 export async function gitCommitOf(planPath: string): Promise<string | null> {
-  const found = await promisify(execFile)('git', ['rev-parse', 'HEAD'], { cwd: dirname(planPath), timeout: 5000 }).catch(() => undefined);
+  const found = await promisify(execFile)('git', ['rev-parse', 'HEAD'], {
+    cwd: dirname(planPath),
+    timeout: 5000,
+  }).catch(() => undefined);
   return found?.stdout.trim() ?? null;
 }
 
@@ -20,22 +23,32 @@ function warningsOf({ plan, materials, baseline }: Prepared): Warning[] {
   const rough = everyTraffic(plan.phases).flatMap(({ parts }) =>
     parts.filter((part) => {
       const { pool, dataset } = materials.stock(part);
-      const generated = part.workload.source.kind === 'generated' || dataset?.kinds.some((kind) => kind === 'length' || kind === 'blocks');
+      const generated =
+        part.workload.source.kind === 'generated' ||
+        dataset?.kinds.some((kind) => kind === 'length' || kind === 'blocks');
       return generated && !pool().exact && !part.server.simulate;
     }),
   );
   const approximate: Warning = {
     code: 'approximate_lengths',
-    message: 'With no tokenizer, generated prompts take one word for a token, so their planned lengths are approximate. The counts shown are the server\'s own where it gives them.',
+    message:
+      "With no tokenizer, generated prompts take one word for a token, so their planned lengths are approximate. The counts shown are the server's own where it gives them.",
   };
   return [...(rough.length > 0 ? [approximate] : []), ...(baseline ? baselineWarnings(plan.outline, baseline) : [])];
 }
 
-export function newManifest(prepared: Prepared, run: Pick<Manifest, 'command' | 'workers' | 'shards' | 'git_commit'>): Manifest {
+export function newManifest(
+  prepared: Prepared,
+  run: Pick<Manifest, 'command' | 'workers' | 'shards' | 'git_commit'>,
+): Manifest {
   const { plan, materials } = prepared;
   const { set = [], only, simulate = false, baseline } = plan.options;
   const redact = redactor(plan.secrets);
-  const masked = (word: string): string => set.reduce((text, setting, index) => (text.endsWith(setting) ? text.slice(0, -setting.length) + plan.set[index] : text), word);
+  const masked = (word: string): string =>
+    set.reduce(
+      (text, setting, index) => (text.endsWith(setting) ? text.slice(0, -setting.length) + plan.set[index] : text),
+      word,
+    );
   return {
     version: FORMAT_VERSION,
     name: plan.name,
@@ -49,7 +62,13 @@ export function newManifest(prepared: Prepared, run: Pick<Manifest, 'command' | 
     salt: plan.salt ?? randomBytes(6).toString('hex'),
     ...run,
     command: run.command.map((word) => redact(masked(word))),
-    invocation: { plan_path: plan.path, set: plan.set, only: only ?? null, simulate, baseline: baseline === false ? false : baseline ? (plan.baselinePath as string) : null },
+    invocation: {
+      plan_path: plan.path,
+      set: plan.set,
+      only: only ?? null,
+      simulate,
+      baseline: baseline === false ? false : baseline ? (plan.baselinePath as string) : null,
+    },
     plan: plan.resolved,
     outline: plan.outline,
     hashes: { ...plan.hashes, files: materials.hashes },

@@ -4,7 +4,16 @@ import { dirname, extname, join } from 'node:path';
 import { type Content, estimateTokens, type Tokenizer, textContent } from '../core/content';
 import { InputError, messageOf } from '../core/errors';
 import { sha256 } from '../core/json';
-import { everyServer, everyTraffic, type Part, type Place, type Plan, type Server, type Tls, type Workload } from '../core/plan';
+import {
+  everyServer,
+  everyTraffic,
+  type Part,
+  type Place,
+  type Plan,
+  type Server,
+  type Tls,
+  type Workload,
+} from '../core/plan';
 import { keyOf, randomFrom, shuffle } from '../core/random';
 import type { Dataset, FileSpec } from '../core/rows';
 import { protocolOf } from '../protocols/table';
@@ -13,7 +22,13 @@ import { buildPool, type Pool } from '../workload/pool';
 import type { Picture, Supply } from '../workload/supply';
 
 const CORPUS_CHARACTERS = 4_000_000;
-const MEDIA_TYPES: Record<string, string> = { '.png': 'image/png', '.jpg': 'image/jpeg', '.jpeg': 'image/jpeg', '.webp': 'image/webp', '.gif': 'image/gif' };
+const MEDIA_TYPES: Record<string, string> = {
+  '.png': 'image/png',
+  '.jpg': 'image/jpeg',
+  '.jpeg': 'image/jpeg',
+  '.webp': 'image/webp',
+  '.gif': 'image/gif',
+};
 
 type Stock = Omit<Supply, 'weight' | 'pool' | 'used' | 'ranks'> & { pool(vocabulary?: number): Pool };
 
@@ -70,10 +85,15 @@ export class Materials {
     const tokenizer = reference === undefined ? undefined : await this.tokenizer(reference);
     const count = (text: string): Content => textContent(text, tokenizer?.encode(text).length ?? estimateTokens(text));
     const corpus = workload.corpus === undefined ? undefined : await this.corpus(workload.corpus);
-    const dataset = source.kind === 'file' ? await this.once(['file', source.spec, reference], () => this.index(source.spec, tokenizer)) : undefined;
+    const dataset =
+      source.kind === 'file'
+        ? await this.once(['file', source.spec, reference], () => this.index(source.spec, tokenizer))
+        : undefined;
     const pool = (told?: number): Pool => {
       const vocabulary = form === 'ids' ? told : undefined;
-      return this.once(['pool', form, reference, workload.corpus, vocabulary], () => buildPool({ form, tokenizer, corpus, vocabulary }));
+      return this.once(['pool', form, reference, workload.corpus, vocabulary], () =>
+        buildPool({ form, tokenizer, corpus, vocabulary }),
+      );
     };
     pool();
     const onlyLengths = dataset?.kinds.every((kind) => kind === 'length' || kind === 'blocks') ?? false;
@@ -82,8 +102,14 @@ export class Materials {
       pool,
       counted: tokenizer !== undefined,
       ignoreEos: framing !== null && (workload.ignoreEos ?? (onlyLengths && can.includes('force-length'))),
-      system: system === undefined ? undefined : count(can.includes('messages') || server.engine === 'ollama' ? system : `${system}\n\n`),
-      prompts: source.kind === 'prompts' ? shuffle(source.prompts.map(count), randomFrom(keyOf(this.plan.seed, 'prompts'))) : undefined,
+      system:
+        system === undefined
+          ? undefined
+          : count(can.includes('messages') || server.engine === 'ollama' ? system : `${system}\n\n`),
+      prompts:
+        source.kind === 'prompts'
+          ? shuffle(source.prompts.map(count), randomFrom(keyOf(this.plan.seed, 'prompts')))
+          : undefined,
       dataset,
       images: this.images(workload),
     };
@@ -119,13 +145,18 @@ export class Materials {
   private images({ images }: Workload): Supply['images'] {
     if (!images) return undefined;
     const { width, height, files } = images;
-    if (files.length === 0) return this.once(['images', width, height], () => ({ generated: prepareImages({ width, height }) }));
+    if (files.length === 0)
+      return this.once(['images', width, height], () => ({ generated: prepareImages({ width, height }) }));
     return { files: files.map((path) => this.once(['image', path], () => this.picture(path))) };
   }
 
   private picture(path: string): Picture {
     const mediaType = MEDIA_TYPES[extname(path).toLowerCase()];
-    if (!mediaType) throw new InputError({ file: path, message: `an image's name must end in ${Object.keys(MEDIA_TYPES).join(', ')}` });
+    if (!mediaType)
+      throw new InputError({
+        file: path,
+        message: `an image's name must end in ${Object.keys(MEDIA_TYPES).join(', ')}`,
+      });
     const bytes = readInput(path);
     this.hashes[path] = sha256(bytes);
     return { mediaType, base64: textContent(bytes.toString('base64'), 0) };
@@ -146,6 +177,8 @@ async function placed<Result>(place: Place, work: () => Promise<Result>): Promis
   try {
     return await work();
   } catch (error) {
-    throw error instanceof InputError ? new InputError(error.problems.map((problem) => (problem.file ? problem : { ...problem, ...place }))) : error;
+    throw error instanceof InputError
+      ? new InputError(error.problems.map((problem) => (problem.file ? problem : { ...problem, ...place })))
+      : error;
   }
 }

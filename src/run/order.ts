@@ -34,7 +34,11 @@ export function paramsOf(step: Omit<TrialStep, 'kind'>): Params {
   return outline.search && step.probe !== null ? { ...params, [outline.search.key]: step.probe } : params;
 }
 
-export function sendingTo({ materials }: Prepared, part: Part, { facts, used }: TrialOrder['parts'][number]): Pick<Job, 'supplies' | 'targets'> {
+export function sendingTo(
+  { materials }: Prepared,
+  part: Part,
+  { facts, used }: TrialOrder['parts'][number],
+): Pick<Job, 'supplies' | 'targets'> {
   const { server, weight } = part;
   const stock = materials.stock(part);
   const endpoints = (facts.urls ?? server.urls).map((address) => endpointOf(server, address, materials.tlsOf(server)));
@@ -50,9 +54,16 @@ export function jobsOf(prepared: Prepared, order: TrialOrder, shard: Share): [Jo
   const phase = everyPhase(plan.phases).find((each) => isLoadPhase(each) && each.id === order.phase) as LoadPhase;
   const point = pointOf({ ...order, phase });
   const told = partsOf(point);
-  const labels = { phase: phase.name, params: paramsOf({ ...order, phase }), trial: order.trial, shard: shard.count > 1 ? shard.index : undefined };
+  const labels = {
+    phase: phase.name,
+    params: paramsOf({ ...order, phase }),
+    trial: order.trial,
+    shard: shard.count > 1 ? shard.index : undefined,
+  };
   const jobFor = (traffic: Traffic, text: string): Omit<Job, 'labels' | 'purpose' | 'load'> => {
-    const parts = traffic.parts.map((part) => sendingTo(prepared, part, order.parts[told.indexOf(part)] as TrialOrder['parts'][number]));
+    const parts = traffic.parts.map((part) =>
+      sendingTo(prepared, part, order.parts[told.indexOf(part)] as TrialOrder['parts'][number]),
+    );
     return {
       supplies: parts.flatMap((part) => part.supplies),
       targets: parts.flatMap((part) => part.targets),
@@ -67,7 +78,9 @@ export function jobsOf(prepared: Prepared, order: TrialOrder, shard: Share): [Jo
   const primed = phase.kind === 'prime' ? primings(own.supplies) : undefined;
   // One prefix at a time for each rank, so that none is evicted by the crush.
   const ranks = new Set(primed?.map(({ url, rank }) => `${url} ${rank}`)).size;
-  const load = primed ? { ...DEFAULT_LOAD, sessions: primed.length, concurrency: Math.max(1, ranks) } : loadOf(point, phase.kind, order.probe, materials);
+  const load = primed
+    ? { ...DEFAULT_LOAD, sessions: primed.length, concurrency: Math.max(1, ranks) }
+    : loadOf(point, phase.kind, order.probe, materials);
   const background = point.background.map(
     (traffic, index): Job => ({
       ...jobFor(traffic, `${order.text} background ${index}`),

@@ -40,7 +40,8 @@ export class Phases {
     const resuming = this.replay.length > 0;
     let live = false;
     const catchUp = async (index: number): Promise<void> => {
-      if (!live) await this.readiness.checkAhead(plan.phases.filter((phase, at) => at >= index || phase.kind !== 'run'));
+      if (!live)
+        await this.readiness.checkAhead(plan.phases.filter((phase, at) => at >= index || phase.kind !== 'run'));
       live = true;
       for (const at of owed.splice(0)) {
         this.context.show({ type: 'phase', index: at });
@@ -72,7 +73,9 @@ export class Phases {
     const trial = this.replay.shift() as StoredTrial;
     const { start, end } = trial;
     if (!end || start.phase !== step.phase.name || start.point !== step.point || start.trial !== step.trial) {
-      throw new RunError(`trials.jsonl does not follow the plan: it has trial ${start.trial} of "${start.phase}" where trial ${step.trial} of "${step.phase.name}" is due`);
+      throw new RunError(
+        `trials.jsonl does not follow the plan: it has trial ${start.trial} of "${start.phase}" where trial ${step.trial} of "${step.phase.name}" is due`,
+      );
     }
     this.trials.ledger.note(pointOf(step), 'run', end.sessions);
     return { measured: this.past.summariser.trial(trial), outcome: end.outcome };
@@ -120,7 +123,8 @@ export class Phases {
     const ended = last?.trial.ended ?? {};
     const earlier = last ? pointOf(last.step).parts.map((part) => part.server) : [];
     for (const part of pointOf(step).parts) {
-      if (ended.connection_error && earlier.includes(part.server)) await this.context.fleet.checkReachable(await this.context.fleet.up(part.server));
+      if (ended.connection_error && earlier.includes(part.server))
+        await this.context.fleet.checkReachable(await this.context.fleet.up(part.server));
       if (step.probe === null || step.trial === 0) continue;
       const leftWork = Object.keys(ended).some((status) => status !== 'ok');
       await this.readiness.awaitIdle(part, await this.readiness.ready(part, false), leftWork);
@@ -139,7 +143,9 @@ export class Phases {
     } else {
       show({ type: 'activity', text: `flushing ${action.server.name}` });
       const parts = everyTraffic(prepared.plan.phases).flatMap((traffic) => traffic.parts);
-      const models = parts.flatMap(({ server, workload }) => (server.name === action.server.name && workload.model) || []);
+      const models = parts.flatMap(
+        ({ server, workload }) => (server.name === action.server.name && workload.model) || [],
+      );
       this.readiness.flushed(action.server, await fleet.flush(action, models));
     }
   }

@@ -21,5 +21,10 @@ export function previewOf(phase: Phase, materials: Materials): PhasePreview {
     return trialMs === null ? null : trialMs * (search ? maxProbes(search) : repeat.max);
   };
   const certain = repeat.min === repeat.max && !points.some((point) => point.outline.search);
-  return { name, kind, trials: certain ? points.length * repeat.min : null, estimateMs: sumOrNull(points.map(pointMs)) };
+  return {
+    name,
+    kind,
+    trials: certain ? points.length * repeat.min : null,
+    estimateMs: sumOrNull(points.map(pointMs)),
+  };
 }

@@ -19,9 +19,11 @@ export class Pulses {
   take(atMs: number): Pulse {
     const { pending, load } = this;
     this.pending = [];
-    const sum = (pulses: Iterable<ThreadPulse>, of: (pulse: ThreadPulse) => number): number => [...pulses].reduce((total, pulse) => total + of(pulse), 0);
+    const sum = (pulses: Iterable<ThreadPulse>, of: (pulse: ThreadPulse) => number): number =>
+      [...pulses].reduce((total, pulse) => total + of(pulse), 0);
     const ended: Pulse['ended'] = {};
-    for (const [status, count] of pending.flatMap((pulse) => Object.entries(pulse.ended)) as [Status, number][]) ended[status] = count + (ended[status] ?? 0);
+    for (const [status, count] of pending.flatMap((pulse) => Object.entries(pulse.ended)) as [Status, number][])
+      ended[status] = count + (ended[status] ?? 0);
     const level = levelAt(levelsOf(load), atMs);
     const rate = rateAt(level, atMs);
     return {

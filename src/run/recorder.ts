@@ -41,21 +41,38 @@ export class Recorder implements CrewListener {
   lines(log: 'requests' | 'sessions', text: string): void {
     this.context.guarded(() => this.context.writer.append(log, text));
     if (log !== 'sessions') return;
-    const events: SessionRecord[] = text.trimEnd().split('\n').map((line) => JSON.parse(line));
+    const events: SessionRecord[] = text
+      .trimEnd()
+      .split('\n')
+      .map((line) => JSON.parse(line));
     this.unclosed.push(...events.filter(({ event, ok }) => event === 'close' && !ok));
   }
 
   pulse(thread: number, pulse: ThreadPulse): void {
     this.pulses.add(thread, pulse);
     this.lastError = pulse.lastError?.message ?? this.lastError;
-    for (const [status, count] of Object.entries(pulse.ended) as [Status, number][]) this.ended[status] = count + (this.ended[status] ?? 0);
+    for (const [status, count] of Object.entries(pulse.ended) as [Status, number][])
+      this.ended[status] = count + (this.ended[status] ?? 0);
   }
 
   scraped(atMs: number, scrapes: Scrape[]): void {
     if (!this.trial) return void this.early.push({ atMs, scrapes });
-    const { start: { phase, params, trial }, zeroMs } = this.trial;
+    const {
+      start: { phase, params, trial },
+      zeroMs,
+    } = this.trial;
     const { redact, writer } = this.context;
-    const lines = scrapes.map(({ url, values, error }): ScrapeRecord => ({ phase, params, trial, url: redact(url), at_ms: roundMs(atMs - zeroMs), values, error: error && shortMessage(error, redact) }));
+    const lines = scrapes.map(
+      ({ url, values, error }): ScrapeRecord => ({
+        phase,
+        params,
+        trial,
+        url: redact(url),
+        at_ms: roundMs(atMs - zeroMs),
+        values,
+        error: error && shortMessage(error, redact),
+      }),
+    );
     this.context.guarded(() => writer.append('metrics', lines.map((line) => `${JSON.stringify(line)}\n`).join('')));
   }
 
@@ -67,10 +84,16 @@ export class Recorder implements CrewListener {
   warnings(): Warning[] {
     const [first] = this.unclosed;
     if (!first) return [];
-    return [{ code: 'session_not_closed', message: `${this.unclosed.length} server sessions could not be closed, and may still hold memory. The first, ${first.session_id}: ${first.error}` }];
+    return [
+      {
+        code: 'session_not_closed',
+        message: `${this.unclosed.length} server sessions could not be closed, and may still hold memory. The first, ${first.session_id}: ${first.error}`,
+      },
+    ];
   }
 
   private showPulse(): void {
-    if (this.trial) this.context.show({ type: 'pulse', pulse: this.pulses.take(Math.max(0, performance.now() - this.trial.zeroMs)) });
+    if (this.trial)
+      this.context.show({ type: 'pulse', pulse: this.pulses.take(Math.max(0, performance.now() - this.trial.zeroMs)) });
   }
 }

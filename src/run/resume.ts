@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { InputError } from '../core/errors';
 import type { Manifest } from '../core/manifest';
 import { MASK } from '../core/secrets';
@@ -6,32 +7,59 @@ import { holderOf } from '../store/lock';
 import { readKeptBaseline, readManifest, readTrials } from '../store/read';
 import { type LoadedPlan, loadPlan, type Prepared } from './prepare';
 import { leadIn, type Run, type RunOptions, type Sharding, withResources } from './start';
-import { resolve } from 'node:path';
 
 const nameOf = (setting: string): string => setting.split('=', 1)[0] as string;
 
 /** The plan of a stored run, as it was started. `set` gives again the values that were masked. */
 export function planOfRun(directory: string, set: readonly string[]): LoadedPlan {
   const { invocation, seed, salt, hashes } = readManifest(directory);
-  const masked = invocation.set.filter((setting) => setting.includes(MASK) && !set.some((given) => nameOf(given) === nameOf(setting)));
-  if (masked[0]) throw new InputError({ file: directory, message: `the run was started with a secret that is not stored. Give it again: --set ${nameOf(masked[0])}=...` });
+  const masked = invocation.set.filter(
+    (setting) => setting.includes(MASK) && !set.some((given) => nameOf(given) === nameOf(setting)),
+  );
+  if (masked[0])
+    throw new InputError({
+      file: directory,
+      message: `the run was started with a secret that is not stored. Give it again: --set ${nameOf(masked[0])}=...`,
+    });
   const kept = invocation.set.filter((setting) => !set.some((given) => nameOf(given) === nameOf(setting)));
   const { plan_path, only, simulate, baseline } = invocation;
-  const plan = loadPlan(plan_path, { set: [...kept, ...set], seed, salt, only: only ?? undefined, simulate, baseline: baseline ?? undefined });
-  if (plan.hashes.plan !== hashes.plan) throw new InputError({ file: plan_path, message: 'the plan has changed since the run began, so the run cannot go on. Restore it, or start a new run' });
+  const plan = loadPlan(plan_path, {
+    set: [...kept, ...set],
+    seed,
+    salt,
+    only: only ?? undefined,
+    simulate,
+    baseline: baseline ?? undefined,
+  });
+  if (plan.hashes.plan !== hashes.plan)
+    throw new InputError({
+      file: plan_path,
+      message: 'the plan has changed since the run began, so the run cannot go on. Restore it, or start a new run',
+    });
   if (plan.hashes.resolved !== hashes.resolved) {
-    throw new InputError({ file: plan_path, message: 'the plan\'s variables have changed since the run began, through --set or the environment. manifest.json shows the values that it had' });
+    throw new InputError({
+      file: plan_path,
+      message:
+        "the plan's variables have changed since the run began, through --set or the environment. manifest.json shows the values that it had",
+    });
   }
   return plan;
 }
 
 function checkFiles({ hashes }: Manifest, { materials }: Prepared): void {
   const changed = Object.keys(hashes.files).filter((path) => hashes.files[path] !== materials.hashes[path]);
-  if (changed.length > 0) throw new InputError(changed.map((file) => ({ file, message: 'this file has changed since the run began, so the run cannot go on' })));
+  if (changed.length > 0)
+    throw new InputError(
+      changed.map((file) => ({ file, message: 'this file has changed since the run began, so the run cannot go on' })),
+    );
 }
 
 /** Goes on from the first unfinished trial. A run that is complete is only read. */
-export async function resumeRun(directory: string, options: Omit<RunOptions, 'out'> & { set?: string[] }, sharding?: Sharding): Promise<Run> {
+export async function resumeRun(
+  directory: string,
+  options: Omit<RunOptions, 'out'> & { set?: string[] },
+  sharding?: Sharding,
+): Promise<Run> {
   const manifest = readManifest(directory);
   const holder = holderOf(directory);
   if (holder) throw new InputError({ file: directory, message: `a live run holds this directory: ${holder}` });
@@ -43,7 +71,17 @@ export async function resumeRun(directory: string, options: Omit<RunOptions, 'ou
     checkFiles(manifest, prepared);
     const stored = readTrials(directory);
     const trials = stored.slice(0, stored.findLastIndex(({ end }) => end && end.outcome !== 'stopped') + 1);
-    Object.assign(manifest, { status: 'running', error: null, ended_at: null, shards, resumed_at: [...manifest.resumed_at, new Date().toISOString()] });
-    return leadIn(directory, { prepared, manifest, threads, trials, signal, onEvent, gather: sharding?.gather(prepared) }, (writer) => writer.keepOnly(trials));
+    Object.assign(manifest, {
+      status: 'running',
+      error: null,
+      ended_at: null,
+      shards,
+      resumed_at: [...manifest.resumed_at, new Date().toISOString()],
+    });
+    return leadIn(
+      directory,
+      { prepared, manifest, threads, trials, signal, onEvent, gather: sharding?.gather(prepared) },
+      (writer) => writer.keepOnly(trials),
+    );
   });
 }

@@ -34,8 +34,13 @@ export async function withResources<Result>(
   setting: { workers?: number; shards: number; kept?: Prepared['baseline'] },
   work: (prepared: Prepared, threads: Threads) => Promise<Result>,
 ): Promise<Result> {
-  const points = everyPhase(plan.phases).filter(isLoadPhase).flatMap((phase) => phase.points);
-  const threads = new Threads(setting.workers ?? defaultThreads(), points.reduce((most, point) => Math.max(most, point.background.length), 0));
+  const points = everyPhase(plan.phases)
+    .filter(isLoadPhase)
+    .flatMap((phase) => phase.points);
+  const threads = new Threads(
+    setting.workers ?? defaultThreads(),
+    points.reduce((most, point) => Math.max(most, point.background.length), 0),
+  );
   let prepared: Prepared | undefined;
   try {
     const problems = resourceProblems(plan, threads.resources, setting.shards);
@@ -57,7 +62,11 @@ function freshDirectory({ name }: Plan): string {
 }
 
 /** Holds the directory for as long as the run is led. */
-export async function leadIn(directory: string, leading: Omit<Leading, 'writer'>, first: (writer: RunWriter) => void | Promise<void>): Promise<Run> {
+export async function leadIn(
+  directory: string,
+  leading: Omit<Leading, 'writer'>,
+  first: (writer: RunWriter) => void | Promise<void>,
+): Promise<Run> {
   const writer = new RunWriter(directory);
   try {
     await first(writer);
@@ -75,10 +84,14 @@ export async function startRun(plan: LoadedPlan, options: RunOptions, sharding?:
   return withResources(plan, { workers, shards }, async (prepared, threads) => {
     const manifest = newManifest(prepared, { command, workers: threads.count, shards, git_commit: await commit });
     const trials: StoredTrial[] = [];
-    return leadIn(out ?? freshDirectory(plan), { prepared, manifest, threads, trials, signal, onEvent, gather: sharding?.gather(prepared) }, (writer) => {
-      writer.write('plan.yaml', plan.text);
-      if (prepared.baseline) writer.write('baseline.json', jsonText(prepared.baseline));
-    });
+    return leadIn(
+      out ?? freshDirectory(plan),
+      { prepared, manifest, threads, trials, signal, onEvent, gather: sharding?.gather(prepared) },
+      (writer) => {
+        writer.write('plan.yaml', plan.text);
+        if (prepared.baseline) writer.write('baseline.json', jsonText(prepared.baseline));
+      },
+    );
   });
 }
 

@@ -1,6 +1,6 @@
 import { RunError } from '../core/errors';
-import type { CrewListener } from '../threads/crew';
 import type { ClientHealth } from '../core/summary';
+import type { CrewListener } from '../threads/crew';
 import type { Origin, StopStatus } from '../threads/messages';
 import type { TrialOrder } from './order';
 
@@ -31,7 +31,8 @@ export interface Team {
 /** Counts add up; for the rest, the worst stands for all. */
 export function combine(outcomes: readonly TrialOutcome[]): TrialOutcome {
   const most = (of: (outcome: TrialOutcome) => number): number => Math.max(...outcomes.map(of));
-  const sum = (of: (outcome: TrialOutcome) => number): number => outcomes.reduce((total, outcome) => total + of(outcome), 0);
+  const sum = (of: (outcome: TrialOutcome) => number): number =>
+    outcomes.reduce((total, outcome) => total + of(outcome), 0);
   return {
     sendingMs: most((outcome) => outcome.sendingMs),
     lengthMs: most((outcome) => outcome.lengthMs),

@@ -41,19 +41,35 @@ export class Trials {
     const ready: ReadyPart[] = [];
     for (const part of partsOf(point)) ready.push(await this.readiness.ready(part, phase.kind === 'prime'));
     const load = loadOf(point, phase.kind, probe, prepared.materials);
-    const parts = partsOf(point).map((part, index) => ({ facts: (ready[index] as ReadyPart).facts, used: this.ledger.of(part) }));
+    const parts = partsOf(point).map((part, index) => ({
+      facts: (ready[index] as ReadyPart).facts,
+      used: this.ledger.of(part),
+    }));
     const team = phase.kind === 'prime' ? this.teams.alone : this.teams.all;
     const recorder = new Recorder(this.context, load);
-    const engagement = await team.engage({ phase: phase.id, point: step.point, trial, probe, salt: manifest.salt, text, parts }, recorder);
+    const engagement = await team.engage(
+      { phase: phase.id, point: step.point, trial, probe, salt: manifest.salt, text, parts },
+      recorder,
+    );
 
     const targets = phase.kind === 'run' ? ready.flatMap(({ known }) => known.scrapeTargets()) : [];
     const distinct = new Map(targets.map((target) => [new URL(target.endpoint.url).origin + target.path, target]));
-    const scraper = new Scraper(fleet.caller, [...distinct.values()], (atMs, scrapes) => recorder.scraped(atMs, scrapes));
+    const scraper = new Scraper(fleet.caller, [...distinct.values()], (atMs, scrapes) =>
+      recorder.scraped(atMs, scrapes),
+    );
     await scraper.start();
     const described = this.describe(step, load, ready);
     const durationMs = durationOf(load);
     const { requests } = extentOf(point, load, prepared.materials);
-    show({ type: 'trial', trial: { ...described, durationMs: durationMs < Infinity ? durationMs : null, requests, concurrency: described.offered.concurrency } });
+    show({
+      type: 'trial',
+      trial: {
+        ...described,
+        durationMs: durationMs < Infinity ? durationMs : null,
+        requests,
+        concurrency: described.offered.concurrency,
+      },
+    });
 
     let outcome: TrialOutcome;
     let start: TrialStart;
@@ -80,17 +96,28 @@ export class Trials {
     return { start, end, ended: recorder.ended };
   }
 
-  private describe(step: TrialStep, load: Load, ready: readonly ReadyPart[]): Omit<TrialStart, 'event' | 'offsets' | 'started_at'> {
+  private describe(
+    step: TrialStep,
+    load: Load,
+    ready: readonly ReadyPart[],
+  ): Omit<TrialStart, 'event' | 'offsets' | 'started_at'> {
     const { plan, materials } = this.context.prepared;
     const point = pointOf(step);
     const own = ready.slice(0, point.parts.length);
-    const models = new Set(point.parts.map(({ workload }, index) => workload.lora ?? workload.model ?? own[index]?.facts.model));
+    const models = new Set(
+      point.parts.map(({ workload }, index) => workload.lora ?? workload.model ?? own[index]?.facts.model),
+    );
     models.delete(undefined);
     const inFlight = mostInFlight({ ...load, requests: Infinity, requestsPerUser: undefined, sessions: Infinity });
     const slots = own.length === 1 ? own[0]?.known.slots : undefined;
     const queues: Warning[] =
       slots && inFlight > slots && inFlight < Infinity
-        ? [{ code: 'queued_in_server', message: `The server has ${slots} slots for ${inFlight} requests, so the rest wait in its queue, and that time is in their ttft.` }]
+        ? [
+            {
+              code: 'queued_in_server',
+              message: `The server has ${slots} slots for ${inFlight} requests, so the rest wait in its queue, and that time is in their ttft.`,
+            },
+          ]
         : [];
     return {
       phase: step.phase.name,
@@ -112,16 +139,33 @@ export class Trials {
 
   /** Later phases rely on a prime, so it must succeed. A warm-up need not, unless it says so. */
   private judgeUnmeasured({ phase }: TrialStep, end: TrialEnd, { ended, lastError }: Recorder): void {
-    const failures = Object.entries(ended).reduce((sum, [status, count]) => sum + (isError(status as Status) ? count : 0), 0);
+    const failures = Object.entries(ended).reduce(
+      (sum, [status, count]) => sum + (isError(status as Status) ? count : 0),
+      0,
+    );
     const text = `${failures} requests of the phase "${phase.name}" failed. The last: ${lastError}`;
     if (end.outcome === 'max_errors' || (failures > 0 && phase.kind === 'prime')) throw new RunError(text);
-    for (const notice of [...(failures > 0 ? [text] : []), ...end.warnings.map((warning) => warning.message)]) this.context.show({ type: 'notice', text: notice });
+    for (const notice of [...(failures > 0 ? [text] : []), ...end.warnings.map((warning) => warning.message)])
+      this.context.show({ type: 'notice', text: notice });
   }
 }
 
 function endWarnings(point: Point, load: Load, outcome: TrialOutcome, lastError?: string): Warning[] {
-  if (outcome.tooManyErrors) return [{ code: 'max_errors', message: `The trial was stopped at max_errors.${lastError ? ` The last error: ${lastError}` : ''}` }];
-  const cutByFile = load.sessions < Math.min(point.load.sessions, requestLimit(load)) && outcome.sessions >= load.sessions;
-  if (!cutByFile || load.arrival === 'trace' || !(outcome.sendingMs < durationOf(load) && durationOf(load) < Infinity)) return [];
-  return [{ code: 'file_ended', message: `The file ran out after ${load.sessions} sessions, before the trial's duration. Set reuse: true to go round again.` }];
+  if (outcome.tooManyErrors)
+    return [
+      {
+        code: 'max_errors',
+        message: `The trial was stopped at max_errors.${lastError ? ` The last error: ${lastError}` : ''}`,
+      },
+    ];
+  const cutByFile =
+    load.sessions < Math.min(point.load.sessions, requestLimit(load)) && outcome.sessions >= load.sessions;
+  if (!cutByFile || load.arrival === 'trace' || !(outcome.sendingMs < durationOf(load) && durationOf(load) < Infinity))
+    return [];
+  return [
+    {
+      code: 'file_ended',
+      message: `The file ran out after ${load.sessions} sessions, before the trial's duration. Set reuse: true to go round again.`,
+    },
+  ];
 }

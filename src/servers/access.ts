@@ -29,7 +29,12 @@ export class Caller {
   ) {}
 
   /** `path` is sent as it is. */
-  exact(endpoint: Endpoint, method: string, path: string, { body, timeoutMs = LOOK_TIMEOUT_MS }: Asking = {}): Promise<CallResult> {
+  exact(
+    endpoint: Endpoint,
+    method: string,
+    path: string,
+    { body, timeoutMs = LOOK_TIMEOUT_MS }: Asking = {},
+  ): Promise<CallResult> {
     return call(this.transport, { endpoint, method, path, body, timeoutMs, signal: this.signal });
   }
 

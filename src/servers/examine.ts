@@ -22,18 +22,37 @@ export interface Examined {
 export async function examine(url: string, key: string | undefined): Promise<Examined> {
   const transport = new HttpTransport();
   const caller = new Caller(transport);
-  const endpoint = endpointOf({ ...DEFAULT_SERVER, name: '', protocol: '', headers: key ? { authorization: `Bearer ${key}` } : {} }, { url }, {});
+  const endpoint = endpointOf(
+    { ...DEFAULT_SERVER, name: '', protocol: '', headers: key ? { authorization: `Bearer ${key}` } : {} },
+    { url },
+    {},
+  );
   try {
     const { engine, models, contextLimit, trouble } = await identify(caller, endpoint);
-    if (trouble?.httpStatus === 401 || trouble?.httpStatus === 403) throw new RunError(`The server at ${url} wants a key: HTTP ${trouble.httpStatus}.\nSet OPENAI_API_KEY, and run this again.`);
+    if (trouble?.httpStatus === 401 || trouble?.httpStatus === 403)
+      throw new RunError(
+        `The server at ${url} wants a key: HTTP ${trouble.httpStatus}.\nSet OPENAI_API_KEY, and run this again.`,
+      );
     if (trouble && !trouble.httpStatus) throw new RunError(explain('No server answered', trouble));
     const [first, ...others] = models;
-    const attempt = (route: string, fields: object): ReturnType<Caller['ask']> => caller.ask(endpoint, 'POST', route, { body: { model: first?.id, ...fields }, timeoutMs: TRY_TIMEOUT_MS });
-    const chat = await attempt('/v1/chat/completions', { messages: [{ role: 'user', content: 'Hello' }], max_tokens: 1 });
+    const attempt = (route: string, fields: object): ReturnType<Caller['ask']> =>
+      caller.ask(endpoint, 'POST', route, { body: { model: first?.id, ...fields }, timeoutMs: TRY_TIMEOUT_MS });
+    const chat = await attempt('/v1/chat/completions', {
+      messages: [{ role: 'user', content: 'Hello' }],
+      max_tokens: 1,
+    });
     if (!succeeded(chat) && !succeeded(await attempt('/v1/embeddings', { input: 'Hello' }))) {
-      throw new RunError(`The server at ${url} served neither chat nor embeddings: ${describeResult(chat)}.\nCheck the port, or run \`runner init\` with no URL and edit the plan.`);
+      throw new RunError(
+        `The server at ${url} served neither chat nor embeddings: ${describeResult(chat)}.\nCheck the port, or run \`runner init\` with no URL and edit the plan.`,
+      );
     }
-    return { engine, model: first?.id, otherModels: others.map(({ id }) => id), contextLimit: contextLimit ?? first?.contextLimit, embeds: !succeeded(chat) };
+    return {
+      engine,
+      model: first?.id,
+      otherModels: others.map(({ id }) => id),
+      contextLimit: contextLimit ?? first?.contextLimit,
+      embeds: !succeeded(chat),
+    };
   } finally {
     await transport.close();
   }

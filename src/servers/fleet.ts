@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeResult, succeeded } from '../core/call';
+import { pathUnder } from '../core/endpoint';
 import { RunError } from '../core/errors';
 import type { Action, Server, Tls } from '../core/plan';
 import { HttpTransport } from '../http/transport';
@@ -11,7 +12,6 @@ import { Known } from './known';
 import { hostLaunched } from './launch';
 import { isBusy, scrape } from './scrape';
 import { hostSimulator } from './simulated';
-import { pathUnder } from '../core/endpoint';
 
 const IDLE_TIMEOUT_MS = 120_000;
 const COMEBACK_MS = 5000;
@@ -67,7 +67,9 @@ export class Fleet {
       const [first] = results;
       if (!first || results.some((result) => 'status' in result)) return;
       if (performance.now() > deadline) {
-        throw new RunError(`The server "${server.name}" at ${endpoints[0]?.url} no longer answers: ${describeResult(first)}.\nStart it again, then go on with \`runner resume\`.`);
+        throw new RunError(
+          `The server "${server.name}" at ${endpoints[0]?.url} no longer answers: ${describeResult(first)}.\nStart it again, then go on with \`runner resume\`.`,
+        );
       }
       await sleep(250, undefined, { signal: this.setting.signal });
     }
@@ -79,10 +81,16 @@ export class Fleet {
     const ollamaModel = server.engine === 'ollama' && !server.model && models.length === 0;
     if (!server.engine || ollamaModel) await known.identify();
     const { engine, model } = known;
-    if (!engine) throw new RunError(`The server "${server.name}" cannot be flushed, because it does not say which engine it is.\nSet "engine" to vllm, sglang, llama.cpp or ollama, or use an "http" phase.`);
+    if (!engine)
+      throw new RunError(
+        `The server "${server.name}" cannot be flushed, because it does not say which engine it is.\nSet "engine" to vllm, sglang, llama.cpp or ollama, or use an "http" phase.`,
+      );
     const flushing = { caller: this.caller, server, models: [...new Set([...(model ? [model] : []), ...models])] };
-    if (engine === 'ollama' && flushing.models.length === 0) throw new RunError(`The server "${server.name}" cannot be flushed without a model to unload.\nSet "model".`);
-    const doubts = await Promise.all(known.engines.map((endpoint) => flush(engine, { ...flushing, endpoint }, timeoutMs)));
+    if (engine === 'ollama' && flushing.models.length === 0)
+      throw new RunError(`The server "${server.name}" cannot be flushed without a model to unload.\nSet "model".`);
+    const doubts = await Promise.all(
+      known.engines.map((endpoint) => flush(engine, { ...flushing, endpoint }, timeoutMs)),
+    );
     const storage = known.settings.hicache_storage_backend ? 'a flush leaves its storage tier as it is' : undefined;
     return doubts.find(Boolean) ?? storage;
   }
@@ -91,8 +99,12 @@ export class Fleet {
     for (const endpoint of (await this.up(server)).endpoints) {
       const result = await this.caller.ask(endpoint, method, path, { body, timeoutMs });
       const what = `The call ${method} ${path} failed`;
-      if ('failure' in result) throw new RunError(explain(what, { url: endpoint.url, message: result.failure.message }));
-      if (expect ? result.status !== expect : !succeeded(result)) throw new RunError(`${what} at ${endpoint.url}: expected ${expect ?? 'a 2xx status'}, got ${describeResult(result)}`);
+      if ('failure' in result)
+        throw new RunError(explain(what, { url: endpoint.url, message: result.failure.message }));
+      if (expect ? result.status !== expect : !succeeded(result))
+        throw new RunError(
+          `${what} at ${endpoint.url}: expected ${expect ?? 'a 2xx status'}, got ${describeResult(result)}`,
+        );
     }
   }
 
@@ -101,7 +113,9 @@ export class Fleet {
     const deadline = performance.now() + IDLE_TIMEOUT_MS;
     for (const endpoint of engines) {
       for (;;) {
-        const busy = isBusy(await scrape(this.caller, { endpoint, path: pathUnder(endpoint.url, '/metrics'), intervalMs: 0 }));
+        const busy = isBusy(
+          await scrape(this.caller, { endpoint, path: pathUnder(endpoint.url, '/metrics'), intervalMs: 0 }),
+        );
         if (busy === undefined || performance.now() > deadline) return false;
         if (!busy) break;
         await sleep(200, undefined, { signal: this.setting.signal });

@@ -26,7 +26,10 @@ export class Hosts {
     if (current?.recipe === recipe) return current.hosted;
     const urls = server.urls.map(({ url }) => new URL(url).origin);
     for (const [other, slot] of this.slots) {
-      const inTheWay = server.launch && slot.launched && (server.launch.exclusive || slot.name === server.name || slot.urls.some((url) => urls.includes(url)));
+      const inTheWay =
+        server.launch &&
+        slot.launched &&
+        (server.launch.exclusive || slot.name === server.name || slot.urls.some((url) => urls.includes(url)));
       if (other === key || inTheWay) await this.stop(other);
     }
     const hosted = await start();

@@ -41,7 +41,8 @@ export class Known {
   }
 
   identify(): Promise<void> {
-    const ask = (endpoints: Endpoint[]): Promise<Identity[]> => Promise.all(endpoints.map((endpoint) => identify(this.caller, endpoint, this.server.engine)));
+    const ask = (endpoints: Endpoint[]): Promise<Identity[]> =>
+      Promise.all(endpoints.map((endpoint) => identify(this.caller, endpoint, this.server.engine)));
     this.asked ??= (async () => {
       this.fronts = await ask(this.endpoints);
       this.backs = this.engines === this.endpoints ? this.fronts : await ask(this.engines);
@@ -73,8 +74,13 @@ export class Known {
 
   /** The tightest of its engines'. */
   contextLimit(model = this.model): number | undefined {
-    const limits = this.backs.flatMap(({ contextLimit, models }) => [contextLimit, (models.find(({ id }) => id === model) ?? (models.length === 1 ? models[0] : undefined))?.contextLimit]);
-    const own = this.server.protocol.startsWith('ollama') ? asCount(dig(this.server.body, 'options', 'num_ctx')) : undefined;
+    const limits = this.backs.flatMap(({ contextLimit, models }) => [
+      contextLimit,
+      (models.find(({ id }) => id === model) ?? (models.length === 1 ? models[0] : undefined))?.contextLimit,
+    ]);
+    const own = this.server.protocol.startsWith('ollama')
+      ? asCount(dig(this.server.body, 'options', 'num_ctx'))
+      : undefined;
     const known = [...limits, own].filter((limit) => limit !== undefined);
     return known.length > 0 ? Math.min(...known) : undefined;
   }
@@ -85,16 +91,30 @@ export class Known {
     const needsModel = needs.model && server.model === undefined && !protocolOf(server).can.includes('no-model');
     if (server.preflight || needsModel || needs.ranks) await this.identify();
     const listed = this.fronts[0]?.models.map(({ id }) => id) ?? [];
-    if (needsModel && listed.length > 1) throw new RunError(`The server "${server.name}" lists several models: ${listed.slice(0, 20).join(', ')}.\nChoose one with "model".`);
-    const ranks = await Promise.all(this.endpoints.map((endpoint, index) => (needs.ranks ? this.ranksOf(endpoint, this.fronts[index] as Identity) : 1)));
-    return { urls: this.hosted?.addresses?.urls, model: this.model, engine: this.engine, ranks, vocabulary: this.first('vocabulary') };
+    if (needsModel && listed.length > 1)
+      throw new RunError(
+        `The server "${server.name}" lists several models: ${listed.slice(0, 20).join(', ')}.\nChoose one with "model".`,
+      );
+    const ranks = await Promise.all(
+      this.endpoints.map((endpoint, index) =>
+        needs.ranks ? this.ranksOf(endpoint, this.fronts[index] as Identity) : 1,
+      ),
+    );
+    return {
+      urls: this.hosted?.addresses?.urls,
+      model: this.model,
+      engine: this.engine,
+      ranks,
+      vocabulary: this.first('vocabulary'),
+    };
   }
 
   scrapeTargets(): ScrapeTarget[] {
     const { metrics } = this.server;
     if (!metrics) return [];
     const { urls, intervalMs } = metrics;
-    const own = (route: string): ScrapeTarget[] => this.engines.map((endpoint) => ({ endpoint, path: pathUnder(endpoint.url, route), intervalMs }));
+    const own = (route: string): ScrapeTarget[] =>
+      this.engines.map((endpoint) => ({ endpoint, path: pathUnder(endpoint.url, route), intervalMs }));
     if (urls === 'own') return own('/metrics');
     if (this.server.simulate && this.server.urls.length > 0) {
       const gpus = urls.filter(({ url }) => /dcgm|:9400\b/i.test(url));
@@ -105,7 +125,11 @@ export class Known {
       const { origin, pathname, search } = new URL(address.url);
       // The key, the headers and the client certificate are this server's, and go to no other.
       const own = origins.includes(origin);
-      const endpoint = endpointOf(own ? this.server : { ...this.server, headers: {} }, address, own ? this.tls : { ca: this.tls.ca, insecure: this.tls.insecure });
+      const endpoint = endpointOf(
+        own ? this.server : { ...this.server, headers: {} },
+        address,
+        own ? this.tls : { ca: this.tls.ca, insecure: this.tls.insecure },
+      );
       return { endpoint, path: (pathname === '/' ? '/metrics' : pathname) + search, intervalMs };
     });
   }
@@ -134,6 +158,8 @@ export class Known {
     if (ranks || !this.server.sticky) return ranks || 1;
     const what = `The server "${this.server.name}" did not tell how many data-parallel ranks it has`;
     if (identity.trouble && identity.trouble.httpStatus !== 404) throw new RunError(explain(what, identity.trouble));
-    throw new RunError(`${what}, which "dp_routing: sticky" needs.\nSend to the engine itself and not to a router, or leave "dp_routing" out.`);
+    throw new RunError(
+      `${what}, which "dp_routing: sticky" needs.\nSend to the engine itself and not to a router, or leave "dp_routing" out.`,
+    );
   }
 }

@@ -45,17 +45,30 @@ async function isReady(caller: Caller, endpoint: Endpoint): Promise<boolean> {
 export async function hostLaunched({ name, launch, endpoints, caller, log }: Launching): Promise<Hosted> {
   for (const endpoint of endpoints) {
     if ('status' in (await caller.ask(endpoint, 'GET', '/health'))) {
-      throw new RunError(`The server "${name}" was not launched, because something already answers at ${endpoint.url} and would be measured in its place.\nStop it, or use another port.`);
+      throw new RunError(
+        `The server "${name}" was not launched, because something already answers at ${endpoint.url} and would be measured in its place.\nStop it, or use another port.`,
+      );
     }
   }
   const [program = '', ...args] = launch.command;
   log(`$ ${launch.command.join(' ')}`);
-  const child = spawn(program, args, { cwd: launch.directory, env: { ...process.env, ...launch.env }, stdio: ['ignore', 'pipe', 'pipe'], detached: true });
+  const child = spawn(program, args, {
+    cwd: launch.directory,
+    env: { ...process.env, ...launch.env },
+    stdio: ['ignore', 'pipe', 'pipe'],
+    detached: true,
+  });
   await once(child, 'spawn').catch((error) => {
-    throw new RunError(`The server "${name}" could not be launched: ${messageOf(error)}.\nCheck that ${program} is installed and on the PATH.`);
+    throw new RunError(
+      `The server "${name}" could not be launched: ${messageOf(error)}.\nCheck that ${program} is installed and on the PATH.`,
+    );
   });
   const pid = child.pid as number;
-  const watchdog = spawn(process.execPath, ['-e', WATCHDOG, String(pid)], { stdio: ['pipe', 'ignore', 'ignore'], detached: true, env: {} });
+  const watchdog = spawn(process.execPath, ['-e', WATCHDOG, String(pid)], {
+    stdio: ['pipe', 'ignore', 'ignore'],
+    detached: true,
+    env: {},
+  });
   const tail: string[] = [];
   for (const input of [child.stdout, child.stderr]) {
     createInterface({ input }).on('line', (line) => {
@@ -64,7 +77,8 @@ export async function hostLaunched({ name, launch, endpoints, caller, log }: Lau
     });
   }
   const closed = once(child, 'close');
-  const withTail = (what: string): string => `The server "${name}" ${what}. The end of its log:\n${tail.map((line) => `  ${line}`).join('\n')}`;
+  const withTail = (what: string): string =>
+    `The server "${name}" ${what}. The end of its log:\n${tail.map((line) => `  ${line}`).join('\n')}`;
   const running = (): boolean => child.exitCode === null && child.signalCode === null;
   const hosted: Hosted = {
     death: () => (running() ? undefined : withTail(`ended with ${child.signalCode ?? `exit code ${child.exitCode}`}`)),
@@ -84,7 +98,8 @@ export async function hostLaunched({ name, launch, endpoints, caller, log }: Lau
       while (!(await isReady(caller, endpoint))) {
         await sleep(POLL_MS, undefined, { signal: caller.signal });
         if (!running()) throw new RunError(hosted.death());
-        if (performance.now() > deadline) throw new RunError(withTail(`was not ready at ${endpoint.url} within ${formatDuration(launch.timeoutMs)}`));
+        if (performance.now() > deadline)
+          throw new RunError(withTail(`was not ready at ${endpoint.url} within ${formatDuration(launch.timeoutMs)}`));
       }
     }
     return hosted;

@@ -62,7 +62,14 @@ export class Scraper {
   }
 }
 
-const BUSY_GAUGES = ['vllm:num_requests_running', 'vllm:num_requests_waiting', 'sglang:num_running_reqs', 'sglang:num_queue_reqs', 'llamacpp:requests_processing', 'llamacpp:requests_deferred'];
+const BUSY_GAUGES = [
+  'vllm:num_requests_running',
+  'vllm:num_requests_waiting',
+  'sglang:num_running_reqs',
+  'sglang:num_queue_reqs',
+  'llamacpp:requests_processing',
+  'llamacpp:requests_deferred',
+];
 
 /** Undefined where the server does not say. */
 export function isBusy({ values = {} }: Scrape): boolean | undefined {

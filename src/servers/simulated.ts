@@ -14,7 +14,10 @@ export interface Hosted {
 
 /** In a process of its own, or it would be measured with the client. It ends when this process does. */
 export async function hostSimulator({ name, simulate, urls, backends }: Server): Promise<Hosted> {
-  const child = fork(new URL('./simulator.js', import.meta.url), { execArgv: [], stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
+  const child = fork(new URL('./simulator.js', import.meta.url), {
+    execArgv: [],
+    stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+  });
   const exited = once(child, 'exit');
   child.send({ settings: simulate, nodes: Math.max(1, urls.length), backends: backends.length });
   const [ready] = await Promise.race([once(child, 'message'), exited.then(() => [])]);
