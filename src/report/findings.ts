@@ -75,7 +75,7 @@ export function checkLines(results: AssertionResult[]): CheckLine[] {
   return worstFirst(groups.flatMap((group) => (group.length > 2 ? foldedLine(group) : group.map(checkLine))));
 }
 
-function formatLoad(load: number, key: SearchSummary['key']): string {
+export function formatLoad(load: number, key: SearchSummary['key']): string {
   return `${formatCount(load)} ${key === 'rate' ? 'req/s' : 'concurrent'}`;
 }
 
