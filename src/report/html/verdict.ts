@@ -59,8 +59,7 @@ const CHECK_COLUMNS: Column<CheckLine>[] = [
   {
     title: 'Why',
     words: true,
-    cell: ({ details: [first, ...rest] }) =>
-      first && html`<span class="prose">${clip(first, 800)}</span><small>${clip(rest.join(' '))}</small>`,
+    cell: ({ detail }) => detail && html`<span class="prose">${clip(detail, 1200)}</span>`,
   },
 ];
 
