@@ -125,7 +125,7 @@ export function sweepTable(points: PointSummary[]): Column[] {
     ...stats('e2e', 'end to end', MAIN_STATS),
     ...stats('tpot', 'TPOT', MAIN_STATS),
     ...stats('itl', 'ITL', ['p50', 'p99']),
-    ...stats('e2e_tps', 'tok/s each', ['mean', 'p50']),
+    ...stats('e2e_tps', 'request tok/s', ['mean', 'p50']),
     ...ifAny<Figures>(points, ({ metrics }) => metrics.wait.max, stats('wait', 'wait', ['p50', 'p99'])),
     ...stats('model_load', 'model load', ['mean', 'max']),
     single('gpu_utilization', 'busy', 'GPU'),

@@ -64,7 +64,11 @@ export function checkLine(result: AssertionResult): CheckLine {
 function foldedLine(results: [AssertionResult, ...AssertionResult[]]): CheckLine {
   const byValue = results.toSorted((a, b) => (a.value ?? 0) - (b.value ?? 0));
   const ends = new Set([byValue[0], byValue.at(-1)].map((result) => formatValue(result?.value, results[0].unit)));
-  return { ...checkLine(results[0]), subject: `${results.length} times`, value: [...ends].join(' to ') };
+  return {
+    ...checkLine(results[0]),
+    subject: `${results.length} ${results.some(({ where }) => where) ? 'cases' : 'points'}`,
+    value: [...ends].join(' to '),
+  };
 }
 
 /** The worst first. A check with a fixed limit that passed many times takes one line. */

@@ -1,7 +1,7 @@
 // The live display's table of finished trials.
 import { countFailed } from '../report/figures';
 import { MARKS, worstFirst } from '../report/findings';
-import { formatCount, formatNumber, formatValue } from '../report/format';
+import { formatCount, formatNumber, formatShare, formatValue } from '../report/format';
 import { type Field, tabulate } from '../report/table';
 import type { Terminal } from '../report/terminal';
 import { shorten } from './gauges';
@@ -36,6 +36,7 @@ export function finishedTable(terminal: Terminal, { results, resultCount }: RunS
     ...(rows.some(({ counts }) => countFailed(counts) > 0) ? [failed] : []),
     { title: 'req/s', cell: ({ metrics }) => formatNumber(metrics.request_throughput.value) },
     { title: 'tok/s', cell: ({ metrics }) => formatNumber(metrics.output_throughput.value) },
+    { title: 'in SLO', cell: ({ metrics }) => formatShare(metrics.slo_rate.value) },
     latency('ttft', 'p50', 'TTFT p50'),
     latency('ttft', 'p99', 'TTFT p99'),
     latency('tpot', 'p50', 'TPOT p50'),

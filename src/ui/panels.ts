@@ -72,7 +72,10 @@ export function trialLine(terminal: Terminal, { trial }: RunState): string {
 export function nowLine(terminal: Terminal, state: RunState): string {
   const { trial, activity, phase } = state;
   const planned = currentPhase(state);
-  if (!trial?.running) return row(terminal, 'Now', `${activity ?? (planned ? printable(planned.name) : 'starting')}…`);
+  if (!trial?.running) {
+    const between = phase?.trialsDone && phase.trialsDone === planned?.trials ? 'summing up' : 'getting ready';
+    return row(terminal, 'Now', `${activity ?? between}…`);
+  }
   const place = `trial ${(phase?.trialsDone ?? 0) + 1}${planned?.trials ? ` of ${planned.trials}` : ''}`;
   const text = dotted([
     terminal.paint.bold(trialLabel({ ...trial.preview, trial: 0 })),

@@ -19,7 +19,10 @@ export interface Recent {
 
 /** Over the trial's last five seconds or so. Null before its first pulse. */
 export function recent({ slices, trial }: RunState): Recent | null {
-  const latest = trial?.slices ? slices.slice(-Math.min(trial.slices, RECENT_SLICES)) : [];
+  const own = trial?.slices ?? 0;
+  // In the first second, the threads' counts lag the clock and few replies have had time to end.
+  const count = Math.min(own > 2 ? own - 1 : own, RECENT_SLICES);
+  const latest = slices.slice(slices.length - count);
   const sum = (key: Exclude<keyof Slice, 'ttft' | 'tpot'>): number =>
     latest.reduce((total, slice) => total + slice[key], 0);
   const seconds = sum('ms') / 1000;
