@@ -1,0 +1,37 @@
+// npm run bench [-- CASE...] [--rounds N]. It reports a missed target and still exits 0: this is no test.
+import { cpus } from 'node:os';
+import { parseArgs } from 'node:util';
+import { calibrate } from './calibration';
+import { ONCE, REPEATED } from './cases';
+import { percentile } from './rig';
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { rounds: { type: 'string', default: '3' } },
+});
+const names = [...Object.keys(REPEATED), ...Object.keys(ONCE), 'calibration'];
+const unknown = positionals.filter((name) => !names.includes(name));
+if (unknown.length > 0) throw new Error(`no case named ${unknown.join(', ')}: there are ${names.join(', ')}`);
+const chosen = (name) => positionals.length === 0 || positionals.includes(name);
+const shown = (value) => Number(value.toPrecision(3)).toLocaleString('en', { maximumFractionDigits: 3 });
+
+console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0].model}\n`);
+console.log('| Measure | Median | Range | Target | |\n|---|---|---|---|---|');
+for (const [name, measure] of Object.entries({ ...REPEATED, ...ONCE }).filter(([name]) => chosen(name))) {
+  const rounds = [];
+  while (rounds.length < (name in ONCE ? 1 : Number(values.rounds))) rounds.push(await measure());
+  for (const [line, [what, , [comparison, limit] = []]] of rounds[0].entries()) {
+    const all = rounds.map((lines) => lines[line][1]);
+    const median = percentile(all, 50);
+    const range = all.length > 1 ? `${shown(Math.min(...all))} to ${shown(Math.max(...all))}` : '';
+    const verdict = comparison && ((comparison === '<=' ? median <= limit : median >= limit) ? 'met' : 'MISSED');
+    console.log(
+      `| ${what} | ${shown(median)} | ${range} | ${comparison ? `${comparison} ${limit}` : ''} | ${verdict ?? ''} |`,
+    );
+  }
+}
+if (chosen('calibration')) {
+  console.log('\n| Gates, 1,000 experiments a line | Measured | Target | |\n|---|---|---|---|');
+  for (const { line, measured, target, met } of calibrate(1000))
+    console.log(`| ${line} | ${measured} | ${target} | ${met ? 'met' : 'MISSED'} |`);
+}

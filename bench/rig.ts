@@ -1,0 +1,95 @@
+// Starts the fixed-timing server and the clients, and measures them from outside.
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+
+const LONGEST_S = 600;
+
+export const scratch = mkdtempSync(join(tmpdir(), 'runner-bench-'));
+process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
+execFileSync('cc', ['-O2', '-o', join(scratch, 'server'), 'bench/server.c']);
+
+export async function withServer(firstTokenMs, betweenTokensMs, work) {
+  const child = spawn(join(scratch, 'server'), [firstTokenMs, betweenTokensMs, LONGEST_S].map(String), {
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
+  const port = Number(String(await once(child.stdout, 'data')));
+  const url = `http://127.0.0.1:${port}`;
+  try {
+    return await work({ port, url, totals: async () => (await fetch(url)).json() });
+  } finally {
+    child.kill();
+  }
+}
+
+/** `terminal` runs it in a pseudo-terminal. `whileRunning` is given the process. */
+export async function node(args, { terminal = false, whileRunning } = {}) {
+  const usagePath = join(scratch, 'usage.json');
+  const command = [process.execPath, '--require', resolve('bench/usage.cjs'), ...args.map(String)];
+  const inTerminal = [
+    'script',
+    '-qec',
+    `stty cols 100 rows 30; ${command.map((word) => `'${word}'`).join(' ')}`,
+    '/dev/null',
+  ];
+  const [program, ...rest] = terminal ? inTerminal : command;
+  const env = { PATH: process.env.PATH, TERM: 'xterm-256color', BENCH_USAGE: usagePath };
+  const spawnedUs = Number(process.hrtime.bigint()) / 1000;
+  const child = spawn(program, rest, { env, stdio: ['ignore', 'pipe', 'pipe'], timeout: LONGEST_S * 1000 });
+  whileRunning?.(child);
+  const [stdout, stderr, [code]] = await Promise.all([
+    child.stdout.toArray(),
+    child.stderr.toArray(),
+    once(child, 'close'),
+  ]);
+  const wallMs = (Number(process.hrtime.bigint()) / 1000 - spawnedUs) / 1000;
+  if (code !== 0 && code !== 4)
+    throw new Error(`${args.join(' ')} exited with ${code}:\n${stderr.join('')}${stdout.join('').slice(-2000)}`);
+  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(readFileSync(usagePath, 'utf8'));
+  return {
+    stdout: stdout.join(''),
+    spawnedUs,
+    wallMs,
+    cpuUs: userCPUTime + systemCPUTime,
+    megabytes: (maxRSS * 1024) / 1e6,
+  };
+}
+
+export function planFile({ url }, { protocol = 'openai-chat', workload, phase }) {
+  const path = join(scratch, 'plan.yaml');
+  const servers = { fixed: { protocol, url, model: 'fixed', preflight: false } };
+  writeFileSync(
+    path,
+    JSON.stringify({ version: 1, servers, workloads: { load: workload }, phases: [{ run: 'load', ...phase }] }),
+  );
+  return path;
+}
+
+/** The built command, writing its run directory as always. */
+export async function runner(server, { output, workload, workers = 1, protocol, terminal, whileRunning, ...phase }) {
+  const out = join(scratch, 'out');
+  rmSync(out, { recursive: true, force: true });
+  const plan = planFile(server, { protocol, workload: { input: 32, output, ignore_eos: true, ...workload }, phase });
+  const measured = await node(['dist/cli.js', plan, '--out', out, '--workers', workers], { terminal, whileRunning });
+  const [point] = JSON.parse(readFileSync(join(out, 'summary.json'), 'utf8')).points;
+  const totals = await server.totals();
+  if (point.metrics.output_tokens.sum !== totals.tokens)
+    throw new Error(`the runner counted ${point.metrics.output_tokens.sum} tokens, and the server ${totals.tokens}`);
+  const records = () =>
+    readFileSync(join(out, 'requests.jsonl'), 'utf8')
+      .trimEnd()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+  return { ...measured, ...totals, point, records, elapsedMs: point.metrics.elapsed.value };
+}
+
+export async function bare(server, kind, { concurrency, output, seconds }) {
+  const measured = await node(['bench/bare.js', kind, server.port, concurrency, output, seconds]);
+  return { ...measured, ...(await server.totals()), elapsedMs: Number(measured.stdout) };
+}
+
+export function percentile(values, p) {
+  return values.toSorted((a, b) => a - b)[Math.round(((values.length - 1) * p) / 100)];
+}

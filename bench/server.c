@@ -1,0 +1,191 @@
+// A streaming server with fixed timing, so cheap that a benchmark measures the client. Linux, loopback, one thread.
+//
+//   server FIRST_TOKEN_MS BETWEEN_TOKENS_MS LIFETIME_S      prints its port
+//
+// A POST streams as many tokens as it asks for, one write each: as SGLang's cumulative frames on /generate, and as
+// chat frames anywhere else. A reply's id is the server's own time to its first token, in microseconds.
+// A GET gives the totals since the last GET.
+#define _GNU_SOURCE
+#include <arpa/inet.h>
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/timerfd.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { SOCKETS = 65536, LONGEST_REPLY = 8192, WRITES_PER_TURN = 16 };
+
+typedef struct Stream {
+  struct Stream *next;
+  int fd, native, wanted, written, queued;
+  long due_us, arrived_us, ttft_us;
+  char *request;
+  size_t length, room;
+} Stream;
+
+// Every stream in a line waits equally long, so a line is in order of due time.
+typedef struct { Stream *first, *last; } Line;
+
+static Line opening, decoding;
+static long first_token_us, between_tokens_us;
+static struct { long requests, tokens, bytes, first_arrival_us; } totals;
+static char all_text[LONGEST_REPLY * 5 + 1], all_ids[LONGEST_REPLY * 5 + 1];
+
+static long now_us(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1000000 + time.tv_nsec / 1000;
+}
+
+static void join(Line *line, Stream *stream, long due_us) {
+  stream->due_us = due_us;
+  stream->next = NULL;
+  stream->queued = 1;
+  *(line->first ? &line->last->next : &line->first) = stream;
+  line->last = stream;
+}
+
+static void release(Stream *stream) {
+  if (stream->fd >= 0) close(stream->fd);
+  stream->fd = -1;
+  if (stream->queued) return;
+  free(stream->request);
+  free(stream);
+}
+
+// Sockets block, so a client that falls far behind holds the server up and loses no data.
+static void put(Stream *stream, const char *bytes, int length) {
+  totals.bytes += length;
+  send(stream->fd, bytes, length, MSG_NOSIGNAL);
+}
+
+static int add_event(char *out, const char *data, int length) {
+  int at = sprintf(out, "%x\r\ndata: ", length + 8);
+  memcpy(out + at, data, length);
+  memcpy(out + at + length, "\n\n\r\n", 4);
+  return at + length + 4;
+}
+
+static void write_token(Stream *stream) {
+  static char data[LONGEST_REPLY * 10 + 1024], out[sizeof data + 1024];
+  static const char *words[] = {" a", " quiet", " harbour", " with", " boats", " at", " anchor"};
+  static const char chat[] = "{\"id\":\"%032ld\",\"object\":\"chat.completion.chunk\",\"created\":1750000000,\"model\":\"fixed\",\"choices\":";
+  int count = ++stream->written, last = count == stream->wanted, length;
+  if (count == 1) stream->ttft_us = now_us() - stream->arrived_us;
+  if (stream->native) {
+    length = sprintf(data, "{\"text\":\"%.*s\",\"output_ids\":[%.*s],\"meta_info\":{\"id\":\"%ld\",\"finish_reason\":%s,\"completion_tokens\":%d}}",
+                     count * 5, all_text, count * 5 - 1, all_ids, stream->ttft_us, last ? "{\"type\":\"length\"}" : "null", count);
+  } else {
+    length = sprintf(data, chat, stream->ttft_us);
+    length += sprintf(data + length, "[{\"index\":0,\"delta\":{\"content\":\"%s\"},\"logprobs\":null,\"finish_reason\":%s}]}",
+                      words[count % 7], last ? "\"length\"" : "null");
+  }
+  int size = add_event(out, data, length);
+  if (last && !stream->native) {
+    length = sprintf(data, chat, stream->ttft_us);
+    length += sprintf(data + length, "[],\"usage\":{\"prompt_tokens\":32,\"completion_tokens\":%d}}", count);
+    size += add_event(out + size, data, length);
+  }
+  if (last) size += add_event(out + size, "[DONE]", 6);
+  if (last) size += sprintf(out + size, "0\r\n\r\n");
+  put(stream, out, size);
+  totals.tokens++;
+  if (!last) join(&decoding, stream, stream->due_us + between_tokens_us);
+}
+
+// A few writes at a time, so that new requests are stamped promptly. Returns when the line is next due, or 0.
+static long serve(Line *line) {
+  long now = now_us();
+  for (int writes = 0; line->first && line->first->due_us <= now && writes < WRITES_PER_TURN; writes++) {
+    Stream *stream = line->first;
+    line->first = stream->next;
+    stream->queued = 0;
+    if (stream->fd < 0) release(stream);
+    else write_token(stream);
+  }
+  return line->first ? line->first->due_us : 0;
+}
+
+static void answer(Stream *stream, const char *body) {
+  char text[512], json[256];
+  if (stream->request[0] == 'G') {
+    int length = sprintf(json, "{\"requests\":%ld,\"tokens\":%ld,\"bytes\":%ld,\"firstArrivalUs\":%ld}",
+                         totals.requests, totals.tokens, totals.bytes, totals.first_arrival_us);
+    put(stream, text, sprintf(text, "HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n%s", length, json));
+    memset(&totals, 0, sizeof totals);
+    return;
+  }
+  stream->arrived_us = now_us();
+  if (!totals.requests++) totals.first_arrival_us = stream->arrived_us;
+  const char *limit = strstr(body, "_tokens\":");
+  stream->wanted = limit ? atoi(limit + 9) : 1;
+  if (stream->wanted < 1 || stream->wanted > LONGEST_REPLY) stream->wanted = 1;
+  stream->native = !strncmp(stream->request, "POST /generate", 14);
+  stream->written = 0;
+  put(stream, text, sprintf(text, "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"));
+  join(&opening, stream, stream->arrived_us + first_token_us);
+}
+
+static void take_bytes(Stream *stream) {
+  if (stream->length + 2048 > stream->room) stream->request = realloc(stream->request, stream->room = 4096 + stream->room * 4);
+  ssize_t size = recv(stream->fd, stream->request + stream->length, stream->room - stream->length - 1, MSG_DONTWAIT);
+  if (size < 0 && errno == EAGAIN) return;
+  if (size <= 0) return release(stream);
+  stream->request[stream->length += size] = '\0';
+  char *body = strstr(stream->request, "\r\n\r\n");
+  if (!body) return;
+  char *declared = memmem(stream->request, body - stream->request, "content-length:", 15);
+  if (declared && stream->request + stream->length < body + 4 + atol(declared + 15)) return;
+  stream->length = 0;
+  answer(stream, body + 4);
+}
+
+int main(int count, char **arguments) {
+  if (count != 4) return 2;
+  first_token_us = atof(arguments[1]) * 1000;
+  between_tokens_us = atof(arguments[2]) * 1000;
+  alarm(atoi(arguments[3]));
+  for (int token = 0; token < LONGEST_REPLY; token++) {
+    memcpy(all_text + token * 5, " word", 5);
+    sprintf(all_ids + token * 5, "%d,", 1000 + token);
+  }
+  struct rlimit files;
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+
+  int listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), yes = 1;
+  struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof address;
+  setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
+  if (bind(listener, (void *)&address, size) || listen(listener, SOCKETS) || getsockname(listener, (void *)&address, &size)) return 1;
+  // Growing the table of descriptors later would stall the process.
+  close(dup2(listener, (files.rlim_max < SOCKETS ? files.rlim_max : SOCKETS) - 1));
+  printf("%d\n", ntohs(address.sin_port));
+  fflush(stdout);
+
+  int poller = epoll_create1(0), timer = timerfd_create(CLOCK_MONOTONIC, 0);
+  epoll_ctl(poller, EPOLL_CTL_ADD, listener, &(struct epoll_event){EPOLLIN, {.ptr = &listener}});
+  epoll_ctl(poller, EPOLL_CTL_ADD, timer, &(struct epoll_event){EPOLLIN, {.ptr = &timer}});
+  for (;;) {
+    long opens = serve(&opening), decodes = serve(&decoding);
+    long due = !opens || (decodes && decodes < opens) ? decodes : opens;
+    int behind = due && due <= now_us();
+    if (!behind) timerfd_settime(timer, TFD_TIMER_ABSTIME, &(struct itimerspec){.it_value = {due / 1000000, due % 1000000 * 1000}}, NULL);
+    struct epoll_event events[128];
+    for (int index = 0, ready = epoll_wait(poller, events, 128, behind ? 0 : -1); index < ready; index++) {
+      void *source = events[index].data.ptr;
+      if (source != &listener && source != &timer) take_bytes(source);
+      for (int fd; source == &listener && (fd = accept(listener, NULL, NULL)) >= 0;) {
+        Stream *stream = calloc(1, sizeof *stream);
+        stream->fd = fd;
+        epoll_ctl(poller, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.ptr = stream}});
+      }
+    }
+  }
+}
