@@ -8,6 +8,7 @@ import { type Column, type Field, tabulate } from './table';
 
 type Stat = 'mean' | 'min' | 'p50' | 'p90' | 'p99' | 'max';
 
+const NOTABLE_WAIT_MS = 5;
 const MAIN_STATS: Stat[] = ['mean', 'p50', 'p90', 'p99'];
 const BREAKDOWNS = ['workload', 'stage', 'turn', 'url', 'window'] as const;
 
@@ -54,7 +55,7 @@ function stats(name: DistributionName, group: string, which: Stat[]): Field<Figu
 }
 
 /** For figures that are 0 in most runs, and then not worth the room. */
-function ifAny<Row>(rows: Row[], amount: (row: Row) => number | null, fields: Field<Row>[]): Field<Row>[] {
+function ifAny<Row>(rows: Row[], amount: (row: Row) => number | boolean | null, fields: Field<Row>[]): Field<Row>[] {
   return rows.some(amount) ? fields : [];
 }
 
@@ -70,6 +71,11 @@ function countFields(rows: Figures[]): Field<Figures>[] {
 
 function usesCache({ metrics }: Figures): number | null {
   return metrics.cache_hit_rate.value || metrics.planned_cache_hit_rate.value;
+}
+
+/** Handing a slot from one thread to another takes a moment, which is not a queue. */
+function waited({ metrics }: Figures): boolean {
+  return (metrics.wait.max ?? 0) >= NOTABLE_WAIT_MS;
 }
 
 function cacheFields(rows: Figures[]): Field<Figures>[] {
@@ -126,7 +132,7 @@ export function sweepTable(points: PointSummary[]): Column[] {
     ...stats('tpot', 'TPOT', MAIN_STATS),
     ...stats('itl', 'ITL', ['p50', 'p99']),
     ...stats('e2e_tps', 'request tok/s', ['mean', 'p50']),
-    ...ifAny<Figures>(points, ({ metrics }) => metrics.wait.max, stats('wait', 'wait', ['p50', 'p99'])),
+    ...ifAny<Figures>(points, waited, stats('wait', 'wait', ['p50', 'p99'])),
     ...stats('model_load', 'model load', ['mean', 'max']),
     single('gpu_utilization', 'busy', 'GPU'),
     single('gpu_memory', 'memory', 'GPU'),
@@ -137,7 +143,7 @@ export function sweepTable(points: PointSummary[]): Column[] {
 /** A row for each distribution of one point. */
 export function distributionTable(point: PointSummary): Column[] {
   const { metrics } = point;
-  const queued = Boolean(metrics.wait.max);
+  const queued = waited(point);
   const rows: [name: DistributionName, title: string, applies: boolean][] = [
     ['ttft', 'TTFT', true],
     ['time_to_answer', 'Time to answer', metrics.time_to_answer.mean !== metrics.ttft.mean],
@@ -184,7 +190,7 @@ export function pointFacts(point: PointSummary): [label: string, phrases: string
         ...(point.offered.rate === null ? [] : [`${formatValue(point.offered.rate, 'requests/s')} offered`]),
         ...measured('send_rate', 'sent'),
         ...(metrics.peak_concurrency.value ? [`up to ${formatCount(metrics.peak_concurrency.value)} in flight`] : []),
-        ...(metrics.elapsed.value === null ? [] : [value('elapsed')]),
+        ...(metrics.elapsed.value === null ? [] : [`over ${value('elapsed')}`]),
       ],
     ],
     [

@@ -49,7 +49,7 @@ interface Band {
 }
 
 function bandOf(columns: Column[], maxColumnWidth = Number.POSITIVE_INFINITY): Band {
-  const heading = columns[0]?.group ?? '';
+  const heading = columns[0]?.group?.slice(0, maxColumnWidth) ?? '';
   const sized = columns.map((column) => {
     const widest = column.cells.reduce((most, cell) => Math.max(most, widthOf(cell)), widthOf(column.title));
     return { ...column, width: Math.min(widest, maxColumnWidth) };

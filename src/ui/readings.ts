@@ -17,7 +17,7 @@ export interface Recent {
   busyShare: number;
 }
 
-/** Over the trial's last five seconds or so. Null before its first pulse. */
+/** Over the stage's last five seconds or so. Null before its first pulse. */
 export function recent({ slices, trial }: RunState): Recent | null {
   const own = trial?.slices ?? 0;
   // In the first second, the threads' counts lag the clock and few replies have had time to end.

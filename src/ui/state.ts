@@ -42,7 +42,7 @@ export interface TrialState {
   lastError: string | null;
   ttft: Histogram;
   tpot: Histogram;
-  /** How many of the run's latest slices are this trial's. */
+  /** How many of the run's latest slices are of this trial's current stage. */
   slices: number;
 }
 
@@ -144,7 +144,8 @@ function plus(total: Total | undefined, samples: number[]): Total {
 function withPulse(state: RunState, trial: TrialState, pulse: Pulse): RunState {
   const { atMs, stage, offeredRate, inFlight, queued, lastError } = pulse;
   const ms = Math.max(0, atMs - trial.latest.atMs);
-  const last = trial.slices > 0 ? state.slices.at(-1) : undefined;
+  const own = stage === trial.latest.stage ? trial.slices : 0;
+  const last = own > 0 ? state.slices.at(-1) : undefined;
   const open = last && last.ms < SLICE_MS ? last : undefined;
   const slice: Slice = {
     ms: (open?.ms ?? 0) + ms,
@@ -172,7 +173,7 @@ function withPulse(state: RunState, trial: TrialState, pulse: Pulse): RunState {
       lastError: lastError ? oneLine(lastError.message) : trial.lastError,
       ttft: withSamples(trial.ttft, pulse.ttftMs),
       tpot: withSamples(trial.tpot, pulse.tpotMs),
-      slices: trial.slices + (open ? 0 : 1),
+      slices: own + (open ? 0 : 1),
     },
   };
 }

@@ -24,6 +24,13 @@ it('shows the load, the latencies, the errors and the runner', () => {
   expect(screen([...begun(), trial(), ...pulses(4, { lagMs: 80 })])).toContain('under strain');
 });
 
+it("does not hold one stage's rate against the next one's offer", () => {
+  const spike = [41, 42].map((count) => pulse(count, { stage: 'spike', offeredRate: 40, sent: 10 }));
+  expect(screen([...begun(), trial(), ...pulses(40, { stage: 'calm' }), ...spike])).toContain(
+    '40.0/s offered · 40.0/s sent',
+  );
+});
+
 it('starts each trial afresh', () => {
   const first = [trial(), ...pulses(20, { ended: { timeout: 1 }, ttftMs: [9000], sent: 50 }), ended()];
   const text = screen([...begun(), ...first, trial(), ...pulses(2, { ttftMs: [], tpotMs: [] })]);
