@@ -23,3 +23,4 @@ if (!hasTools || !current) {
   execFileSync('npm', ['ci', ...flags], { stdio: ['ignore', 2, 2], shell: process.platform === 'win32' });
 }
 await import('./build.js');
+if (process.env.npm_lifecycle_event === 'prepare') await import('./build-types.js');
