@@ -3,7 +3,8 @@ import type { ChalkInstance } from 'chalk';
 import cliTruncate from 'cli-truncate';
 import { widthOf } from '../report/terminal';
 
-const LEVELS = '▁▂▃▄▅▆▇█';
+/** Without the full block, which would touch the line above. */
+const LEVELS = '▁▂▃▄▅▆▇';
 
 /** The latest values that fit, on a scale from 0 to the highest of them. A gap is a space. */
 export function sparkline(values: (number | null)[], width: number): string {

@@ -18,7 +18,7 @@ it('shows the load, the latencies, the errors and the runner', () => {
   expect(text).toContain('20.0/s offered · 8.00/s sent · 8.00/s completed');
   expect(text).toContain('5 in flight · 7 queued · 34 ok');
   expect(text).toContain('400 tok/s');
-  expect(text).toMatch(/TTFT p50 (39\.\d|40\.\d)ms p90 (79\.\d|80\.\d)ms p99 .*█{5}/);
+  expect(text).toMatch(/TTFT p50 (39\.\d|40\.\d)ms p90 (79\.\d|80\.\d)ms p99 .*▇{5}/);
   expect(text).toContain('3 http_error\n 503: overloaded');
   expect(text).toContain('keeping up');
   expect(screen([...begun(), trial(), ...pulses(4, { lagMs: 80 })])).toContain('under strain');
