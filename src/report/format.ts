@@ -85,7 +85,7 @@ export function paramsLabel(params: Params): string {
 const SELECTION_KEYS = ['workload', 'url', 'stage', 'turn', 'window'] as const;
 
 /** `stage=spike turn=2`. Takes a group as well, whose other fields it leaves out. */
-export function selectionLabel(selection: Selection = {}): string {
+function selectionLabel(selection: Selection = {}): string {
   return SELECTION_KEYS.flatMap((key) =>
     selection[key] === undefined ? [] : `${key}=${formatParam(selection[key])}`,
   ).join(' ');
