@@ -1,6 +1,6 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { InputError, messageOf } from '../core/errors';
+import { InputError, messageOf, RunError } from '../core/errors';
 import type { RunView } from '../core/manifest';
 import { compareRuns } from '../gates/compare';
 import { renderComparison } from '../report/comparison';
@@ -8,8 +8,8 @@ import { renderComparisonHtml } from '../report/html/page';
 import { sglangResults } from '../report/sglang';
 import { vllmResults } from '../report/vllm';
 import { readRun, readSummary } from '../results/open';
-import { REPORTS } from '../results/reports';
-import { jsonText, replaceFile } from '../store/files';
+import { rewriteReports } from '../results/reports';
+import { jsonText } from '../store/files';
 import { holderOf } from '../store/lock';
 import { readManifest } from '../store/read';
 import { EXIT } from './exit';
@@ -17,16 +17,13 @@ import { print, printSummary, terminalOptions } from './output';
 
 const FORMATS = { vllm: vllmResults, sglang: sglangResults };
 
+/** A directory that is read-only can still be reported on. */
 function rewrite(directory: string, run: RunView): void {
-  // A live run writes its own reports when it ends.
-  if (holderOf(directory)) return;
-  for (const [name, render] of Object.entries(REPORTS)) {
-    const content = render(run);
-    try {
-      replaceFile(join(directory, name), content);
-    } catch (error) {
-      return void process.stderr.write(`The reports in ${directory} were not rewritten: ${messageOf(error)}\n`);
-    }
+  try {
+    rewriteReports(directory, run);
+  } catch (error) {
+    if (!(error instanceof RunError)) throw error;
+    process.stderr.write(`${error.message}\n`);
   }
 }
 
@@ -35,11 +32,13 @@ export async function reportCommand(
   directory: string,
   flags: { json?: boolean; format?: keyof typeof FORMATS },
 ): Promise<number> {
+  // A live run writes its own reports. Asked first, or one that ends meanwhile would lose them to older ones.
+  const live = holderOf(directory) !== undefined;
   const run = readRun(directory);
   if (flags.format) {
     for (const result of FORMATS[flags.format](run)) print(JSON.stringify(result));
   } else {
-    rewrite(directory, run);
+    if (!live) rewrite(directory, run);
     await printSummary(run.summary, flags.json);
   }
   return EXIT.pass;

@@ -1,15 +1,28 @@
+import { join } from 'node:path';
+import { messageOf, RunError } from '../core/errors';
 import type { RunView } from '../core/manifest';
 import { renderCsv } from '../report/csv';
 import { renderHtml } from '../report/html/page';
 import { renderJunit } from '../report/junit';
 import { renderMarkdown } from '../report/markdown';
-import { jsonText } from '../store/files';
+import { jsonText, REPORT_NAMES, replaceFile } from '../store/files';
 
-/** The files that are made from a run, most important first. */
-export const REPORTS: Record<string, (run: RunView) => string> = {
+export const REPORTS: Record<(typeof REPORT_NAMES)[number], (run: RunView) => string> = {
   'summary.json': ({ summary }) => jsonText(summary),
   'junit.xml': ({ summary }) => renderJunit(summary),
   'summary.md': ({ summary }) => renderMarkdown(summary),
   'summary.csv': ({ summary }) => renderCsv(summary),
   'report.html': renderHtml,
 };
+
+/** For a directory that no live run holds. */
+export function rewriteReports(directory: string, run: RunView): void {
+  for (const name of REPORT_NAMES) {
+    const content = REPORTS[name](run);
+    try {
+      replaceFile(join(directory, name), content);
+    } catch (error) {
+      throw new RunError(`The reports in ${directory} were not rewritten: ${messageOf(error)}`);
+    }
+  }
+}

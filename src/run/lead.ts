@@ -2,7 +2,6 @@ import { appendFileSync } from 'node:fs';
 import { messageOf, RunError } from '../core/errors';
 import type { Manifest, RunView, StoredTrial } from '../core/manifest';
 import { everyServer } from '../core/plan';
-import { printable } from '../core/printable';
 import type { RunEvent } from '../core/progress';
 import { redactor } from '../core/secrets';
 import { formatDuration } from '../core/units';
@@ -12,6 +11,7 @@ import { Fleet } from '../servers/fleet';
 import { readTrials } from '../store/read';
 import type { RunWriter } from '../store/run-writer';
 import type { Threads } from '../threads/threads';
+import { conclude, noteEnd, tryWriting } from './conclude';
 import type { RunContext } from './context';
 import { Machine } from './machine';
 import { Phases } from './phases';
@@ -70,6 +70,13 @@ export async function lead(leading: Leading): Promise<RunView> {
         `The run reached its deadline of ${formatDuration(plan.deadlineMs)}.\nGo on with \`runner resume\`, or raise "deadline".`,
       ),
     );
+  // At once, since a second signal or a kill may not wait for the run to wind down.
+  const noteStop = (): void => {
+    noteEnd(manifest, signal, redact);
+    writer.freeReserve();
+    tryWriting(() => writer.writeManifest(manifest));
+  };
+  signal.addEventListener('abort', noteStop);
   const deadline = plan.deadlineMs < 2 ** 31 ? setTimeout(overdue, plan.deadlineMs) : undefined;
   if (leading.signal?.aborted) interrupt();
   leading.signal?.addEventListener('abort', interrupt);
@@ -98,35 +105,9 @@ export async function lead(leading: Leading): Promise<RunView> {
   leading.signal?.removeEventListener('abort', interrupt);
   await Promise.all([fleet.close(), threads.close()]);
 
-  const fault = signal.reason instanceof RunError ? signal.reason : undefined;
-  manifest.status = fault ? 'failed' : signal.aborted ? 'interrupted' : 'completed';
-  manifest.error = fault
-    ? redact(fault.message)
-        .split('\n')
-        .map((line) => printable(line).slice(0, 2000))
-        .join('\n')
-    : null;
-  manifest.ended_at = new Date().toISOString();
+  signal.removeEventListener('abort', noteStop);
+  noteEnd(manifest, signal, redact);
   // A trial that a fault cut short has a start on disk, and records, but never came back to us.
   const stored = [...trials, ...readTrials(writer.directory).slice(trials.length)];
-  return conclude(writer, viewOf(writer.directory, manifest, summariser.summary(stored), stored));
-}
-
-/** The manifest says `completed` only once the reports are on disk. */
-async function conclude(writer: RunWriter, run: RunView): Promise<RunView> {
-  const { manifest, summary } = run;
-  const { REPORTS } = await import('../results/reports');
-  writer.freeReserve();
-  try {
-    if (manifest.status !== 'completed') writer.writeManifest(manifest);
-    for (const [name, render] of Object.entries(REPORTS)) writer.write(name, render(run));
-    writer.writeManifest(manifest);
-  } catch (error) {
-    if (!(error instanceof RunError)) throw error;
-    manifest.status = 'failed';
-    manifest.error ??= error.message;
-    Object.assign(summary, { verdict: 'error', error: manifest.error });
-    writer.retract(Object.keys(REPORTS), manifest, summary);
-  }
-  return run;
+  return conclude(writer, manifest, () => viewOf(writer.directory, manifest, summariser.summary(stored), stored));
 }

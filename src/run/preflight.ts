@@ -76,7 +76,7 @@ export async function sendTiny(
   machine: Machine,
   part: Part,
   facts: Facts,
-  run: { salt: string; signal: AbortSignal },
+  run: { salt: string; signal: AbortSignal; models: string[] },
 ): Promise<void> {
   const { name, send, model, lora, temperature, body } = part.workload;
   const source = { kind: 'generated', input: exactly(TINY_TOKENS) } as const;
@@ -128,6 +128,7 @@ export async function sendTiny(
   const failed = records.find(({ status }) => status !== 'ok' && status !== 'mismatch');
   if (!failed) return;
   const garbled = failed.status === 'malformed' || failed.status === 'truncated';
-  const trouble = { url: failed.url, message: failed.error ?? failed.status, httpStatus: failed.http_status, garbled };
+  const { url, error, status, http_status: httpStatus } = failed;
+  const trouble = { url, message: error ?? status, httpStatus, garbled, models: run.models };
   throw new RunError(explain(`The server "${server.name}" did not serve a first ${server.protocol} request`, trouble));
 }

@@ -1,11 +1,11 @@
-import { everyPhase, isLoadPhase, type Part, type Phase, type Server } from '../core/plan';
+import { everyServer, everyTraffic, type Part, type Phase, type Server } from '../core/plan';
 import type { JsonObject } from '../core/record';
 import { redactJson } from '../core/secrets';
 import type { ServerReport, Warning } from '../core/summary';
+import { originsOf } from '../servers/access';
 import type { Facts, Known } from '../servers/known';
 import type { RunContext } from './context';
 import type { Machine } from './machine';
-import { partsOf } from './order';
 import { checkFit, sendTiny } from './preflight';
 
 export interface ReadyPart {
@@ -26,28 +26,25 @@ export class Readiness {
 
   /** So that a wrong server is found now, and not hours into the run. One that we start waits for its first use. */
   async checkAhead(phases: readonly Phase[]): Promise<void> {
-    const parts = everyPhase(phases)
-      .filter(isLoadPhase)
-      .flatMap((phase) => phase.points.flatMap(partsOf));
-    const variants = (server: Server): number =>
-      new Set(
-        parts.filter((part) => part.server.name === server.name).map((part) => JSON.stringify(part.server.simulate)),
-      ).size;
-    const steady = new Map(
-      [...new Set(parts.map((part) => part.server))].map((server) => [
-        server,
-        server.preflight && !server.launch && (!server.simulate || variants(server) === 1),
-      ]),
-    );
-    const seen = new Map<Server, Set<unknown>>();
-    for (const part of parts.filter(({ server }) => steady.get(server))) {
-      const workloads = seen.get(part.server) ?? new Set();
-      if (!workloads.has(part.workload)) await this.ready(part, false);
-      seen.set(part.server, workloads.add(part.workload));
+    const later = startedLater(everyServer(phases));
+    const checked = new Map<Server, Set<Part['workload']>>();
+    for (const part of everyTraffic(phases).flatMap(({ parts }) => parts)) {
+      const { server, workload } = part;
+      const workloads = checked.get(server) ?? new Set();
+      if (server.preflight && !later.has(server) && !workloads.has(workload)) await this.ready(part, false);
+      checked.set(server, workloads.add(workload));
     }
   }
 
-  async ready(part: Part, everyRank: boolean): Promise<ReadyPart> {
+  /** The parts of one trial, whose servers must all be up at once. */
+  async readyAll(parts: readonly Part[], everyRank: boolean): Promise<ReadyPart[]> {
+    const ready: ReadyPart[] = [];
+    for (const part of parts) ready.push(await this.ready(part, everyRank));
+    for (const { known } of ready) this.context.fleet.checkStillUp(known);
+    return ready;
+  }
+
+  private async ready(part: Part, everyRank: boolean): Promise<ReadyPart> {
     const { fleet, prepared, show } = this.context;
     const { server, workload } = part;
     const known = await fleet.up(server);
@@ -60,17 +57,24 @@ export class Readiness {
     const kind = JSON.stringify([workload.model, workload.lora, workload.send]);
     if (!done.has(kind)) {
       show({ type: 'activity', text: `checking ${server.name}` });
-      await this.tiny(part, facts);
+      await this.tiny(part, { known, facts });
       this.preflighted.set(known, done.add(kind));
     }
     return { known, facts };
   }
 
   /** Between probes. Where the server shows no queue, a request that has been through it does. */
-  async awaitIdle(part: Part, { known, facts }: ReadyPart, leftWork: boolean): Promise<void> {
-    this.context.show({ type: 'activity', text: `waiting for ${part.server.name} to go idle` });
-    if (!(await this.context.fleet.awaitIdle(known)) && leftWork)
-      await this.tiny(part, facts).catch(() => this.context.signal.throwIfAborted());
+  async awaitIdle(part: Part, leftWork: boolean): Promise<void> {
+    const { fleet, signal, show } = this.context;
+    const ready = await this.ready(part, false);
+    show({ type: 'activity', text: `waiting for ${part.server.name} to go idle` });
+    const state = await fleet.awaitIdle(ready.known);
+    if (state === 'busy')
+      show({
+        type: 'notice',
+        text: `The server "${part.server.name}" is still busy, and the next probe starts anyway.`,
+      });
+    if (state === 'unknown' && leftWork) await this.tiny(part, ready).catch(() => signal.throwIfAborted());
   }
 
   flushed(server: Server, doubt: string | undefined): void {
@@ -86,9 +90,9 @@ export class Readiness {
       .map(([name, doubt]) => notCold(name, doubt));
   }
 
-  private tiny(part: Part, facts: Facts): Promise<void> {
+  private tiny(part: Part, { known, facts }: ReadyPart): Promise<void> {
     const { prepared, manifest, signal } = this.context;
-    return sendTiny(prepared, this.machine, part, facts, { salt: manifest.salt, signal });
+    return sendTiny(prepared, this.machine, part, facts, { salt: manifest.salt, signal, models: known.models });
   }
 
   private note(found: ServerReport): void {
@@ -107,6 +111,18 @@ export class Readiness {
     ];
     writer.writeManifest(manifest);
   }
+}
+
+/** Those that are launched, or reached at a launched one's URL, and simulators whose settings are swept. */
+function startedLater(servers: readonly Server[]): Set<Server> {
+  const launched = new Set(servers.filter(({ launch }) => launch).flatMap(originsOf));
+  const simulation = new Map(servers.map(({ name, simulate }) => [name, JSON.stringify(simulate)]));
+  const swept = new Set(
+    servers.filter(({ name, simulate }) => simulation.get(name) !== JSON.stringify(simulate)).map(({ name }) => name),
+  );
+  return new Set(
+    servers.filter((server) => swept.has(server.name) || originsOf(server).some((origin) => launched.has(origin))),
+  );
 }
 
 function notCold(server: string, doubt: string): Warning {

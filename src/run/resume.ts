@@ -1,10 +1,13 @@
-import { resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { InputError } from '../core/errors';
 import type { Manifest } from '../core/manifest';
 import { MASK } from '../core/secrets';
 import { readRun } from '../results/open';
-import { holderOf } from '../store/lock';
+import { REPORT_NAMES } from '../store/files';
+import { requireFree } from '../store/lock';
 import { readKeptBaseline, readManifest, readTrials } from '../store/read';
+import { removeReports } from './conclude';
 import { type LoadedPlan, loadPlan, type Prepared } from './prepare';
 import { leadIn, type Run, type RunOptions, type Sharding, withResources } from './start';
 
@@ -13,18 +16,18 @@ const nameOf = (setting: string): string => setting.split('=', 1)[0] as string;
 /** The plan of a stored run, as it was started. `set` gives again the values that were masked. */
 export function planOfRun(directory: string, set: readonly string[]): LoadedPlan {
   const { invocation, seed, salt, hashes } = readManifest(directory);
-  const masked = invocation.set.filter(
-    (setting) => setting.includes(MASK) && !set.some((given) => nameOf(given) === nameOf(setting)),
-  );
-  if (masked[0])
+  const given = new Set(set.map(nameOf));
+  const masked = invocation.set.find((setting) => setting.includes(MASK) && !given.has(nameOf(setting)));
+  if (masked)
     throw new InputError({
       file: directory,
-      message: `the run was started with a secret that is not stored. Give it again: --set ${nameOf(masked[0])}=...`,
+      message: `the run was started with a secret that is not stored. Give it again: --set ${nameOf(masked)}=...`,
     });
-  const kept = invocation.set.filter((setting) => !set.some((given) => nameOf(given) === nameOf(setting)));
+  // In their first order, which the hash depends on.
+  const settings = new Map([...invocation.set, ...set].map((setting) => [nameOf(setting), setting]));
   const { plan_path, only, simulate, baseline } = invocation;
   const plan = loadPlan(plan_path, {
-    set: [...kept, ...set],
+    set: [...settings.values()],
     seed,
     salt,
     only: only ?? undefined,
@@ -54,6 +57,14 @@ function checkFiles({ hashes }: Manifest, { materials }: Prepared): void {
     );
 }
 
+/** It may have been killed as it wrote its reports. */
+async function reopen(directory: string): Promise<Run> {
+  const run = readRun(directory);
+  if (!REPORT_NAMES.every((name) => existsSync(join(directory, name))))
+    (await import('../results/reports')).rewriteReports(directory, run);
+  return { ...run, directory: resolve(directory) };
+}
+
 /** Goes on from the first unfinished trial. A run that is complete is only read. */
 export async function resumeRun(
   directory: string,
@@ -61,13 +72,12 @@ export async function resumeRun(
   sharding?: Sharding,
 ): Promise<Run> {
   const manifest = readManifest(directory);
-  const holder = holderOf(directory);
-  if (holder) throw new InputError({ file: directory, message: `a live run holds this directory: ${holder}` });
-  if (manifest.status === 'completed') return { ...readRun(directory), directory: resolve(directory) };
+  requireFree(directory);
+  if (manifest.status === 'completed') return reopen(directory);
   const plan = planOfRun(directory, options.set ?? []);
   const { workers = manifest.workers, signal, onEvent } = options;
   const shards = sharding?.count ?? 1;
-  return withResources(plan, { workers, shards, kept: readKeptBaseline(directory) }, (prepared, threads) => {
+  return withResources(plan, { workers, shards, kept: readKeptBaseline(directory) }, async (prepared, threads) => {
     checkFiles(manifest, prepared);
     const stored = readTrials(directory);
     const trials = stored.slice(0, stored.findLastIndex(({ end }) => end && end.outcome !== 'stopped') + 1);
@@ -75,13 +85,17 @@ export async function resumeRun(
       status: 'running',
       error: null,
       ended_at: null,
+      workers,
       shards,
       resumed_at: [...manifest.resumed_at, new Date().toISOString()],
     });
     return leadIn(
       directory,
-      { prepared, manifest, threads, trials, signal, onEvent, gather: sharding?.gather(prepared) },
-      (writer) => writer.keepOnly(trials),
+      { prepared, manifest, threads, trials, signal, onEvent, gather: await sharding?.gather(prepared) },
+      (writer) => {
+        removeReports(writer);
+        return writer.keepOnly(trials);
+      },
     );
   });
 }

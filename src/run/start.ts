@@ -86,7 +86,7 @@ export async function startRun(plan: LoadedPlan, options: RunOptions, sharding?:
     const trials: StoredTrial[] = [];
     return leadIn(
       out ?? freshDirectory(plan),
-      { prepared, manifest, threads, trials, signal, onEvent, gather: sharding?.gather(prepared) },
+      { prepared, manifest, threads, trials, signal, onEvent, gather: await sharding?.gather(prepared) },
       (writer) => {
         writer.write('plan.yaml', plan.text);
         if (prepared.baseline) writer.write('baseline.json', jsonText(prepared.baseline));
@@ -99,5 +99,5 @@ export async function startRun(plan: LoadedPlan, options: RunOptions, sharding?:
 export interface Sharding {
   count: number;
   /** Throws an InputError if the plan cannot be split. */
-  gather(prepared: Prepared): Leading['gather'];
+  gather(prepared: Prepared): Promise<Leading['gather']>;
 }

@@ -38,8 +38,7 @@ export class Trials {
     const { prepared, manifest, writer, fleet, signal, show } = this.context;
     const { phase, trial, probe } = step;
     const point = pointOf(step);
-    const ready: ReadyPart[] = [];
-    for (const part of partsOf(point)) ready.push(await this.readiness.ready(part, phase.kind === 'prime'));
+    const ready = await this.readiness.readyAll(partsOf(point), phase.kind === 'prime');
     const load = loadOf(point, phase.kind, probe, prepared.materials);
     const parts = partsOf(point).map((part, index) => ({
       facts: (ready[index] as ReadyPart).facts,
@@ -82,6 +81,8 @@ export class Trials {
       recorder.finish();
       await scraper.stop();
     }
+    // A trial during which one of our own servers died is stopped, however near its end, so that a resume repeats it.
+    this.context.guarded(() => fleet.checkAlive());
     this.ledger.note(point, phase.kind, outcome.sessions);
     const end = writer.endTrial({
       outcome: signal.aborted ? 'stopped' : outcome.tooManyErrors ? 'max_errors' : 'complete',
@@ -143,8 +144,9 @@ export class Trials {
       (sum, [status, count]) => sum + (isError(status as Status) ? count : 0),
       0,
     );
-    const text = `${failures} requests of the phase "${phase.name}" failed. The last: ${lastError}`;
-    if (end.outcome === 'max_errors' || (failures > 0 && phase.kind === 'prime')) throw new RunError(text);
+    const text = `In the phase "${phase.name}", ${failures} of the requests failed. The last: ${lastError}`;
+    if (end.outcome === 'max_errors' || (failures > 0 && phase.kind === 'prime'))
+      throw new RunError(`${text}\nSee the server's log, then go on with \`runner resume\`.`);
     for (const notice of [...(failures > 0 ? [text] : []), ...end.warnings.map((warning) => warning.message)])
       this.context.show({ type: 'notice', text: notice });
   }

@@ -10,6 +10,10 @@ export function proxyFor({ proxy }: Server, url: string): string | null {
   return (proxy === true ? getProxyForUrl(url) : proxy) || null;
 }
 
+export function originsOf({ urls }: Server): string[] {
+  return urls.map(({ url }) => new URL(url).origin);
+}
+
 /** `tls` holds the files' contents. */
 export function endpointOf(server: Server, { url, authorization }: Address, tls: Tls): Endpoint {
   const headers = authorization ? { authorization, ...server.headers } : server.headers;

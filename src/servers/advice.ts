@@ -1,13 +1,29 @@
+import { type CallResult, describeResult } from '../core/call';
+import { printable } from '../core/printable';
+
+const MOST_MODELS_NAMED = 20;
+
 export interface Trouble {
   url: string;
   message: string;
   httpStatus?: number;
   /** The reply was not in the protocol's form. */
   garbled?: boolean;
+  /** Those that the server lists. */
+  models?: string[];
+}
+
+export function troubleWith({ url }: { url: string }, result: CallResult): Trouble {
+  return { url, message: describeResult(result), httpStatus: 'status' in result ? result.status : undefined };
+}
+
+export function nameModels(models: readonly string[]): string {
+  const more = models.length - MOST_MODELS_NAMED;
+  return printable(models.slice(0, MOST_MODELS_NAMED).join(', ')) + (more > 0 ? ` and ${more} more` : '');
 }
 
 /** For the usual mistakes: one sentence on what to do. */
-export function adviceFor({ message, httpStatus, garbled }: Trouble): string {
+export function adviceFor({ message, httpStatus, garbled, models = [] }: Trouble): string {
   if (/ECONNREFUSED/.test(message))
     return 'Start the server, or correct the port in "url" (vLLM uses 8000, SGLang 30000, llama.cpp 8080 and Ollama 11434).';
   if (/ENOTFOUND|EAI_AGAIN/.test(message)) return 'Correct the host name in "url".';
@@ -20,7 +36,7 @@ export function adviceFor({ message, httpStatus, garbled }: Trouble): string {
   if (httpStatus === 407) return 'Put the proxy\'s credentials in "proxy", or set "proxy: false".';
   if (httpStatus && httpStatus >= 300 && httpStatus < 400) return 'Put the final address in "url".';
   if (/model/i.test(message) && /not (found|exist)|unknown|invalid|required/i.test(message))
-    return 'Set "model" to one that the server lists, or leave it out to use its only one.';
+    return `Set "model" to one that the server ${models.length > 0 ? `lists: ${nameModels(models)}` : 'has'}.`;
   if (/context|too long|longer than/i.test(message))
     return 'Shorten "input" or "output", or start the server with a longer context.';
   if (httpStatus === 404 || httpStatus === 405 || httpStatus === 501 || garbled)
@@ -31,6 +47,7 @@ export function adviceFor({ message, httpStatus, garbled }: Trouble): string {
   return 'Check that the server is up and that "url" has the right scheme, host and port.';
 }
 
-export function explain(what: string, trouble: Trouble): string {
-  return `${what} at ${trouble.url}: ${trouble.message.replace(/\.?\s*$/, '.')}\n${adviceFor(trouble)}`;
+/** Two lines: what happened, and what to do. */
+export function explain(what: string, trouble: Trouble, advice = adviceFor(trouble)): string {
+  return `${what} at ${trouble.url}: ${printable(trouble.message).trimEnd().replace(/\.?$/, '.')}\n${advice}`;
 }

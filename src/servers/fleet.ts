@@ -1,17 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describeResult, succeeded } from '../core/call';
-import { pathUnder } from '../core/endpoint';
+import { succeeded } from '../core/call';
 import { RunError } from '../core/errors';
 import type { Action, Server, Tls } from '../core/plan';
 import { HttpTransport } from '../http/transport';
 import { Caller, endpointOf } from './access';
-import { explain } from './advice';
+import { explain, troubleWith } from './advice';
 import { flush } from './flush';
 import { Hosts } from './hosts';
 import { Known } from './known';
 import { hostLaunched } from './launch';
-import { isBusy, scrape } from './scrape';
-import { hostSimulator } from './simulated';
+import { isBusy, scrapeOwn } from './scrape';
+import { type Hosted, hostSimulator } from './simulated';
 
 const IDLE_TIMEOUT_MS = 120_000;
 const COMEBACK_MS = 5000;
@@ -21,6 +20,12 @@ export interface FleetSetting {
   tlsOf(server: Server): Tls;
   log(server: string, line: string): void;
   activity(text: string): void;
+}
+
+function whyNoEngine({ server, trouble }: Known): string {
+  const what = `The server "${server.name}" cannot be flushed`;
+  if (trouble && trouble.httpStatus !== 404) return explain(what, trouble);
+  return `${what}, because it does not say which engine it is.\nSet "engine" to vllm, sglang, llama.cpp or ollama, or use an "http" phase.`;
 }
 
 /** All that the runner does to servers other than load them. Only a run's leader has one. */
@@ -39,7 +44,7 @@ export class Fleet {
     const { name, launch } = server;
     const { caller } = this;
     const tls = this.setting.tlsOf(server);
-    const start = (): ReturnType<typeof hostSimulator> => {
+    const start = (): Promise<Hosted> => {
       if (!launch) return hostSimulator(server);
       this.setting.activity(`launching ${name}`);
       const endpoints = server.urls.map((address) => endpointOf(server, address, tls));
@@ -58,18 +63,28 @@ export class Fleet {
     if (death) throw new RunError(death);
   }
 
+  /** Throws if it has been stopped to make way for another. */
+  checkStillUp({ server, hosted }: Known): void {
+    if (!hosted || this.hosts.has(hosted)) return;
+    throw new RunError(
+      `The server "${server.name}" was stopped to launch another that the same trial needs.\nGive each its own port, and leave "exclusive" out.`,
+    );
+  }
+
   /** After connections failed. A server that is restarting gets a few seconds. */
-  async checkReachable({ server, endpoints }: Known): Promise<void> {
+  async checkReachable(server: Server): Promise<void> {
+    const { endpoints } = await this.up(server);
     const deadline = performance.now() + COMEBACK_MS;
     for (;;) {
       this.checkAlive();
-      const results = await Promise.all(endpoints.map((endpoint) => this.caller.ask(endpoint, 'GET', '/v1/models')));
-      const [first] = results;
-      if (!first || results.some((result) => 'status' in result)) return;
+      const troubles = await Promise.all(
+        endpoints.map(async (endpoint) => troubleWith(endpoint, await this.caller.ask(endpoint, 'GET', '/v1/models'))),
+      );
+      const [first] = troubles;
+      if (!first || troubles.some(({ httpStatus }) => httpStatus)) return;
       if (performance.now() > deadline) {
-        throw new RunError(
-          `The server "${server.name}" at ${endpoints[0]?.url} no longer answers: ${describeResult(first)}.\nStart it again, then go on with \`runner resume\`.`,
-        );
+        const advice = 'Start it again, then go on with `runner resume`.';
+        throw new RunError(explain(`The server "${server.name}" no longer answers`, first, advice));
       }
       await sleep(250, undefined, { signal: this.setting.signal });
     }
@@ -78,13 +93,9 @@ export class Fleet {
   /** Returns why the cache may not be empty, if it may not. */
   async flush({ server, timeoutMs }: Action & { kind: 'flush' }, models: string[]): Promise<string | undefined> {
     const known = await this.up(server);
-    const ollamaModel = server.engine === 'ollama' && !server.model && models.length === 0;
-    if (!server.engine || ollamaModel) await known.identify();
+    await known.identify();
     const { engine, model } = known;
-    if (!engine)
-      throw new RunError(
-        `The server "${server.name}" cannot be flushed, because it does not say which engine it is.\nSet "engine" to vllm, sglang, llama.cpp or ollama, or use an "http" phase.`,
-      );
+    if (!engine) throw new RunError(whyNoEngine(known));
     const flushing = { caller: this.caller, server, models: [...new Set([...(model ? [model] : []), ...models])] };
     if (engine === 'ollama' && flushing.models.length === 0)
       throw new RunError(`The server "${server.name}" cannot be flushed without a model to unload.\nSet "model".`);
@@ -98,30 +109,23 @@ export class Fleet {
   async http({ server, method, path, body, expect, timeoutMs }: Action & { kind: 'http' }): Promise<void> {
     for (const endpoint of (await this.up(server)).endpoints) {
       const result = await this.caller.ask(endpoint, method, path, { body, timeoutMs });
-      const what = `The call ${method} ${path} failed`;
-      if ('failure' in result)
-        throw new RunError(explain(what, { url: endpoint.url, message: result.failure.message }));
-      if (expect ? result.status !== expect : !succeeded(result))
-        throw new RunError(
-          `${what} at ${endpoint.url}: expected ${expect ?? 'a 2xx status'}, got ${describeResult(result)}`,
-        );
+      if (expect ? 'status' in result && result.status === expect : succeeded(result)) continue;
+      const what = `The call ${method} ${path} did not get ${expect ? `status ${expect}` : 'a 2xx status'}`;
+      const advice =
+        'status' in result ? 'Check the path, "method" and "body" of the phase, or set "expect".' : undefined;
+      throw new RunError(explain(what, troubleWith(endpoint, result), advice));
     }
   }
 
-  /** Waits until the engines' own metrics show no work. False where they have none to show. */
-  async awaitIdle({ engines }: Known): Promise<boolean> {
+  /** Waits, for a while, until the engines' own metrics show no work. */
+  async awaitIdle({ engines }: Known): Promise<'idle' | 'busy' | 'unknown'> {
     const deadline = performance.now() + IDLE_TIMEOUT_MS;
-    for (const endpoint of engines) {
-      for (;;) {
-        const busy = isBusy(
-          await scrape(this.caller, { endpoint, path: pathUnder(endpoint.url, '/metrics'), intervalMs: 0 }),
-        );
-        if (busy === undefined || performance.now() > deadline) return false;
-        if (!busy) break;
-        await sleep(200, undefined, { signal: this.setting.signal });
-      }
+    for (;;) {
+      const busy = await Promise.all(engines.map(async (endpoint) => isBusy(await scrapeOwn(this.caller, endpoint))));
+      if (!busy.includes(true)) return busy.includes(undefined) ? 'unknown' : 'idle';
+      if (performance.now() > deadline) return 'busy';
+      await sleep(200, undefined, { signal: this.setting.signal });
     }
-    return true;
   }
 
   async close(): Promise<void> {

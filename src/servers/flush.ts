@@ -1,22 +1,30 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type CallResult, describeResult, succeeded } from '../core/call';
+import { type CallResult, succeeded } from '../core/call';
 import type { Endpoint } from '../core/endpoint';
 import { RunError } from '../core/errors';
-import { asList, asText, dig, isObject, parseJson } from '../core/json';
+import { asCount, asList, dig, parseJson } from '../core/json';
 import type { Engine, Server } from '../core/plan';
 import { formatDuration } from '../core/units';
+import { protocolOf } from '../protocols/table';
 import type { Caller } from './access';
-import { adviceFor } from './advice';
+import { explain, troubleWith } from './advice';
+import { scrapeOwn } from './scrape';
 
 const RETRY_MS = 250;
+/** So that the last try, too, is answered by the server and not by our timer. */
+const ANSWER_MS = 2000;
 
-export interface Flushing {
+interface Flushing {
   caller: Caller;
   server: Server;
   endpoint: Endpoint;
   /** The models that the plan sends to it. */
   models: string[];
+}
+
+interface Attempt extends Flushing {
   leftMs(): number;
+  post(route: string, body?: object): Promise<CallResult>;
 }
 
 /** Done, perhaps with a reason why the cache may not be empty even so; or an answer that was not yes. */
@@ -25,96 +33,107 @@ interface Outcome {
   refused?: CallResult;
 }
 
-const ROUTE_OFF: Record<Engine, string> = {
-  vllm: 'Start vLLM with VLLM_SERVER_DEV_MODE=1, which turns on /reset_prefix_cache.',
-  sglang: 'Check that this is an SGLang server or router, or set "engine".',
-  'llama.cpp': 'Start llama-server with --slot-save-path DIR, which turns on erasing slots.',
-  ollama: 'Check that the server has this model.',
-};
+const field = (result: CallResult, key: string): unknown =>
+  succeeded(result) ? dig(parseJson(result.text), key) : undefined;
 
-const FLUSH: Record<Engine, (flushing: Flushing) => Promise<Outcome>> = {
-  async sglang({ caller, endpoint, leftMs }) {
-    const result = await caller.ask(endpoint, 'POST', `/flush_cache?timeout=${Math.floor(leftMs() / 1000)}`, {
-      timeoutMs: leftMs() + 2000,
+async function flushSglang({ post, leftMs }: Attempt): Promise<Outcome> {
+  const result = await post(`/flush_cache?timeout=${Math.floor(leftMs() / 1000)}`);
+  // The router's 206 is a partial flush, and old servers send their success text with a 400.
+  return 'status' in result && result.status === 200 ? {} : { refused: result };
+}
+
+async function flushVllm({ caller, endpoint, post }: Attempt): Promise<Outcome> {
+  const local = await post('/reset_prefix_cache');
+  if (!succeeded(local) || field(local, 'success') === false) return { refused: local };
+  // Asked apart, because a vLLM that has no external cache reports a failure to reset it.
+  const external = await post('/reset_prefix_cache?reset_external=true');
+  if (!field(local, 'success')) return { doubt: 'this vLLM answers 200 whether or not it emptied its cache' };
+  if (field(external, 'success')) return {};
+  const { values } = await scrapeOwn(caller, endpoint);
+  return values?.['vllm:external_prefix_cache_queries_total'] ? { doubt: 'its external cache was not reset' } : {};
+}
+
+async function flushLlama({ caller, server: { launch }, endpoint, post }: Attempt): Promise<Outcome> {
+  const props = await caller.ask(endpoint, 'GET', '/props');
+  const slots = asCount(field(props, 'total_slots'));
+  if (!slots) return { refused: props };
+  for (let slot = 0; slot < slots; slot++) {
+    const result = await post(`/slots/${slot}?action=erase`);
+    if (!succeeded(result)) return { refused: result };
+  }
+  const flag = launch?.command.findLastIndex((word) => word === '--cache-ram' || word === '-cram') ?? -1;
+  if ((flag < 0 ? launch?.env.LLAMA_ARG_CACHE_RAM : launch?.command[flag + 1]) === '0') return {};
+  return {
+    doubt:
+      'its slots were erased, but unless llama-server runs with --cache-ram 0 it keeps prompts in host memory too, and no route clears that',
+  };
+}
+
+/** Returns the answer that shows a model to be loaded still, if it is. */
+async function unload({ caller, endpoint, post, leftMs }: Attempt, model: string): Promise<CallResult | undefined> {
+  const unloading = await post('/api/generate', { model, keep_alive: 0 });
+  if (!succeeded(unloading)) return unloading;
+  // The answer comes before the unload ends.
+  for (const names = [model, `${model}:latest`].map((name) => name.toLowerCase()); ; ) {
+    const running = await caller.ask(endpoint, 'GET', '/api/ps');
+    if (!succeeded(running)) return running;
+    const loaded = asList(field(running, 'models')).map((entry) => String(dig(entry, 'name')).toLowerCase());
+    if (!names.some((name) => loaded.includes(name))) return undefined;
+    if (leftMs() === 0) return { ...running, text: `the model ${model} is still loaded` };
+    await sleep(50, undefined, { signal: caller.signal });
+  }
+}
+
+async function flushOllama(attempt: Attempt): Promise<Outcome> {
+  const { caller, server, endpoint, models } = attempt;
+  const { engine, framing } = protocolOf(server);
+  // The options that the requests will have, or the first would load the model again. The /v1 routes ignore them.
+  const { options, shift, keep_alive } = engine === 'ollama' ? server.body : ({} as Server['body']);
+  for (const model of models) {
+    const refused = await unload(attempt, model);
+    if (refused) return { refused };
+    const loading = await caller.ask(endpoint, 'POST', framing ? '/api/generate' : '/api/embed', {
+      body: { model, options, shift, keep_alive },
+      timeoutMs: server.timeoutMs,
     });
-    // The router's 206 is a partial flush, and old servers send their success text with a 400.
-    return 'status' in result && result.status === 200 ? {} : { refused: result };
+    if (!succeeded(loading)) return { refused: loading };
+  }
+  return {};
+}
+
+/** `routeOff`: what to do when the server says that it has no such route. */
+const ENGINES: Record<Engine, { flush(attempt: Attempt): Promise<Outcome>; routeOff: string }> = {
+  sglang: { flush: flushSglang, routeOff: 'Check that this is an SGLang server or router, or set "engine".' },
+  vllm: { flush: flushVllm, routeOff: 'Start vLLM with VLLM_SERVER_DEV_MODE=1, which turns on /reset_prefix_cache.' },
+  'llama.cpp': {
+    flush: flushLlama,
+    routeOff: 'Start llama-server with --slot-save-path DIR, which turns on erasing slots.',
   },
-  async vllm({ caller, endpoint, leftMs }) {
-    const result = await caller.ask(endpoint, 'POST', '/reset_prefix_cache?reset_external=true', {
-      timeoutMs: leftMs() + 2000,
-    });
-    const success = succeeded(result) ? dig(parseJson(result.text), 'success') : false;
-    if (success === false) return { refused: result };
-    return success ? {} : { doubt: 'this vLLM answers 200 whether or not it emptied its cache' };
-  },
-  async 'llama.cpp'({ caller, server, endpoint, leftMs }) {
-    const slots = Number(dig(await caller.look(endpoint, '/props'), 'total_slots') ?? 1);
-    for (let slot = 0; slot < slots; slot++) {
-      const result = await caller.ask(endpoint, 'POST', `/slots/${slot}?action=erase`, { timeoutMs: leftMs() + 2000 });
-      if (!succeeded(result)) return { refused: result };
-    }
-    const hostCacheOff = /(--cache-ram|-cram)[ =]0( |$)/.test(server.launch?.command.join(' ') ?? '');
-    return hostCacheOff
-      ? {}
-      : {
-          doubt:
-            'its slots were erased, but unless llama-server runs with --cache-ram 0 it keeps prompts in host memory too, and no route clears that',
-        };
-  },
-  async ollama({ caller, server, endpoint, models, leftMs }) {
-    const loaded = async (): Promise<unknown[]> =>
-      asList(dig(await caller.look(endpoint, '/api/ps'), 'models')).map((entry) => asText(dig(entry, 'name')));
-    // The same options as the requests will have, or the first of them would load the model again.
-    const { options, shift, keep_alive } = server.body;
-    for (const model of models) {
-      const unloading = await caller.ask(endpoint, 'POST', '/api/generate', {
-        body: { model, keep_alive: 0 },
-        timeoutMs: leftMs(),
-      });
-      if (!succeeded(unloading)) return { refused: unloading };
-      // The answer comes before the unload ends.
-      while ((await loaded()).some((name) => name === model || name === `${model}:latest`)) {
-        if (leftMs() === 0) return { refused: { ...unloading, text: `the model ${model} is still loaded` } };
-        await sleep(50, undefined, { signal: caller.signal });
-      }
-      const loading = await caller.ask(endpoint, 'POST', '/api/generate', {
-        body: { model, options: isObject(options) ? options : undefined, shift, keep_alive },
-        timeoutMs: server.timeoutMs,
-      });
-      if (!succeeded(loading)) return { refused: loading };
-    }
-    return {};
-  },
+  ollama: { flush: flushOllama, routeOff: 'Check that the server has this model.' },
 };
 
 /** Tries while the server is busy. Returns why the cache may not be empty, if it may not. */
-export async function flush(
-  engine: Engine,
-  flushing: Omit<Flushing, 'leftMs'>,
-  timeoutMs: number,
-): Promise<string | undefined> {
+export async function flush(engine: Engine, flushing: Flushing, timeoutMs: number): Promise<string | undefined> {
+  const { caller, server, endpoint } = flushing;
   const deadline = performance.now() + timeoutMs;
   const leftMs = (): number => Math.max(0, deadline - performance.now());
+  const post: Attempt['post'] = (route, body) =>
+    caller.ask(endpoint, 'POST', route, { body, timeoutMs: Math.round(leftMs()) + ANSWER_MS });
+  const what = `The server "${server.name}" could not be flushed`;
   for (;;) {
-    const outcome = await FLUSH[engine]({ ...flushing, leftMs });
-    if (!outcome.refused) return outcome.doubt;
-    const { url } = flushing.endpoint;
-    const httpStatus = 'status' in outcome.refused ? outcome.refused.status : undefined;
-    const message = describeResult(outcome.refused);
-    const failed = `The server "${flushing.server.name}" at ${url} could not be flushed`;
-    if (httpStatus && [404, 405, 501].includes(httpStatus))
-      throw new RunError(`${failed}: ${message}.\n${ROUTE_OFF[engine]}`);
-    if (httpStatus === 401 || httpStatus === 403)
-      throw new RunError(
-        `${failed}: ${message}.\nIf it has an admin key, flush through a second server entry with that "api_key".`,
-      );
-    if (leftMs() === 0) {
-      const advice = httpStatus
-        ? 'Stop other traffic to it, or raise the flush\'s "timeout".'
-        : adviceFor({ url, message });
-      throw new RunError(`${failed} within ${formatDuration(timeoutMs)}: ${message}\n${advice}`);
+    const { refused, doubt } = await ENGINES[engine].flush({ ...flushing, leftMs, post });
+    if (!refused) return doubt;
+    const trouble = troubleWith(endpoint, refused);
+    const { httpStatus = 0 } = trouble;
+    if ([404, 405, 501].includes(httpStatus)) throw new RunError(explain(what, trouble, ENGINES[engine].routeOff));
+    if ([401, 403].includes(httpStatus)) {
+      const advice = 'Set "api_key", or for an admin key flush through a second server entry that has it.';
+      throw new RunError(explain(what, trouble, advice));
     }
-    await sleep(Math.min(RETRY_MS, leftMs()), undefined, { signal: flushing.caller.signal });
+    if (leftMs() === 0) {
+      const advice = httpStatus ? 'Stop other traffic to it, or raise the flush\'s "timeout".' : undefined;
+      throw new RunError(explain(`${what} within ${formatDuration(timeoutMs)}`, trouble, advice));
+    }
+    await sleep(Math.min(RETRY_MS, leftMs()), undefined, { signal: caller.signal });
   }
 }

@@ -1,12 +1,22 @@
 import type { Server } from '../core/plan';
+import { originsOf } from './access';
 import type { Hosted } from './simulated';
 
 interface Slot {
   hosted: Hosted;
-  /** What it was started with. */
-  recipe: string;
-  launched: boolean;
-  urls: string[];
+  /** What it was started from. */
+  server: Server;
+}
+
+function recipeOf({ simulate, launch, backends }: Server): string {
+  return JSON.stringify([simulate, launch, backends.length]);
+}
+
+/** Whether a running server must be stopped before this one is used. */
+function displaces(server: Server, running: Server): boolean {
+  if (!server.launch || !running.launch) return false;
+  const sharesPort = originsOf(running).some((origin) => originsOf(server).includes(origin));
+  return server.launch.exclusive || server.name === running.name || sharesPort;
 }
 
 /** Entries of a plan that share their URLs share one process. */
@@ -16,25 +26,21 @@ function slotOf({ name, urls, simulate }: Server): string {
 
 /** The servers that the runner has started: simulators, and those under `launch`. */
 export class Hosts {
-  private readonly slots = new Map<string, Slot & { name: string }>();
+  private readonly slots = new Map<string, Slot>();
 
   /** Starts it if need be, and again if a swept variable has changed what it is started with. */
   async ensure(server: Server, start: () => Promise<Hosted>): Promise<Hosted> {
     const key = slotOf(server);
-    const recipe = JSON.stringify([server.simulate, server.launch, server.backends.length]);
-    const current = this.slots.get(key);
-    if (current?.recipe === recipe) return current.hosted;
-    const urls = server.urls.map(({ url }) => new URL(url).origin);
-    for (const [other, slot] of this.slots) {
-      const inTheWay =
-        server.launch &&
-        slot.launched &&
-        (server.launch.exclusive || slot.name === server.name || slot.urls.some((url) => urls.includes(url)));
-      if (other === key || inTheWay) await this.stop(other);
+    for (const [other, { server: running }] of this.slots) {
+      if (other === key ? recipeOf(running) !== recipeOf(server) : displaces(server, running)) await this.stop(other);
     }
-    const hosted = await start();
-    this.slots.set(key, { hosted, recipe, launched: server.launch !== undefined, urls, name: server.name });
-    return hosted;
+    const slot = this.slots.get(key) ?? { hosted: await start(), server };
+    this.slots.set(key, slot);
+    return slot.hosted;
+  }
+
+  has(hosted: Hosted): boolean {
+    return [...this.slots.values()].some((slot) => slot.hosted === hosted);
   }
 
   death(): string | undefined {

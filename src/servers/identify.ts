@@ -1,10 +1,10 @@
-import { describeResult, succeeded } from '../core/call';
+import { succeeded } from '../core/call';
 import type { Endpoint } from '../core/endpoint';
 import { asCount, asList, asText, dig, parseJson } from '../core/json';
 import type { Engine } from '../core/plan';
 import type { ServerReport } from '../core/summary';
 import type { Caller } from './access';
-import type { Trouble } from './advice';
+import { type Trouble, troubleWith } from './advice';
 
 /** What one URL says of itself. */
 export interface Identity {
@@ -55,7 +55,11 @@ const SGLANG_SETTINGS = [
   'speculative_algorithm',
   'enable_dp_attention',
 ];
-const OWNERS: Record<string, Engine> = { vllm: 'vllm', sglang: 'sglang', llamacpp: 'llama.cpp' };
+const OWNERS = new Map<unknown, Engine>([
+  ['vllm', 'vllm'],
+  ['sglang', 'sglang'],
+  ['llamacpp', 'llama.cpp'],
+]);
 
 function scalars(source: unknown, keys: readonly string[]): Identity['settings'] {
   const entries = keys.map((key) => [key, dig(source, key)] as const);
@@ -108,20 +112,14 @@ export async function identify(caller: Caller, endpoint: Endpoint, told?: Engine
     (entry) => !dig(entry, 'parent'),
   );
   const identity: Identity = {
-    engine: told ?? OWNERS[String(dig(entries[0], 'owned_by'))],
+    engine: told ?? OWNERS.get(dig(entries[0], 'owned_by')),
     models: entries.flatMap((entry) => {
       const id = asText(dig(entry, 'id'));
       return id === undefined ? [] : [{ id, contextLimit: asCount(dig(entry, 'max_model_len')) }];
     }),
     vocabulary: asCount(dig(entries[0], 'meta', 'n_vocab')),
     settings: {},
-    trouble: succeeded(listing)
-      ? undefined
-      : {
-          url: endpoint.url,
-          message: describeResult(listing),
-          httpStatus: 'status' in listing ? listing.status : undefined,
-        },
+    trouble: succeeded(listing) ? undefined : troubleWith(endpoint, listing),
   };
   if ('failure' in listing) return identity;
   for (const engine of identity.engine ? [identity.engine] : (['sglang', 'ollama'] as const)) {

@@ -5,7 +5,7 @@ import type { Address, Engine, Server, Tls } from '../core/plan';
 import type { ServerReport } from '../core/summary';
 import { protocolOf } from '../protocols/table';
 import { type Caller, endpointOf } from './access';
-import { explain } from './advice';
+import { explain, nameModels } from './advice';
 import { type Identity, identify, vllmRanks } from './identify';
 import type { ScrapeTarget } from './scrape';
 import type { Hosted } from './simulated';
@@ -54,10 +54,14 @@ export class Known {
     return this.server.engine ?? this.first('engine');
   }
 
+  get models(): string[] {
+    const listing = [...this.fronts, ...this.backs].find(({ models }) => models.length > 0);
+    return listing?.models.map(({ id }) => id) ?? [];
+  }
+
   /** The server's own default, for requests that name none. */
   get model(): string | undefined {
-    const models = this.fronts[0]?.models.length ? this.fronts[0].models : (this.backs[0]?.models ?? []);
-    return this.server.model ?? (models.length === 1 ? models[0]?.id : undefined);
+    return this.server.model ?? (this.models.length === 1 ? this.models[0] : undefined);
   }
 
   get slots(): number | undefined {
@@ -66,6 +70,11 @@ export class Known {
 
   get settings(): ServerReport['settings'] {
     return Object.assign({}, this.fronts[0]?.settings, this.backs[0]?.settings);
+  }
+
+  /** Why it listed no models. */
+  get trouble(): Identity['trouble'] {
+    return this.first('trouble');
   }
 
   get isRouter(): boolean {
@@ -78,9 +87,8 @@ export class Known {
       contextLimit,
       (models.find(({ id }) => id === model) ?? (models.length === 1 ? models[0] : undefined))?.contextLimit,
     ]);
-    const own = this.server.protocol.startsWith('ollama')
-      ? asCount(dig(this.server.body, 'options', 'num_ctx'))
-      : undefined;
+    const own =
+      protocolOf(this.server).engine === 'ollama' ? asCount(dig(this.server.body, 'options', 'num_ctx')) : undefined;
     const known = [...limits, own].filter((limit) => limit !== undefined);
     return known.length > 0 ? Math.min(...known) : undefined;
   }
@@ -90,10 +98,9 @@ export class Known {
     const { server } = this;
     const needsModel = needs.model && server.model === undefined && !protocolOf(server).can.includes('no-model');
     if (server.preflight || needsModel || needs.ranks) await this.identify();
-    const listed = this.fronts[0]?.models.map(({ id }) => id) ?? [];
-    if (needsModel && listed.length > 1)
+    if (needsModel && this.models.length > 1)
       throw new RunError(
-        `The server "${server.name}" lists several models: ${listed.slice(0, 20).join(', ')}.\nChoose one with "model".`,
+        `The server "${server.name}" lists several models: ${nameModels(this.models)}.\nChoose one with "model".`,
       );
     const ranks = await Promise.all(
       this.endpoints.map((endpoint, index) =>

@@ -2,7 +2,6 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { succeeded } from '../core/call';
 import type { Endpoint } from '../core/endpoint';
 import { messageOf, RunError } from '../core/errors';
 import type { Launch } from '../core/plan';
@@ -13,9 +12,19 @@ import type { Hosted } from './simulated';
 const TAIL_LINES = 15;
 const POLL_MS = 100;
 const GRACE_MS = 15_000;
+const ORPHAN_GRACE_MS = 3000;
 
-/** Kills the server's process group when its input closes, which it does however the runner ends. */
-const WATCHDOG = `process.stdin.on('close', () => { try { process.kill(-process.argv[1], 'SIGKILL') } catch {} }).resume()`;
+/**
+ * Ends the server's process group when its input closes, which it does however the runner ends.
+ * It asks first, since a client such as `docker run` passes on SIGTERM and cannot pass on SIGKILL.
+ */
+const WATCHDOG = `
+  const send = (signal) => { try { process.kill(-process.argv[1], signal) } catch { process.exit() } };
+  process.stdin.resume().on('close', () => {
+    send('SIGTERM');
+    setInterval(() => send(0), ${POLL_MS});
+    setTimeout(() => { send('SIGKILL'); process.exit() }, ${ORPHAN_GRACE_MS});
+  });`;
 
 export interface Launching {
   name: string;
@@ -33,23 +42,31 @@ function signalGroup(pid: number, signal: NodeJS.Signals): boolean {
   }
 }
 
+async function statusOf(caller: Caller, endpoint: Endpoint, route: string): Promise<number> {
+  const result = await caller.ask(endpoint, 'GET', route);
+  return 'status' in result ? result.status : Infinity;
+}
+
+/** Both, since SGLang's router is healthy before it has a worker, and Ollama has no `/health`. */
 async function isReady(caller: Caller, endpoint: Endpoint): Promise<boolean> {
-  const health = await caller.ask(endpoint, 'GET', '/health');
-  if (!('status' in health) || health.status >= 500) return false;
-  if (succeeded(health)) return true;
-  const models = await caller.ask(endpoint, 'GET', '/v1/models');
-  return 'status' in models && models.status < 500;
+  return (await statusOf(caller, endpoint, '/health')) < 500 && (await statusOf(caller, endpoint, '/v1/models')) < 500;
+}
+
+/** A proxy answers with a 5xx of its own where nothing listens. */
+async function isTaken(caller: Caller, endpoint: Endpoint): Promise<boolean> {
+  return (await statusOf(caller, endpoint, '/health')) < (endpoint.proxy ? 500 : Infinity);
 }
 
 /** Starts a server without a shell, in a process group of its own, and waits until it is ready. */
 export async function hostLaunched({ name, launch, endpoints, caller, log }: Launching): Promise<Hosted> {
   for (const endpoint of endpoints) {
-    if ('status' in (await caller.ask(endpoint, 'GET', '/health'))) {
+    if (await isTaken(caller, endpoint)) {
       throw new RunError(
         `The server "${name}" was not launched, because something already answers at ${endpoint.url} and would be measured in its place.\nStop it, or use another port.`,
       );
     }
   }
+  caller.signal?.throwIfAborted();
   const [program = '', ...args] = launch.command;
   log(`$ ${launch.command.join(' ')}`);
   const child = spawn(program, args, {
@@ -78,7 +95,9 @@ export async function hostLaunched({ name, launch, endpoints, caller, log }: Lau
   }
   const closed = once(child, 'close');
   const withTail = (what: string): string =>
-    `The server "${name}" ${what}. The end of its log:\n${tail.map((line) => `  ${line}`).join('\n')}`;
+    [`The server "${name}" ${what}. ${tail.length > 0 ? 'The end of its log:' : 'It printed nothing.'}`, ...tail].join(
+      '\n  ',
+    );
   const running = (): boolean => child.exitCode === null && child.signalCode === null;
   const hosted: Hosted = {
     death: () => (running() ? undefined : withTail(`ended with ${child.signalCode ?? `exit code ${child.exitCode}`}`)),

@@ -3,8 +3,19 @@ import { foldSeries, seriesName } from '../core/series';
 const NAME = /[a-zA-Z_:][\w:]*/y;
 const LABEL = /[ \t]*([a-zA-Z_]\w*)[ \t]*=[ \t]*"/y;
 const AFTER_LABEL = /[ \t]*,?[ \t]*/y;
-/** Ranks that share one batch, and so each report the same figure. */
-const MIRROR_LABELS = new Set(['tp_rank', 'pp_rank', 'moe_ep_rank']);
+const BLANKS = /[ \t]*/y;
+const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
+
+/** Whether samples that differ only by this label report the same thing, so that the highest stands for all. */
+function mirrors(name: string, label: string): boolean {
+  // The ranks that share one batch.
+  if (['tp_rank', 'pp_rank', 'moe_ep_rank'].includes(label)) return true;
+  // SGLang lists a queue's total beside its parts.
+  if (label === 'priority') return /^sglang[:_]num_\w+_reqs$/.test(name);
+  // Each MIG instance repeats its whole GPU's power, under the labels of its own pod.
+  const wholeGpu = name === 'DCGM_FI_DEV_POWER_USAGE' || name === 'DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION';
+  return wholeGpu && !['gpu', 'UUID', 'Hostname'].includes(label);
+}
 
 interface Sample {
   name: string;
@@ -23,7 +34,8 @@ function sampleOf(line: string): Sample | undefined {
   if (!name || name.endsWith('_bucket') || name.endsWith('_created')) return undefined;
   let at = name.length;
   let identity = '';
-  while (line[at] === ' ' && line[at + 1] === '{') at++;
+  const blanks = matchAt(BLANKS, line, at)?.[0].length ?? 0;
+  if (line[at + blanks] === '{') at += blanks;
   if (line[at] === '{') {
     for (at++; ; at += matchAt(AFTER_LABEL, line, at)?.[0].length ?? 0) {
       const label = matchAt(LABEL, line, at);
@@ -32,13 +44,13 @@ function sampleOf(line: string): Sample | undefined {
       for (at = start; at < line.length && line[at] !== '"'; at++) if (line[at] === '\\') at++;
       // A summary's quantiles cannot be added up.
       if (label[1] === 'quantile') return undefined;
-      if (!MIRROR_LABELS.has(label[1] as string)) identity += `${label[1]}="${line.slice(start, at)}"`;
+      if (!mirrors(name, label[1] as string)) identity += `${label[1]}="${line.slice(start, at)}"`;
       at++;
     }
     if (line[at++] !== '}') return undefined;
   }
   const [text = ''] = line.slice(at).trim().split(/[ \t]/, 1);
-  const value = text && /[ \t]/.test(line[at] ?? '') ? Number(text) : Number.NaN;
+  const value = NUMBER.test(text) && /[ \t]/.test(line[at] ?? '') ? Number(text) : Number.NaN;
   return Number.isFinite(value) ? { name: seriesName(name), identity, value } : undefined;
 }
 
@@ -52,5 +64,6 @@ export function parsePrometheus(text: string): Record<string, number> {
     values.set(sample.identity, Math.max(sample.value, values.get(sample.identity) ?? -Infinity));
     series.set(sample.name, values);
   }
-  return Object.fromEntries([...series].map(([name, values]) => [name, foldSeries(name, [...values.values()])]));
+  const folded = [...series].map(([name, values]) => [name, foldSeries(name, [...values.values()])] as const);
+  return Object.fromEntries(folded.filter(([, value]) => Number.isFinite(value)));
 }

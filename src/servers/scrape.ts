@@ -1,5 +1,5 @@
 import { describeResult, succeeded } from '../core/call';
-import type { Endpoint } from '../core/endpoint';
+import { type Endpoint, pathUnder } from '../core/endpoint';
 import type { ScrapeRecord } from '../core/record';
 import type { Caller } from './access';
 import { parsePrometheus } from './prometheus';
@@ -15,7 +15,7 @@ export interface ScrapeTarget {
 
 export type Scrape = Pick<ScrapeRecord, 'url' | 'values' | 'error'>;
 
-export async function scrape(caller: Caller, { endpoint, path }: ScrapeTarget): Promise<Scrape> {
+async function scrape(caller: Caller, { endpoint, path }: Omit<ScrapeTarget, 'intervalMs'>): Promise<Scrape> {
   const url = new URL(endpoint.url).origin + path;
   const result = await caller.exact(endpoint, 'GET', path, { timeoutMs: TIMEOUT_MS });
   if (!succeeded(result)) return { url, error: describeResult(result) };
@@ -23,6 +23,11 @@ export async function scrape(caller: Caller, { endpoint, path }: ScrapeTarget): 
   const count = Object.keys(values).length;
   if (count > MOST_SERIES) return { url, error: `it has ${count} series, over the limit of ${MOST_SERIES}` };
   return count > 0 ? { url, values } : { url, error: 'the answer holds no Prometheus samples' };
+}
+
+/** An engine's own `/metrics`, once. */
+export function scrapeOwn(caller: Caller, endpoint: Endpoint): Promise<Scrape> {
+  return scrape(caller, { endpoint, path: pathUnder(endpoint.url, '/metrics') });
 }
 
 /** Scrapes some URLs in rounds, on the main thread, so that no stream waits for it. */

@@ -6,8 +6,16 @@ export type Log = keyof Offsets;
 
 export const LOGS: readonly Log[] = ['requests', 'sessions', 'metrics'];
 
+/** The files that are made from a run, most important first. */
+export const REPORT_NAMES = ['summary.json', 'junit.xml', 'summary.md', 'summary.csv', 'report.html'] as const;
+
 export function logPath(directory: string, log: Log | 'trials'): string {
   return join(directory, `${log}.jsonl`);
+}
+
+/** What a kill during `replaceFile` leaves behind. */
+export function isTemporary(name: string): boolean {
+  return /\.\d+\.tmp$/.test(name);
 }
 
 /** A reader finds the old file or the new one, never a part. Renaming is atomic on NFS too. */

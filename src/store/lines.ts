@@ -23,6 +23,17 @@ export function* readChunks(path: string, from = 0, until = Infinity): Generator
   }
 }
 
+/** The bytes of a file's first lines. */
+export function sizeOfLines(path: string, count: number): number {
+  let [size, left] = [0, count];
+  for (const chunk of readChunks(path)) {
+    let end = 0;
+    for (; left > 0 && end < chunk.length; left--) end = chunk.indexOf(0x0a, end) + 1;
+    size += end;
+  }
+  return size;
+}
+
 function lineAt(path: string, position: number): number {
   let line = 1;
   for (const chunk of readChunks(path, 0, position)) line += chunk.toString('latin1').split('\n').length - 1;

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, statSync, utimes, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { InputError } from '../core/errors';
@@ -8,9 +8,18 @@ const REFRESH_MS = 5000;
 /** A holder on another machine cannot be asked, so its lock lapses this long after it was last refreshed. */
 const LAPSE_MS = 60_000;
 
+/** Empty if it is not there. Both a lock and a process can go at any moment. */
+function contentOf(path: string): string {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
 /** On Linux, tells a process from a later one with the same id, and from its own remains. */
 function birthOf(pid: number): string | null {
-  const stat = existsSync(`/proc/${pid}/stat`) ? readFileSync(`/proc/${pid}/stat`, 'utf8') : '';
+  const stat = contentOf(`/proc/${pid}/stat`);
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
   return fields[0] === 'Z' ? null : (fields[19] ?? null);
 }
@@ -27,25 +36,28 @@ function isAlive(pid: number, birth: unknown): boolean {
 /** Who holds a run directory, if a live run does. */
 export function holderOf(directory: string): string | undefined {
   const path = join(directory, 'lock');
-  if (!existsSync(path)) return undefined;
-  const holder = parseJson(readFileSync(path, 'utf8'));
+  const holder = parseJson(contentOf(path));
   const [pid, host] = [Number(dig(holder, 'pid')), dig(holder, 'host')];
   if (!pid) return undefined;
-  const alive =
-    host === hostname() ? isAlive(pid, dig(holder, 'birth')) : Date.now() - statSync(path).mtimeMs < LAPSE_MS;
+  const refreshedMs = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const alive = host === hostname() ? isAlive(pid, dig(holder, 'birth')) : Date.now() - refreshedMs < LAPSE_MS;
   return alive ? `process ${pid} on ${host}` : undefined;
+}
+
+export function requireFree(directory: string): void {
+  const holder = holderOf(directory);
+  if (holder) throw new InputError({ file: directory, message: `a live run holds this directory: ${holder}` });
 }
 
 /** Returns what releases it. */
 export function takeLock(directory: string): () => void {
   const path = join(directory, 'lock');
-  const holder = holderOf(directory);
-  if (holder) throw new InputError({ file: directory, message: `a live run holds this directory: ${holder}` });
+  requireFree(directory);
   rmSync(path, { force: true });
   writeFileSync(path, JSON.stringify({ pid: process.pid, host: hostname(), birth: birthOf(process.pid) }), {
     flag: 'wx',
   });
-  const refresh = setInterval(() => existsSync(path) && utimesSync(path, new Date(), new Date()), REFRESH_MS).unref();
+  const refresh = setInterval(() => utimes(path, new Date(), new Date(), () => {}), REFRESH_MS).unref();
   return () => {
     clearInterval(refresh);
     rmSync(path, { force: true });

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import {
   appendFileSync,
   closeSync,
@@ -6,24 +7,24 @@ import {
   existsSync,
   fstatSync,
   fsyncSync,
+  ftruncateSync,
   mkdirSync,
   openSync,
   readdirSync,
   rmSync,
-  truncateSync,
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { InputError, messageOf, RunError } from '../core/errors';
 import type { Manifest, Offsets, StoredTrial, TrialEnd, TrialStart } from '../core/manifest';
-import type { Summary } from '../core/summary';
-import { jsonText, LOGS, type Log, logPath, replaceFile } from './files';
+import { isTemporary, jsonText, LOGS, type Log, logPath, replaceFile } from './files';
+import { sizeOfLines } from './lines';
 import { takeLock } from './lock';
 import { isDirectory } from './read';
 
 /** Given back when the disk is full, so that the manifest and the summary can still be written. */
-const RESERVE_BYTES = 512 * 1024;
+const RESERVE = { name: '.reserve', bytes: 512 * 1024 };
 
 /** `allowed`: what other shards may already have put there. */
 export function requireEmpty(directory: string, allowed: readonly string[] = []): void {
@@ -41,24 +42,26 @@ export function requireEmpty(directory: string, allowed: readonly string[] = [])
 /** Holds a run directory and writes to it. A trial is the unit of recovery: its end is logged only once it is on disk. */
 export class RunWriter {
   private readonly release: () => void;
-  private torn?: unknown;
-  private readonly files: Record<Log | 'trials', number>;
+  private readonly files = new Map<Log | 'trials', number>();
+  private failure?: RunError;
 
   constructor(readonly directory: string) {
     try {
       mkdirSync(directory, { recursive: true });
+      this.release = takeLock(directory);
     } catch (error) {
-      throw new InputError({ file: directory, message: `cannot make the run directory: ${messageOf(error)}` });
+      if (error instanceof InputError) throw error;
+      throw new InputError({ file: directory, message: `cannot write the run directory: ${messageOf(error)}` });
     }
-    this.release = this.guard(() => takeLock(directory));
-    const open = (log: Log | 'trials'): number => this.guard(() => openSync(logPath(directory, log), 'a'));
-    this.files = {
-      requests: open('requests'),
-      sessions: open('sessions'),
-      metrics: open('metrics'),
-      trials: open('trials'),
-    };
-    this.guard(() => writeFileSync(this.path('.reserve'), Buffer.alloc(RESERVE_BYTES, 1)));
+    process.on('exit', this.close);
+    for (const name of readdirSync(directory).filter(isTemporary)) this.remove(name);
+    try {
+      // Random, or a file system that compresses would hold nothing back.
+      writeFileSync(this.path(RESERVE.name), randomBytes(RESERVE.bytes));
+    } catch {
+      // A small run may fit where the reserve does not.
+      this.freeReserve();
+    }
   }
 
   path(name: string): string {
@@ -69,18 +72,24 @@ export class RunWriter {
     this.guard(() => replaceFile(this.path(name), content));
   }
 
+  remove(name: string): void {
+    rmSync(this.path(name), { force: true });
+  }
+
   writeManifest(manifest: Manifest): void {
     this.write('manifest.json', jsonText(manifest));
   }
 
+  /** All of the lines or none. After a failure nothing more is logged, so no trial can end with a hole in it. */
   append(log: Log | 'trials', lines: string | Uint8Array): void {
-    // After a write that failed half way, another would run on from its torn line.
-    if (this.torn) throw this.torn;
+    if (this.failure) throw this.failure;
+    const size = this.sizeOf(log);
     try {
-      this.guard(() => appendFileSync(this.files[log], lines));
+      appendFileSync(this.file(log), lines);
     } catch (error) {
-      this.torn = error;
-      throw error;
+      this.failure = this.faultFor(error);
+      ftruncateSync(this.file(log), size);
+      throw this.failure;
     }
   }
 
@@ -89,55 +98,57 @@ export class RunWriter {
   }
 
   endTrial(end: Omit<TrialEnd, 'event' | 'offsets'>): TrialEnd {
-    this.guard(() => LOGS.map((log) => fsyncSync(this.files[log])));
+    for (const log of LOGS) this.guard(() => fsyncSync(this.file(log)));
     const event = this.log<TrialEnd>({ event: 'end', ...end, offsets: this.offsets() });
-    this.guard(() => fsyncSync(this.files.trials));
+    this.guard(() => fsyncSync(this.file('trials')));
     return event;
   }
 
-  /** Keeps these trials, and moves whatever came after them to `abandoned/`, so that nothing counts twice or is lost. */
+  /** Keeps the first trials, and moves whatever came after them to `abandoned/`, so that nothing counts twice or is lost. */
   async keepOnly(trials: readonly StoredTrial[]): Promise<void> {
-    const sizes = this.offsets();
-    const lines = trials.flatMap(({ start, end }) => [start, end]).map((event) => `${JSON.stringify(event)}\n`);
-    closeSync(this.files.trials);
-    this.write('trials.jsonl', lines.join(''));
-    this.files.trials = openSync(logPath(this.directory, 'trials'), 'a');
-    for (const log of LOGS) {
-      const [path, start] = [logPath(this.directory, log), trials.at(-1)?.end?.offsets[log] ?? 0];
-      if (sizes[log] <= start) continue;
-      mkdirSync(this.path('abandoned'), { recursive: true });
-      await pipeline(
-        createReadStream(path, { start }),
-        createWriteStream(this.path(`abandoned/${Date.now()}-${log}.jsonl`)),
-      );
-      truncateSync(path, start);
-    }
-  }
-
-  /** When the reports did not fit: leaves none that says the run went well, and says what happened if there is room. */
-  retract(reports: readonly string[], manifest: Manifest, summary: Summary): void {
-    for (const name of reports) rmSync(this.path(name), { force: true });
-    try {
-      this.writeManifest(manifest);
-      this.write('summary.json', jsonText(summary));
-    } catch {
-      // The caller is already reporting that the disk is full.
-    }
+    const stamp = Date.now();
+    // The trials go first, so that a kill in between leaves none that points past the end of a log.
+    await this.abandon('trials', sizeOfLines(logPath(this.directory, 'trials'), 2 * trials.length), stamp);
+    for (const log of LOGS) await this.abandon(log, trials.at(-1)?.end?.offsets[log] ?? 0, stamp);
   }
 
   freeReserve(): void {
-    rmSync(this.path('.reserve'), { force: true });
+    this.remove(RESERVE.name);
   }
 
-  close(): void {
-    for (const file of Object.values(this.files)) closeSync(file);
+  /** Synchronous, so that it can run as the process exits. */
+  readonly close = (): void => {
+    process.off('exit', this.close);
+    for (const file of this.files.values()) closeSync(file);
     this.freeReserve();
     this.release();
+  };
+
+  private async abandon(log: Log | 'trials', start: number, stamp: number): Promise<void> {
+    if (this.sizeOf(log) <= start) return;
+    const copy = `abandoned/${stamp}-${log}.jsonl`;
+    try {
+      mkdirSync(this.path('abandoned'), { recursive: true });
+      await pipeline(createReadStream(logPath(this.directory, log), { start }), createWriteStream(this.path(copy)));
+      ftruncateSync(this.file(log), start);
+    } catch (error) {
+      this.remove(copy);
+      throw this.faultFor(error);
+    }
+  }
+
+  private file(log: Log | 'trials'): number {
+    const file = this.files.get(log) ?? this.guard(() => openSync(logPath(this.directory, log), 'a'));
+    this.files.set(log, file);
+    return file;
+  }
+
+  private sizeOf(log: Log | 'trials'): number {
+    return fstatSync(this.file(log)).size;
   }
 
   private offsets(): Offsets {
-    const size = (log: Log): number => fstatSync(this.files[log]).size;
-    return { requests: size('requests'), sessions: size('sessions'), metrics: size('metrics') };
+    return { requests: this.sizeOf('requests'), sessions: this.sizeOf('sessions'), metrics: this.sizeOf('metrics') };
   }
 
   private log<Event>(event: Event): Event {
@@ -149,10 +160,13 @@ export class RunWriter {
     try {
       return write();
     } catch (error) {
-      if (error instanceof InputError) throw error;
-      throw new RunError(
-        `cannot write to ${this.directory}: ${messageOf(error)}. Make room, then go on with \`runner resume\`.`,
-      );
+      throw this.faultFor(error);
     }
+  }
+
+  private faultFor(error: unknown): RunError {
+    return new RunError(
+      `The run could not write to ${this.directory}: ${messageOf(error)}.\nMake room, then go on with \`runner resume\`.`,
+    );
   }
 }
