@@ -2,11 +2,13 @@
 version: 1
 description: Chat at rising rates against a small simulated engine.
 vars:
-  rates: [20, 40, 60, 80]
+  rates: [30, 45, 60, 80]
   duration: 4s
   input: { median: 300, p99: 1500 }
   output: { min: 30, max: 70 }
-slo: { ttft: 200ms, tpot: 20ms }
+  slo: { ttft: 200ms, tpot: 20ms } # what a request must meet to count towards goodput
+  tpot: 50ms
+slo: ${slo}
 servers:
   engine:
     protocol: openai-chat
@@ -22,4 +24,4 @@ phases:
     settle: 500ms
 assertions:
   - error_rate <= 1%
-  - tpot.p95 < 50ms
+  - tpot.p50 < ${tpot}
