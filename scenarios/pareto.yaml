@@ -5,7 +5,8 @@ description: Three request shapes against six concurrencies.
 vars:
   url: http://127.0.0.1:8000
   model: "" # empty: the one that the server lists
-  shape: { in: 1024, out: 128 } # swept below; --set with a list replaces the sweep
+  shapes: [{ in: 256, out: 256 }, { in: 1024, out: 128 }, { in: 4096, out: 64 }] # tokens
+  shape: { in: 256, out: 16 } # for the warm-up; the sweep then replaces it
   clients: [1, 4, 8, 16, 32, 64]
   requests_per_client: 4
 servers:
@@ -19,7 +20,5 @@ workloads:
 phases:
   - { warmup: fixed, requests: 4, concurrency: 4 }
   - run: fixed
-    sweep:
-      shape: [{ in: 256, out: 256 }, { in: 1024, out: 128 }, { in: 4096, out: 64 }]
-      concurrency: ${clients}
+    sweep: { shape: "${shapes}", concurrency: "${clients}" }
     requests: { per_user: "${requests_per_client}" }

@@ -51,7 +51,11 @@ const SCENARIOS = {
   'agent-sessions': {
     vars: { agents: 2, turns: 3, tool_result: 376, output: 8, tool_time: '10ms', spread: '10ms' },
     shows({ records, directory }) {
-      expect(distinct(records.map((record) => record.params.history))).toEqual(['full', 'session', 'streaming-session']);
+      expect(distinct(records.map((record) => record.params.history))).toEqual([
+        'full',
+        'session',
+        'streaming-session',
+      ]);
       expect(records).toHaveLength(3 * 2 * 3);
       expect(column(records, 'input_tokens')).toEqual(records.map(({ turn }) => 2048 + 384 * turn));
       // Each of the six turns has one answer, whoever kept the history.
@@ -129,7 +133,16 @@ const SCENARIOS = {
     },
   },
   'soak-and-spike': {
-    vars: { slo, rate: 40, spike_rate: 400, soak: '200ms', spike: '200ms', recovery: '200ms', window: '300ms', output: 4 },
+    vars: {
+      slo,
+      rate: 40,
+      spike_rate: 400,
+      soak: '200ms',
+      spike: '200ms',
+      recovery: '200ms',
+      window: '300ms',
+      output: 4,
+    },
     shows({ point: { by, counts }, summary }) {
       expect(column(by.stage, 'stage')).toEqual(['soak', 'spike', 'recovery']);
       const [soak, spike, recovery] = by.stage.map((stage) => stage.counts.total);
@@ -153,7 +166,12 @@ const SCENARIOS = {
     },
   },
   mix: {
-    vars: { rate: 400, requests: 20, cancel: { share: '100%', after: '10ms' }, weights: { chat: 2, support: 1, documents: 1 } },
+    vars: {
+      rate: 400,
+      requests: 20,
+      cancel: { share: '100%', after: '10ms' },
+      weights: { chat: 2, support: 1, documents: 1 },
+    },
     shows({ point, records }) {
       expect(distinct(records.map((record) => `${record.workload} ${record.status}`)).sort()).toEqual([
         'chat cancelled',
@@ -168,8 +186,8 @@ const SCENARIOS = {
     vars: { batch: [1, 8], passage: 10, requests: 2 },
     shows({ summary: { points } }) {
       expect(column(points, 'phase')).toEqual(['embed', 'embed', 'rerank', 'rerank']);
-      // The query is read again with each passage.
-      expect(metric(points, 'input_tokens', 'mean')).toEqual([10, 80, 20, 160]);
+      // The query's 16 tokens are read again with each passage.
+      expect(metric(points, 'input_tokens', 'mean')).toEqual([10, 80, 26, 208]);
     },
   },
   images: {
@@ -195,7 +213,11 @@ const SCENARIOS = {
     },
   },
   pareto: {
-    vars: { shape: [8, 16, 32].map((tokens) => ({ in: tokens, out: 2 })), clients: [1, 2, 3, 4, 5, 6], requests_per_client: 1 },
+    vars: {
+      shapes: [8, 16, 32].map((tokens) => ({ in: tokens, out: 2 })),
+      clients: [1, 2, 3, 4, 5, 6],
+      requests_per_client: 1,
+    },
     shows({ summary: { points } }) {
       const grid = [8, 16, 32].flatMap((tokens) => [1, 2, 3, 4, 5, 6].map((clients) => [tokens, clients]));
       expect(points.map(({ metrics, counts }) => [metrics.input_tokens.mean, counts.ok])).toEqual(grid);

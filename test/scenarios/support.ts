@@ -40,9 +40,7 @@ export function azureLengths(text) {
 }
 
 export function lengthsByRow(records) {
-  return records
-    .toSorted((a, b) => a.session - b.session)
-    .map((record) => [record.input_tokens, record.output_tokens]);
+  return records.toSorted((a, b) => a.session - b.session).map((record) => [record.input_tokens, record.output_tokens]);
 }
 
 /** The share of a Mooncake file's input tokens that lie in blocks which an earlier row has sent. */

@@ -32,7 +32,7 @@ export function llamaArguments(model: string, port: number | string, extra: stri
   ];
 }
 
-async function freePort() {
+export async function freePort() {
   const probe = createServer().listen(0, '127.0.0.1');
   await once(probe, 'listening');
   const { port } = probe.address() as AddressInfo;
