@@ -88,7 +88,7 @@ describe('a point', () => {
     const page = html(records, { settle_ms: 20_000 });
     const [{ boxes }] = chartsIn(page).find(({ title }) => title === 'TTFT').series;
     expect(boxes.reduce((sum, box) => sum + box[3], 0)).toBe(799);
-    expect(textOf(page)).toMatch(/Slowest requests [^0-9]+ trial 0 session 700 turn 0 timeout 70.0s 5.00s/);
+    expect(textOf(page)).toMatch(/Slowest requests [A-Za-z2 ]+ trial 0 session 700 turn 0 timeout 70.0s 5.00s/);
   });
 
   test('its waterfall splits a request into wait, first token and decoding', () => {
@@ -130,6 +130,17 @@ test('a run with no points gives its error, line by line', () => {
   const html = renderHtml(runOf({ verdict: 'error', error: 'The server died.\nout of memory' }));
   expect(html).toContain('The server died.\nout of memory');
   expect(textOf(html)).toContain('Nothing was measured.');
+});
+
+test('says when background load ran beside a phase', () => {
+  const plan = {
+    phases: [{ run: 'chat', name: 'steady', background: [{ run: 'batch', concurrency: 8 }] }, { run: 'chat' }],
+  };
+  const points = ['steady', 'chat'].map((phase) => point({}, served(4, 4), { phase }));
+  const text = textOf(renderHtml(runOf({ points }, { manifest: { plan } })));
+  expect(text.match(/\w+ Beside each trial.*?\]/g)).toEqual([
+    expect.stringMatching(/^steady .*run=batch concurrency=8/),
+  ]);
 });
 
 test('a search and a baseline', () => {

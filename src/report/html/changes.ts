@@ -53,12 +53,12 @@ export function baselineSection({ assertions }: Summary, bytes: number): Content
     {
       title: 'Check',
       words: true,
-      cell: ({ result }) => html`<code>${clip(result.check, 160)}</code><small>${labelOf(result)}</small>`,
+      cell: ({ result, baseline }) =>
+        html`<code>${clip(result.check, 160)}</code><small>${labelOf(result)}, ${baseline.trials.join(' and ')} trials${baseline.paired && ', paired'}</small>`,
     },
     { title: 'Baseline', cell: ({ baseline, unit }) => formatValue(baseline.value, unit) },
     { title: 'Now', cell: ({ result, unit }) => formatValue(result.value, unit) },
     ...changeColumns(rows, 'Interval'),
-    { title: 'Trials', cell: ({ baseline }) => `${baseline.trials.join(' and ')}${baseline.paired ? ', paired' : ''}` },
   ];
   return (
     rows.length > 0 &&

@@ -14,7 +14,7 @@ import { settingSection, timeText } from './setting';
 import { checksSection, doubtsSection, errorsSection, verdictBanner } from './verdict';
 
 /** Each part's allowance. With the script and the parts of fixed size, they come to under 2 MB. */
-const BYTES = { checks: 70_000, doubts: 20_000, baseline: 70_000, results: 560_000, detail: 820_000, plan: 30_000 };
+const BYTES = { checks: 70_000, doubts: 20_000, baseline: 70_000, results: 560_000, detail: 760_000, plan: 30_000 };
 
 function resultsSection(results: Result[]): Content {
   const parts = asManyAsFit(results, BYTES.results, (result) =>

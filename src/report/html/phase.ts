@@ -1,6 +1,6 @@
 // A phase's points side by side, and what they show.
 import type { PointSummary } from '../../core/summary';
-import { DASH, formatShare, formatValue, paramsLabel } from '../format';
+import { DASH, formatParam, formatShare, formatValue, paramsLabel } from '../format';
 import { PALETTE_SIZE } from './chart';
 import { badge, type Column, type Content, clip, html, type Markup, note, table } from './markup';
 import {
@@ -102,11 +102,13 @@ export function phaseResult(name: string, points: PointSummary[], index: RunInde
     },
     ...figureColumns(points),
   ];
+  const background = index.background(name);
   const outlines = points.flatMap((point) => index.outline(point) ?? []);
   return {
     findings: finding ? [`${clip(name, 80)} · ${finding}`] : [],
     render: (bytes) => html`<h3>${clip(name, 80)}${!mixed && html` ${badge('plain', 'simulated')}`}</h3>
-      ${points.length > 1 && sweepCharts(sweep, outlines, bytes / 2)}
+      ${background && note(`Beside each trial ran background load, which none of these figures count: ${clip(formatParam(background))}`)}
+      ${points.length > (sweep.loadKey ? 1 : 3) && sweepCharts(sweep, outlines, bytes / 2)}
       ${
         several && [
           standingsTable(sweep, standings, measure, bytes / 8),

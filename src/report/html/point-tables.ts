@@ -51,7 +51,7 @@ export function slowestTable(records: SentRecord[]): Content {
       { title: 'Id', words: true, cell: ({ id, server_request_id }) => clip(id ?? server_request_id ?? '', 60) },
       { title: 'Status', words: true, cell: ({ status }) => status },
       { title: 'Sent at', cell: ({ sent_ms }) => formatValue(sent_ms, 'ms') },
-      { title: 'End to end', cell: ({ e2e_ms }) => formatValue(e2e_ms, 'ms') },
+      { title: 'E2E', cell: ({ e2e_ms }) => formatValue(e2e_ms, 'ms') },
       { title: 'TTFT', cell: ({ ttft_ms }) => formatValue(ttft_ms, 'ms') },
       { title: 'TPOT', cell: ({ tpot_ms }) => formatValue(tpot_ms, 'ms') },
       { title: 'Input', cell: ({ input_tokens }) => formatValue(input_tokens, 'tokens') },

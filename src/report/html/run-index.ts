@@ -2,6 +2,7 @@
 import type { PointName } from '../../core/comparison';
 import type { RunView } from '../../core/manifest';
 import type { PointOutline } from '../../core/outline';
+import type { Json, JsonObject } from '../../core/record';
 import type { CheckVerdict, PointSummary } from '../../core/summary';
 import { worstFirst } from '../findings';
 import { pointLabel } from '../format';
@@ -30,7 +31,10 @@ export class RunIndex {
   private readonly outlines = new Map<string, PointOutline | undefined>();
   private readonly verdicts: Map<string, CheckVerdict | undefined>;
 
+  private readonly writtenPhases: JsonObject[];
+
   constructor({ manifest, summary }: RunView) {
+    this.writtenPhases = (manifest.plan as { phases?: JsonObject[] }).phases ?? [];
     for (const { name, points } of manifest.outline.phases) {
       for (const point of points) this.outlines.set(nameKey({ phase: name, params: point.params }), point);
     }
@@ -44,6 +48,11 @@ export class RunIndex {
 
   outline(point: PointName): PointOutline | undefined {
     return this.outlines.get(nameKey(point));
+  }
+
+  /** A phase's `background`, as the plan has it. */
+  background(phase: string): Json | undefined {
+    return this.writtenPhases.find(({ name, run }) => run !== undefined && (name ?? run) === phase)?.background;
   }
 
   /** The worst verdict of the point's checks; undefined if it has none. */

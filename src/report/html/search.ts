@@ -59,14 +59,16 @@ export function searchResult(search: SearchSummary, index: RunIndex): Result {
     {
       title: 'Outcome',
       words: true,
-      cell: (probe) => [probe.holds ? badge('good', 'held') : badge('bad', 'did not hold'), pointMarks(probe)],
+      cell: (probe) => [probe.holds ? badge('good', 'held') : badge('bad', 'did not hold'), pointMarks(probe, false)],
     },
     ...figureColumns(probes),
   ];
   const holds = outline?.search?.holds.map(({ text }, i) => html`${i > 0 && ' and '}<code>${clip(text, 160)}</code>`);
   return {
     findings: [`${labelOf(search)} · ${searchSentence(search)}`],
-    render: (bytes) => html`<h3>${labelOf(search)}</h3>
+    render: (
+      bytes,
+    ) => html`<h3>${labelOf(search)}${probes.some((probe) => probe.simulated) && html` ${badge('plain', 'simulated')}`}</h3>
       <p>A search for the highest ${search.key}${holds && html` with ${holds}`}. <b>${searchSentence(search)}</b></p>
       ${figures(searchFigures(search, outline))}${table(probes, columns, { bytes: bytes / 3 })}`,
   };

@@ -26,7 +26,7 @@ body { margin: 0; background: var(--page); color: var(--ink); font: 15px/1.5 sys
 main { max-width: 1180px; margin: 0 auto; padding: 28px 24px; }
 h1 { margin: 0; font-size: 26px; line-height: 1.25; }
 h2 { margin: 34px 0 10px; font-size: 19px; }
-h3 { margin: 26px 0 8px; font-size: 16px; }
+h3 { margin: 26px 0 8px; font-size: 16px; } h2 + h3 { margin-top: 0; }
 h4 { margin: 0 0 4px; font-size: 14px; }
 p { margin: 8px 0; }
 a { color: var(--c-0); text-decoration: none; } a:hover { text-decoration: underline; }
@@ -37,18 +37,20 @@ header { display: flex; flex-wrap: wrap; gap: 6px 24px; justify-content: space-b
 nav { display: flex; flex-wrap: wrap; gap: 2px 16px; font-size: 14px; }
 .note, figcaption, footer, dt, th, small { color: var(--c-muted); font-size: 13px; }
 footer { margin-top: 40px; }
-figure, pre, .scroll, .facts, .point, .doubts { background: var(--card); border: 1px solid var(--line); border-radius: 8px; }
+figure, pre, .scroll, .facts, .point, .entries { background: var(--card); border: 1px solid var(--line); border-radius: 8px; }
 .verdict { margin: 16px 0 0; padding: 14px 18px; border-radius: 8px; border-left: 5px solid var(--tone); background: color-mix(in srgb, var(--tone) 10%, var(--card)); }
 .verdict h2 { margin: 0; font-size: 22px; color: var(--tone); }
 .verdict p, .verdict ul { margin: 4px 0 0; } .verdict ul { padding-left: 20px; }
 .badge { padding: 1px 8px; border-radius: 10px; font-size: 12px; font-weight: 600; white-space: nowrap; color: var(--tone); background: color-mix(in srgb, var(--tone) 13%, transparent); }
 * + .badge { margin-left: 6px; } h1 .badge { vertical-align: middle; }
-.doubts { margin: 0; padding: 0; list-style: none; font-size: 14px; }
-.doubts li { padding: 8px 14px; } .doubts li + li { border-top: 1px solid var(--line); }
-.doubts small, td small { display: block; }
-.scroll { margin: 10px 0; overflow: auto; max-height: 640px; }
+.entries { margin: 0; padding: 0; list-style: none; font-size: 14px; }
+.entries li { padding: 8px 14px; } .entries li + li { border-top: 1px solid var(--line); }
+.check { display: flex; flex-wrap: wrap; gap: 2px 12px; align-items: baseline; } .check span:last-child { margin-left: auto; color: var(--c-muted); }
+.entries small, td small { display: block; }
+.scroll { margin: 10px 0; overflow: auto; max-height: 720px; }
 table { width: 100%; border-collapse: collapse; font-size: 13.5px; font-variant-numeric: tabular-nums; }
-th, td { padding: 6px 12px; text-align: right; vertical-align: baseline; white-space: nowrap; overflow-wrap: normal; }
+th:first-child, td:first-child { padding-left: 14px; } th:last-child, td:last-child { padding-right: 14px; }
+th, td { padding: 6px 8px; text-align: right; vertical-align: baseline; white-space: nowrap; overflow-wrap: normal; }
 th { position: sticky; top: 0; background: var(--card); font-weight: 600; white-space: normal; vertical-align: bottom; }
 td { border-top: 1px solid var(--line); }
 .w { text-align: left; }
@@ -57,7 +59,7 @@ tbody tr:hover { background: color-mix(in srgb, var(--c-0) 5%, transparent); }
 .bar { display: inline-block; width: 120px; margin-right: 8px; } .bar i { display: block; height: 10px; border-radius: 2px; background: var(--tone); }
 .interval { display: block; color: var(--tone); overflow: visible; }
 dl, dd { margin: 0; }
-.tiles { display: flex; flex-wrap: wrap; gap: 10px 30px; margin: 12px 0; }
+.tiles { display: flex; flex-wrap: wrap; gap: 10px 24px; margin: 12px 0; }
  .tiles dd { font-size: 19px; font-weight: 600; }
 .facts { margin: 10px 0; padding: 8px 14px; font-size: 14px; }
 .facts div { display: grid; grid-template-columns: minmax(90px, 18%) 1fr; gap: 12px; padding: 2px 0; align-items: baseline; }
@@ -76,8 +78,9 @@ details:not(.point) > summary { color: var(--c-muted); font-size: 14px; }
 .point > summary { padding: 9px 14px; } .point > summary small { margin-left: 12px; }
 .point > div { padding: 4px 16px 12px; border-top: 1px solid var(--line); }
 @media (max-width: 600px) {
+  .check span:last-child { margin: 0; width: 100%; }
   main { padding: 16px 10px; } .point > div { padding: 4px 6px; } figure { padding: 10px 8px; }
-  th, td { padding: 6px 8px; } .point > summary small { display: block; margin: 0; }
+  .point > summary small { display: block; margin: 0; }
 }
 @media print { nav { display: none; } .scroll { max-height: none; } }
 `;

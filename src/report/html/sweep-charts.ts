@@ -32,7 +32,8 @@ function latencyMeasures(points: PointSummary[], outlines: PointOutline[]): Meas
   const distinct = new Map([...checked, ...usual].map(({ metric, stat }) => [`${metric}.${stat}`, { metric, stat }]));
   return [...distinct.values()]
     .filter((measure) => points.some((point) => measured(point, measure) !== null))
-    .slice(0, LATENCY_CHARTS);
+    .slice(0, LATENCY_CHARTS)
+    .sort((a, b) => Number(b.metric.startsWith('ttft')) - Number(a.metric.startsWith('ttft')));
 }
 
 function curveSeries(sweep: Sweep, x: Measure, y: Measure): Series[] {

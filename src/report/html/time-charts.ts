@@ -32,10 +32,7 @@ interface Frame {
 
 function frameOf(timeline: Timeline, outline: PointOutline | undefined): Frame {
   const stages = (outline?.stages ?? []).slice(0, STAGES_MARKED);
-  const marks = [
-    ...stages,
-    ...(outline?.settle_ms ? [{ name: 'measured from here', from_ms: outline.settle_ms }] : []),
-  ];
+  const marks = [...stages, ...(outline?.settle_ms ? [{ name: 'settled', from_ms: outline.settle_ms }] : [])];
   return {
     end_ms: Math.max(1, timeline.end_ms),
     rules: marks
@@ -58,7 +55,7 @@ const middle = ({ from_ms, width_ms }: Step): number => from_ms + width_ms / 2;
 const short = (value: number | null): number | null => (value === null ? null : Number(value.toPrecision(4)));
 
 function clientFigures(timeline: Timeline, frame: Frame, requests: number): (Markup | null)[] {
-  const count = Math.min(MOST_STEPS, Math.max(10, Math.round(requests / 8)));
+  const count = Math.min(MOST_STEPS, Math.max(10, Math.round(requests / 12)));
   const line = (
     track: string,
     name: string,
@@ -104,7 +101,7 @@ function chooseSeries({ server }: TrialSummary, outline: PointOutline | undefine
   const names = Object.keys(server);
   const checked = names.filter((name) => outline?.checks.some((check) => check.metric === `server.${name}`));
   const telling = TELLING.flatMap((pattern) =>
-    names.filter((name) => pattern.test(name) && !name.endsWith('_created')),
+    names.filter((name) => pattern.test(name) && !name.endsWith('_created') && server[name]?.max !== 0),
   );
   const moved = names.filter((name) => server[name]?.max !== server[name]?.mean);
   return [...new Set([...checked, ...(telling.length > 0 ? telling : moved)])].slice(0, SERIES_CHARTED);

@@ -10,19 +10,7 @@ import {
   warningFindings,
 } from '../findings';
 import { plural } from '../format';
-import {
-  asManyAsFit,
-  type Column,
-  type Content,
-  clip,
-  folded,
-  html,
-  leftOut,
-  type Markup,
-  section,
-  type Tone,
-  table,
-} from './markup';
+import { asManyAsFit, type Content, clip, folded, html, leftOut, type Markup, section, type Tone } from './markup';
 import { verdictBadge } from './run-index';
 
 const HEADLINES: Record<Verdict, [Tone, string]> = {
@@ -34,7 +22,7 @@ const HEADLINES: Record<Verdict, [Tone, string]> = {
 };
 
 const FINDINGS_SHOWN = 5;
-const CHECKS_UNFOLDED = 8;
+const CHECKS_UNFOLDED = 6;
 const ERROR_LINES = 40;
 
 export function verdictBanner(summary: Summary, findings: string[]): Markup {
@@ -51,17 +39,15 @@ export function verdictBanner(summary: Summary, findings: string[]): Markup {
     ${findings.length > 0 && html`<ul>${findings.slice(0, FINDINGS_SHOWN).map((finding) => html`<li>${finding}`)}</ul>`}</div>`;
 }
 
-const CHECK_COLUMNS: Column<CheckLine>[] = [
-  { title: 'Verdict', words: true, cell: ({ verdict }) => verdictBadge(verdict) },
-  { title: 'Check', words: true, cell: ({ name }) => html`<code>${clip(name, 160)}</code>` },
-  { title: 'Measured', cell: ({ value }) => value },
-  { title: 'Where', words: true, cell: ({ subject }) => clip(subject, 160) },
-  {
-    title: 'Why',
-    words: true,
-    cell: ({ detail }) => detail && html`<span class="prose">${clip(detail, 1200)}</span>`,
-  },
-];
+function list<Item>(items: Item[], bytes: number, render: (item: Item) => Content): Content {
+  const shown = asManyAsFit(items, bytes, (item) => html`<li>${render(item)}`);
+  return shown.length > 0 && [html`<ul class="entries">${shown}</ul>`, leftOut(shown.length, items.length, 'entries')];
+}
+
+function checkEntry({ verdict, name, value, subject, detail }: CheckLine): Markup {
+  return html`<div class="check">${verdictBadge(verdict)}<code>${clip(name, 160)}</code><b>${value}</b><span>${clip(subject, 160)}</span></div>
+    ${detail && html`<small>${clip(detail, 1200)}</small>`}`;
+}
 
 export function checksSection({ assertions }: Summary, bytes: number): Content {
   const lines = checkLines(assertions);
@@ -70,21 +56,14 @@ export function checksSection({ assertions }: Summary, bytes: number): Content {
   return (
     lines.length > 0 &&
     section('checks', 'Checks', [
-      table(lines.slice(0, CHECKS_UNFOLDED), CHECK_COLUMNS),
-      rest.length > 0 && folded(title, table(rest, CHECK_COLUMNS, { bytes })),
+      list(lines.slice(0, CHECKS_UNFOLDED), bytes, checkEntry),
+      rest.length > 0 && folded(title, list(rest, bytes, checkEntry)),
     ])
   );
 }
 
 export function doubtList(findings: Finding[], bytes = 5000): Content {
-  const items = asManyAsFit(
-    findings,
-    bytes,
-    ({ subject, text }) => html`<li>${clip(text, 800)}<small>${clip(subject)}</small>`,
-  );
-  return (
-    items.length > 0 && [html`<ul class="doubts">${items}</ul>`, leftOut(items.length, findings.length, 'entries')]
-  );
+  return list(findings, bytes, ({ subject, text }) => html`${clip(text, 800)}<small>${clip(subject)}</small>`);
 }
 
 export function doubtsSection(summary: Summary, bytes: number): Content {

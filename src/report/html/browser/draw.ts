@@ -91,7 +91,8 @@ function seriesMarks(series: Series): Markish {
       y1: side(2),
       y2: side(3),
       fill: color,
-      insetLeft: -0.25,
+      // A request refused at once would be too thin to see.
+      insetLeft: series.color === 'bad' ? -3 : -0.25,
       insetRight: -0.25,
     });
   }
@@ -109,12 +110,34 @@ function seriesMarks(series: Series): Markish {
   }[mark];
 }
 
-function ruleMarks({ axis, value, label, color }: Rule, place: number): Markish {
-  const stroke = { stroke: paint(color), strokeDasharray: '4 3' };
-  const words = { ...OUTLINED, fill: paint(color), text: () => label, textAnchor: 'start', dx: 4 } as const;
-  return axis === 'x'
-    ? [ruleX([value], stroke), text([value], { ...words, x: value, frameAnchor: 'top', dy: 13 * (place % 3) })]
-    : [ruleY([value], stroke), text([value], { ...words, y: value, frameAnchor: 'left', dy: place % 2 ? 9 : -7 })];
+const dashed = (color: Color): object => ({ stroke: paint(color), strokeDasharray: '4 3' });
+const wordsOf = ({ label, color }: Rule): object => ({
+  ...OUTLINED,
+  fill: paint(color),
+  text: () => label,
+  textAnchor: 'start',
+});
+
+/** Upright rules are named above the frame, or a line lower for as long as that place is taken. */
+function ruleMarks(rules: Rule[], pixel: (dot: Dot) => [number, number]): Markish {
+  const takenUntil: number[] = [];
+  const upright = rules.filter(({ axis }) => axis === 'x').sort((a, b) => a.value - b.value);
+  const level = rules.filter(({ axis }) => axis === 'y').sort((a, b) => b.value - a.value);
+  return [
+    upright.map((rule) => {
+      const [left] = pixel([rule.value, 0]);
+      const row = [...takenUntil, -Infinity].findIndex((right) => right < left);
+      takenUntil[row] = left + 6.5 * rule.label.length;
+      return [
+        ruleX([rule.value], dashed(rule.color)),
+        text([rule.value], { ...wordsOf(rule), x: rule.value, frameAnchor: 'top', dx: -2, dy: 13 * (row - 1) }),
+      ];
+    }),
+    level.map((rule, i) => [
+      ruleY([rule.value], dashed(rule.color)),
+      text([rule.value], { ...wordsOf(rule), y: rule.value, frameAnchor: 'left', dx: 4, dy: i % 2 ? 9 : -7 }),
+    ]),
+  ];
 }
 
 /** Each dot's note, unless it would cover one already written. */
@@ -157,18 +180,17 @@ export function draw(chart: Chart, width: number): Element {
   const frame = {
     width,
     height,
-    marginTop: 14,
+    marginTop: 18,
     marginRight: 20,
     marginBottom: chart.x.unit === 'time' ? 22 : 38,
-    marginLeft: chart.y ? 64 : 20,
-    x: scale(chart.x, valuesOn('x', chart), Math.max(3, Math.floor(width / 80))),
+    marginLeft: chart.y ? 70 : 20,
+    x: scale(chart.x, valuesOn('x', chart), Math.max(3, Math.floor(width / 95))),
     y: chart.y
       ? scale(chart.y, valuesOn('y', chart), Math.max(3, Math.floor(height / 45)))
       : { axis: null, reverse: true },
   };
   const empty = plot(frame);
   const pixel = ([x, y]: Dot): [number, number] => [empty.scale('x')?.apply(x), empty.scale('y')?.apply(y)];
-  const rulesOn = (axis: Rule['axis']): Markish => chart.rules?.filter((rule) => rule.axis === axis).map(ruleMarks);
   return plot({
     ...frame,
     style: {
@@ -180,8 +202,7 @@ export function draw(chart: Chart, width: number): Element {
     marks: [
       chart.y && gridY({ ticks: (frame.y as ScaleOptions).ticks, strokeOpacity: 0.14 }),
       chart.series.map(seriesMarks),
-      rulesOn('x'),
-      rulesOn('y'),
+      ruleMarks(chart.rules ?? [], pixel),
       labelMarks(chart, pixel),
       tipMark(chart),
     ],
