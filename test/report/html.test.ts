@@ -2,8 +2,20 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { buildSync } from 'esbuild';
 import { describe, expect, test } from 'vitest';
-import { renderHtml } from '../../src/report/html/page';
-import { chartsIn, everything, failed, figures, grid, point, record, runOf, served, textOf } from './html-runs';
+import { renderComparisonHtml, renderHtml } from '../../src/report/html/page';
+import {
+  chartsIn,
+  comparisonOf,
+  everything,
+  failed,
+  figures,
+  grid,
+  point,
+  record,
+  runOf,
+  served,
+  textOf,
+} from './html-runs';
 
 const chartOf = (html, title) => chartsIn(html).find((chart) => chart.title.startsWith(title));
 const seriesOf = (chart, name) => chart.series.find((series) => series.name === name);
@@ -141,6 +153,12 @@ test('says when background load ran beside a phase', () => {
   expect(text.match(/\w+ Beside each trial.*?\]/g)).toEqual([
     expect.stringMatching(/^steady .*run=batch concurrency=8/),
   ]);
+});
+
+test('a comparison without intervals does not claim that nothing changed', () => {
+  const comparison = { ...comparisonOf('name'), searches: [] };
+  comparison.points[0].metrics.shift();
+  expect(textOf(renderComparisonHtml(comparison))).toContain('Too little evidence to judge');
 });
 
 test('a search and a baseline', () => {

@@ -44,19 +44,23 @@ function banner({ points, searches, old, current }: Comparison): Markup {
   const changes = [...points.flatMap((point) => point.metrics), ...searches];
   const count = (direction: Direction): number => changes.filter((change) => change.direction === direction).length;
   const [better, worse] = [count('better'), count('worse')];
+  const untested = points.flatMap((point) => point.metrics).filter(({ interval }) => interval === null).length;
   const headlines: [boolean, Tone, string][] = [
     [changes.length === 0, 'warn', 'Nothing to compare'],
     [better > 0 && worse > 0, 'warn', 'Better in some ways, worse in others'],
     [worse > 0, 'bad', 'Worse'],
     [better > 0, 'good', 'Better'],
+    [untested === changes.length, 'warn', 'Too little evidence to judge'],
   ];
   const [, tone, headline] = headlines.find(([applies]) => applies) ?? [true, 'plain', 'No clear difference'];
   return html`<div class="verdict ${tone}"><h2>${headline}</h2><p>
     ${
       changes.length === 0
         ? 'The runs have no measured point in common.'
-        : `Of ${plural(changes.length, 'figure')}: ${formatCount(better)} better, ${formatCount(worse)} worse, ${formatCount(count('unclear'))} unclear. Each has its own 95% interval, so among many figures a few can differ by chance alone.`
+        : `Of ${plural(changes.length, 'figure')}: ${formatCount(better)} better, ${formatCount(worse)} worse, ${formatCount(count('unclear'))} unclear.`
     }
+    ${untested > 0 && `There is no interval for ${formatCount(untested)} of them: that takes three valid trials a side.`}
+    ${better + worse > 0 && 'Among many figures, a few can differ by chance alone.'}
     ${(old.simulated || current.simulated) && 'A run marked simulated says nothing of a real server.'}</p></div>`;
 }
 

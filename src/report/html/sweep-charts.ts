@@ -120,7 +120,9 @@ export function sweepCharts(whole: Sweep, outlines: PointOutline[], bytes: numbe
   );
   const charts = html`${figures([first, paretoFigure(sweep, points), ...rest])}
     ${note([
-      sweep.loadKey && points.length <= POINTS_LABELLED && `Each dot is labelled with its ${clip(sweep.loadKey, 40)}. `,
+      sweep.loadKey &&
+        points.length <= POINTS_LABELLED &&
+        `The labels beside the dots give the ${clip(sweep.loadKey, 40)}. `,
       points.some(({ metrics }) => metrics.e2e_tps.n > 0) && PER_USER,
       sweep.curves.some(({ knee }) => knee) && KNEE,
     ])}

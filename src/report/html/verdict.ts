@@ -45,7 +45,7 @@ function list<Item>(items: Item[], bytes: number, render: (item: Item) => Conten
 }
 
 function checkEntry({ verdict, name, value, subject, detail }: CheckLine): Markup {
-  return html`<div class="check">${verdictBadge(verdict)}<code>${clip(name, 160)}</code><b>${value}</b><span>${clip(subject, 160)}</span></div>
+  return html`<div class="check">${verdictBadge(verdict)}<code>${clip(name, 160)}</code><span>measured: <b>${value}</b></span><span>${clip(subject, 160)}</span></div>
     ${detail && html`<small>${clip(detail, 1200)}</small>`}`;
 }
 
