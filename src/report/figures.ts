@@ -205,7 +205,9 @@ export function pointFacts(point: PointSummary): [label: string, phrases: string
       'Tokens',
       [
         `${formatCount(metrics.input_tokens.sum)} in`,
-        `${formatCount(metrics.output_tokens.sum)} out`,
+        ...(metrics.output_tokens.sum === null && counts.ok > 0
+          ? []
+          : [`${formatCount(metrics.output_tokens.sum)} out`]),
         ...(isEstimated(point) ? ['estimated, not counted by the server'] : []),
       ],
     ],
@@ -246,19 +248,22 @@ export function breakdownTables(points: PointSummary[]): Column[][] {
   }).filter((columns) => columns.length > 0);
 }
 
-/** A search's probes, in the order that they ran. */
+/** A search's probes, from the lowest load up. */
 export function probeTable({ key, probes }: SearchSummary): Column[] {
-  return tabulate<SearchSummary['probes'][number]>(probes, [
-    { title: key, key: true, cell: (probe) => formatCount(probe.load) },
-    { title: 'holds', key: true, cell: (probe) => (probe.holds ? 'yes' : 'no') },
-    CAVEATS,
-    ...countFields(probes),
-    single('request_throughput', 'req/s'),
-    single('slo_rate', 'in SLO'),
-    ...stats('ttft', 'TTFT', ['p50', 'p99']),
-    ...stats('tpot', 'TPOT', ['p99']),
-    ...stats('e2e', 'e2e', ['p99']),
-  ]);
+  return tabulate<SearchSummary['probes'][number]>(
+    probes.toSorted((a, b) => a.load - b.load),
+    [
+      { title: key, key: true, cell: (probe) => formatCount(probe.load) },
+      { title: 'holds', key: true, cell: (probe) => (probe.holds ? 'yes' : probe.valid ? 'no' : '?') },
+      CAVEATS,
+      ...countFields(probes),
+      single('request_throughput', 'req/s'),
+      single('slo_rate', 'in SLO'),
+      ...stats('ttft', 'TTFT', ['p50', 'p99']),
+      ...stats('tpot', 'TPOT', ['p99']),
+      ...stats('e2e', 'e2e', ['p99']),
+    ],
+  );
 }
 
 /** The model, and how many trials were pooled. */

@@ -13,7 +13,7 @@ export interface TerminalOptions {
 export const INDENT = '  ';
 const GAP = 2;
 const MIN_WIDTH = 20;
-const MAX_RULE = 100;
+const MAX_RULE = 120;
 
 const VERDICT_COLORS = {
   pass: 'green',

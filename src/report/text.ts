@@ -17,8 +17,6 @@ import { formatCount, pointLabel } from './format';
 import { abridge, type Column, groupBy } from './table';
 import { INDENT, joinBlocks, pad, Terminal, type TerminalOptions } from './terminal';
 
-/** A run with no more points than this shows each in full, even in a sweep. */
-const FEW_POINTS = 2;
 const MAX_POINT_ROWS = 100;
 const MAX_GROUP_ROWS = 24;
 const MAX_LISTED = 20;
@@ -26,7 +24,7 @@ const MAX_LISTED = 20;
 export function renderText(summary: Summary, options: TerminalOptions): string {
   const terminal = new Terminal(options);
   const { paint } = terminal;
-  const phases = groupBy(summary.points, (point) => (summary.points.length > FEW_POINTS ? point.phase : point));
+  const phases = groupBy(summary.points, (point) => point.phase);
   const verdict = terminal.judged(summary.verdict, paint.bold(summary.verdict.toUpperCase()));
   const lines = joinBlocks([
     [
