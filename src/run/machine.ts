@@ -30,25 +30,30 @@ export class Machine implements Team {
   /** The first job is the trial's own. The others run beside it, and are cut off when it ends. */
   async engageJobs([job, ...beside]: [Job, ...Job[]], listener: CrewListener): Promise<Engagement> {
     const own = this.enlist(job, this.threads.count, listener);
-    const background = beside.map((each) => this.enlist(each, 1, { ...listener, pulse: () => {} }));
+    const unwatched: CrewListener = { lines: (log, text) => listener.lines(log, text), pulse: () => {} };
+    const background = beside.map((each) => this.enlist(each, 1, unwatched));
     const crews = [own, ...background];
     await Promise.all(crews.map((crew) => crew.ready));
     return {
       stop: (status) => {
         for (const crew of crews) crew.stop(status);
       },
-      run: async (origin) => {
+      run: async (origin, ended) => {
         for (const crew of crews) crew.start(origin);
-        const ended = own.results.then(() => {
-          for (const crew of background) crew.stop('cancelled');
+        const outcome = own.results.then((results) => {
+          const combined = combine(results.map(outcomeOf));
+          void Promise.resolve(ended?.(combined.tooManyErrors)).then(() => {
+            for (const crew of background) crew.stop('cancelled');
+          });
+          return combined;
         });
         try {
-          await Promise.all([ended, ...crews.map((crew) => crew.results)]);
+          await Promise.all([outcome, ...background.map((crew) => crew.results)]);
         } catch (error) {
           await Promise.all(crews.map((crew) => crew.abandon()));
           throw error;
         }
-        return combine((await own.results).map(outcomeOf));
+        return outcome;
       },
     };
   }

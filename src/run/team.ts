@@ -16,8 +16,11 @@ export interface TrialOutcome {
 
 /** One trial, made ready on some machines. */
 export interface Engagement {
-  /** Resolves when all its records have been handed over. */
-  run(origin: Origin): Promise<TrialOutcome>;
+  /**
+   * Resolves when all its records have been handed over. `ended` is called when the trial's own load has ended here,
+   * and background load goes on until it resolves.
+   */
+  run(origin: Origin, ended?: (tooManyErrors: boolean) => Promise<void>): Promise<TrialOutcome>;
   stop(status: StopStatus): void;
 }
 
