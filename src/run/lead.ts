@@ -14,7 +14,7 @@ import type { Threads } from '../threads/threads';
 import { conclude, noteEnd, tryWriting } from './conclude';
 import type { RunContext } from './context';
 import { Machine } from './machine';
-import { Phases } from './phases';
+import { type Past, Phases } from './phases';
 import type { Prepared } from './prepare';
 import { previewOf } from './preview';
 import { Readiness } from './readiness';
@@ -28,6 +28,7 @@ export interface Leading {
   threads: Threads;
   /** The finished trials of a run that is being resumed. */
   trials: StoredTrial[];
+  lostSessions?: Past['lostSessions'];
   signal?: AbortSignal;
   onEvent?(event: RunEvent): void;
   /** Joins this machine with the other shards. */
@@ -36,7 +37,7 @@ export interface Leading {
 
 /** Runs a plan's phases to their end, or to an interrupt or a fault, and leaves an honest run directory in every case. */
 export async function lead(leading: Leading): Promise<RunView> {
-  const { prepared, manifest, writer, threads, trials } = leading;
+  const { prepared, manifest, writer, threads, trials, lostSessions } = leading;
   const { plan, materials, baseline } = prepared;
   const redact = redactor(plan.secrets);
   const stopper = new AbortController();
@@ -96,7 +97,11 @@ export async function lead(leading: Leading): Promise<RunView> {
     const machine = new Machine(prepared, threads);
     const readiness = new Readiness(context, machine);
     const teams = { alone: machine, all: (await leading.gather?.(machine, context)) ?? machine };
-    await new Phases(context, readiness, new Trials(context, readiness, teams), { trials, summariser }).run();
+    await new Phases(context, readiness, new Trials(context, readiness, teams), {
+      trials,
+      summariser,
+      lostSessions,
+    }).run();
     fleet.checkAlive();
   } catch (error) {
     fail(error);

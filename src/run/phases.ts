@@ -17,6 +17,8 @@ export interface Past {
   /** Every trial in the run directory. New ones are added to it. */
   trials: StoredTrial[];
   summariser: Summariser;
+  /** How many sessions the measured trial that a resume abandoned had started. */
+  lostSessions?: number;
 }
 
 /** Takes a plan's steps in order, from the first that the run directory does not hold. */
@@ -36,6 +38,9 @@ export class Phases {
       this.trials.ledger.note(pointOf(step), 'run', trial.end.sessions);
       return this.past.summariser.trial(trial);
     });
+    // Rows from a file cannot be made fresh, so those that the lost trial sent count as repeats.
+    const lost = left.find(({ trials }) => trials)?.trials?.due;
+    if (lost && this.past.lostSessions) this.trials.ledger.note(pointOf(lost), 'run', this.past.lostSessions);
     await this.readiness.checkAhead(left.map(({ phase }) => phase));
     for (const { index, phase, trials } of left) {
       show({ type: 'phase', index });

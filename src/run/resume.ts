@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { InputError } from '../core/errors';
-import type { Manifest } from '../core/manifest';
+import type { Manifest, StoredTrial } from '../core/manifest';
+import type { RequestRecord } from '../core/record';
 import { MASK } from '../core/secrets';
 import { readRun } from '../results/open';
 import { REPORT_NAMES } from '../store/files';
 import { requireFree } from '../store/lock';
-import { readKeptBaseline, readManifest, readTrials } from '../store/read';
+import { readKeptBaseline, readLog, readManifest, readTrials } from '../store/read';
 import { removeReports } from './conclude';
 import { type LoadedPlan, loadPlan, type Prepared } from './prepare';
 import { leadIn, type Run, type RunOptions, type Sharding, withResources } from './start';
@@ -57,6 +58,14 @@ function checkFiles({ hashes }: Manifest, { materials }: Prepared): void {
     );
 }
 
+/** The sessions that a measured trial had started, as far as its records tell. */
+function sessionsOf(directory: string, trial: StoredTrial | undefined): number {
+  let sessions = 0;
+  for (const { measured, session } of trial ? readLog<RequestRecord>(directory, 'requests', trial) : [])
+    if (measured) sessions = Math.max(sessions, session + 1);
+  return sessions;
+}
+
 /** It may have been killed as it wrote its reports. */
 async function reopen(directory: string): Promise<Run> {
   const run = readRun(directory);
@@ -81,6 +90,7 @@ export async function resumeRun(
     checkFiles(manifest, prepared);
     const stored = readTrials(directory);
     const trials = stored.slice(0, stored.findLastIndex(({ end }) => end && end.outcome !== 'stopped') + 1);
+    const lostSessions = sessionsOf(directory, stored[trials.length]);
     Object.assign(manifest, {
       status: 'running',
       error: null,
@@ -91,7 +101,7 @@ export async function resumeRun(
     });
     return leadIn(
       directory,
-      { prepared, manifest, threads, trials, signal, onEvent, gather: await sharding?.gather(prepared) },
+      { prepared, manifest, threads, trials, lostSessions, signal, onEvent, gather: await sharding?.gather(prepared) },
       (writer) => {
         removeReports(writer);
         return writer.keepOnly(trials);
