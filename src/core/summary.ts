@@ -33,9 +33,10 @@ export type Counts = Record<'total' | Status, number>;
 
 /** A scraped series over a trial or a point. */
 export interface SeriesSummary {
-  max: number;
-  mean: number;
-  /** Null with fewer than two scrapes. */
+  /** Null for a gauge that was scraped only before and after the load. */
+  max: number | null;
+  mean: number | null;
+  /** Null unless every URL with the series answered at both ends. */
   increase: number | null;
 }
 

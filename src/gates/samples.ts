@@ -1,5 +1,5 @@
 import { percentileOf, type Selection } from '../core/check';
-import type { PointSummary, TrialSummary } from '../core/summary';
+import type { Figures, PointSummary, TrialSummary } from '../core/summary';
 import { figureOf, figuresOf, isDistribution, type Subject, unitOf } from './metric';
 import { sum } from './statistics';
 import { amount } from './wording';
@@ -36,6 +36,12 @@ function pairUp(baseline: TrialSummary[], candidate: TrialSummary[]): [TrialSumm
   });
 }
 
+/** A trial in which nothing ended well has no throughput. Left out, it would flatter its side, so it counts as 0. */
+function comparedValue(figures: Figures | undefined, subject: Subject): number | null | undefined {
+  const barren = figures && figures.counts.total > 0 && figures.counts.ok === 0;
+  return figureOf(figures, subject) ?? (barren && subject.metric.endsWith('_throughput') ? 0 : undefined);
+}
+
 /** The per-trial values of two points. A trial without a value is left out, and so is its partner. */
 export function samplesOf(
   baseline: PointSummary,
@@ -43,7 +49,7 @@ export function samplesOf(
   subject: Subject,
   where?: Selection,
 ): Samples {
-  const valueIn = (trial: TrialSummary): unknown => figureOf(figuresOf(trial, where), subject);
+  const valueIn = (trial: TrialSummary): unknown => comparedValue(figuresOf(trial, where), subject);
   const measured = (point: PointSummary): TrialSummary[] =>
     completeTrials(point).filter((trial) => Number.isFinite(valueIn(trial)));
   const side = (point: PointSummary, trials: TrialSummary[]): Side => {

@@ -1,12 +1,13 @@
-import { type Check, DISTRIBUTIONS, type DistributionName, holds } from '../core/check';
+import { type Check, DISTRIBUTIONS, type DistributionName, holds, type Selection } from '../core/check';
 import { isDecided, isError, type RequestRecord, STATUSES } from '../core/record';
 import type { Counts, RequestRef } from '../core/summary';
+import { roundMs } from '../core/units';
 import { Gaps } from './gaps';
 import { AGE_OF, longestGap, type PerRequest, VALUE_OF } from './request';
 import { Samples } from './samples';
 import type { Segment } from './segments';
 
-export const PER_REQUEST = Object.keys(VALUE_OF) as PerRequest[];
+const PER_REQUEST = Object.keys(VALUE_OF) as PerRequest[];
 const VALUES = PER_REQUEST.map((name) => VALUE_OF[name]);
 export const WORST_KEPT = 5;
 
@@ -22,7 +23,7 @@ export function noCounts(): Counts {
 }
 
 /** Whether the bad requests are those with high values. */
-export function highIsBad({ op, metric }: Check): boolean {
+function highIsBad({ op, metric }: Check): boolean {
   return !(metric in DISTRIBUTIONS) || (op !== '>' && op !== '>=');
 }
 
@@ -31,13 +32,29 @@ export function worstFirst(check: Check): (a: RequestRef, b: RequestRef) => numb
   return (a, b) => sign * ((a.value ?? 0) - (b.value ?? 0));
 }
 
+/** The age of an unfinished request that had already outlived the check's limit. */
+function overdueAge(check: Check, record: RequestRecord): number | undefined {
+  const { metric, stat, op, limit } = check;
+  if (record.status !== 'unfinished' || limit.kind !== 'fixed' || !highIsBad(check) || stat === 'n') return undefined;
+  const age = AGE_OF[metric as DistributionName]?.(record);
+  return age && !holds(age, op, limit.value) ? age : undefined;
+}
+
+/** What to show of a request among a check's worst. Undefined for one that has no place there. */
+function valueAgainst({ metric }: Check, record: RequestRecord, metSlo: boolean | null): number | null | undefined {
+  if (metric === 'error_rate' || metric === 'success_rate') return isError(record.status) ? null : undefined;
+  if (metric === 'slo_rate' || metric === 'goodput') return metSlo === false ? (record.e2e_ms ?? null) : undefined;
+  if (record.status !== 'ok') return undefined;
+  return (metric === 'itl' ? longestGap(record) : VALUE_OF[metric as PerRequest]?.(record)) ?? undefined;
+}
+
 /**
  * The requests of one trial that no selector can tell apart. Every figure is a fold over some cells.
  * A request belongs to the segment in which it fell due; its tokens flow into the segments in which they arrived.
  */
 export class Cell {
   readonly counts = noCounts();
-  readonly samples = PER_REQUEST.map(() => new Samples());
+  private readonly samples = PER_REQUEST.map(() => new Samples());
   readonly gaps = new Gaps();
   readonly sentMs = new Samples();
   readonly endedMs = new Samples();
@@ -51,18 +68,24 @@ export class Cell {
     plannedFor: 0,
     plannedCached: 0,
     plannedInput: 0,
+    /** The prompt tokens of replies with a cached count. */
+    toldInput: 0,
+    /** Replies whose usage left that count out, and their prompt tokens. */
+    untold: 0,
+    untoldInput: 0,
   };
   readonly flow = { sent: 0, requests: 0, good: 0, input: 0, output: 0 };
-  firstSentMs = Infinity;
-  lastSentMs = -Infinity;
-  lastEndedMs = -Infinity;
 
   constructor(
-    readonly keys: { turn: number; workload: string; url: string },
+    readonly keys: Selection & { workload: string; url: string },
     readonly segment: Segment,
     private readonly checks: readonly Check[],
   ) {
     this.evidence = checks.map(() => ({ worst: [], overdue: [] }));
+  }
+
+  samplesOf(name: PerRequest): Samples {
+    return this.samples[PER_REQUEST.indexOf(name)] as Samples;
   }
 
   add(record: RequestRecord, metSlo: boolean | null): void {
@@ -76,12 +99,8 @@ export class Cell {
     if (metSlo !== null) tally.sloJudged++;
     if (metSlo) tally.sloMet++;
     if (sent_ms !== undefined) {
-      const endedMs = Math.round((sent_ms + e2e_ms) * 1000) / 1000;
       this.sentMs.add(sent_ms);
-      this.endedMs.add(endedMs);
-      this.firstSentMs = Math.min(this.firstSentMs, sent_ms);
-      this.lastSentMs = Math.max(this.lastSentMs, sent_ms);
-      this.lastEndedMs = Math.max(this.lastEndedMs, endedMs);
+      this.endedMs.add(roundMs(sent_ms + e2e_ms));
     }
     if (status === 'ok') this.addSamples(record);
     for (let index = 0; index < this.checks.length; index++) {
@@ -95,27 +114,23 @@ export class Cell {
       if (typeof value === 'number') this.samples[index]?.add(value);
     }
     if (record.itl_ms) this.gaps.add(record.itl_ms);
+    const { tally } = this;
+    if (typeof record.cached_tokens === 'number') tally.toldInput += record.input_tokens ?? 0;
+    else if (record.token_source === 'server') {
+      tally.untold++;
+      tally.untoldInput += record.input_tokens ?? 0;
+    }
     if (record.planned_cached_tokens === undefined) return;
-    this.tally.plannedFor++;
-    this.tally.plannedInput += record.planned_input_tokens ?? 0;
-    this.tally.plannedCached += record.planned_cached_tokens;
+    tally.plannedFor++;
+    tally.plannedInput += record.planned_input_tokens ?? 0;
+    tally.plannedCached += record.planned_cached_tokens;
   }
 
   private weigh(check: Check, { worst, overdue }: Evidence, record: RequestRecord, metSlo: boolean | null): void {
-    const { metric, limit, op, stat } = check;
     const { status, trial, session, turn } = record;
-    let value: number | null | undefined;
-    if (metric === 'error_rate' || metric === 'success_rate') value = isError(status) ? null : undefined;
-    else if (metric === 'slo_rate' || metric === 'goodput')
-      value = metSlo === false ? (record.e2e_ms ?? null) : undefined;
-    else if (status === 'ok')
-      value = (metric === 'itl' ? longestGap(record) : VALUE_OF[metric as PerRequest]?.(record)) ?? undefined;
-    else if (status === 'unfinished' && limit.kind === 'fixed' && highIsBad(check) && stat !== 'n') {
-      const age = AGE_OF[metric as DistributionName]?.(record) ?? 0;
-      if (age === 0 || holds(age, op, limit.value)) return;
-      overdue.push(age);
-      value = age;
-    }
+    const age = overdueAge(check, record);
+    if (age !== undefined) overdue.push(age);
+    const value = age ?? valueAgainst(check, record, metSlo);
     if (value === undefined) return;
     const last = worst[WORST_KEPT - 1];
     if (last && (highIsBad(check) ? (value ?? 0) <= (last.value ?? 0) : (value ?? 0) >= (last.value ?? 0))) return;

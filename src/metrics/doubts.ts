@@ -5,6 +5,7 @@ import { formatDuration } from '../core/units';
 
 /** What a chat template may add to a prompt, and share with other prompts. */
 const TEMPLATE_TOKENS = 128;
+const LONG_WAIT_MS = 50;
 const SLOW_LOAD_MS = 1000;
 const MOST_ERROR_KINDS = 200;
 
@@ -65,7 +66,7 @@ export class Doubts {
     if (due_ms !== null && status === 'not_sent') n.unsent++;
     if (status === 'unfinished') n.unfinished++;
     if (record.repeated && sent_ms !== undefined) n.repeated++;
-    if (wait_ms > this.maxLagMs) n.queued++;
+    if (wait_ms > LONG_WAIT_MS) n.queued++;
     this.longestWaitMs = Math.max(this.longestWaitMs, wait_ms);
     this.lastDueMs = Math.max(this.lastDueMs, due_ms ?? 0);
     this.lastSentMs = Math.max(this.lastSentMs, sent_ms ?? 0);

@@ -10,19 +10,14 @@ import { seriesName } from '../core/series';
 import type { Figures, Reading, SeriesSummary } from '../core/summary';
 import { type Evidence, WORST_KEPT, worstFirst } from './cell';
 import type { Slice } from './slice';
-import { intervalOf, type Ranked, shareInterval, statistic } from './statistics';
+import { countWhile, intervalOf, type Ranked, shareInterval, statistic } from './statistics';
 
-/** Sorted samples break a limit in one run from one end, so the count is found by halving. */
+/** Sorted samples break a limit in one run from one end. */
 function countOutside({ n, at }: Ranked, { op, limit }: Check): number | null {
   if (limit.kind !== 'fixed' || op === '==') return null;
   const upper = op === '<' || op === '<=';
-  let [low, high] = [0, n];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (holds(at(middle), op, limit.value) === upper) low = middle + 1;
-    else high = middle;
-  }
-  return upper ? n - low : low;
+  const leading = countWhile(n, (rank) => holds(at(rank), op, limit.value) === upper);
+  return upper ? n - leading : leading;
 }
 
 /** The requests that a share is a share of, and how many of them are bad. */

@@ -1,4 +1,4 @@
-const BLOCK = 4096;
+const BLOCK = 256;
 
 /** Full blocks shrink where nothing is lost by it: a million requests must fit in little memory. */
 type Block = { value: number } | { thousandths: Int32Array } | { values: Float64Array };
@@ -17,7 +17,7 @@ function shrink(values: number[]): Block {
 /** Every value, kept exactly. */
 export class Samples {
   private readonly blocks: Block[] = [];
-  private readonly recent: number[] = [];
+  private recent: number[] = [];
 
   get length(): number {
     return this.blocks.length * BLOCK + this.recent.length;
@@ -26,7 +26,7 @@ export class Samples {
   add(value: number): void {
     if (this.recent.push(value) < BLOCK) return;
     this.blocks.push(shrink(this.recent));
-    this.recent.length = 0;
+    this.recent = [];
   }
 
   copyTo(target: Float64Array, start: number): number {

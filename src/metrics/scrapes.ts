@@ -1,7 +1,7 @@
 import type { ScrapeRecord } from '../core/record';
 import { foldSeries } from '../core/series';
 import type { SeriesSummary, Warning } from '../core/summary';
-import { tidy } from './statistics';
+import { countWhile, ratio, tidy, total } from './statistics';
 
 export const GPU_ENERGY = 'DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION';
 
@@ -12,110 +12,140 @@ export interface Span {
   untilMs: number;
 }
 
-interface Point {
-  atMs: number;
-  value: number;
+/** One series of one URL, in the order of time. */
+interface Track {
+  times: number[];
+  values: number[];
 }
 
-/** One URL's scrapes, by series. A counter that appears late was 0 before. */
-function seriesOf(scrapes: readonly ScrapeRecord[]): Map<string, Point[]> {
-  const series = new Map<string, Point[]>();
-  const earlier: Point[] = [];
-  for (const { at_ms: atMs, values } of scrapes) {
-    if (!values) continue;
-    for (const [name, value] of Object.entries(values)) {
-      const points = series.get(name) ?? (isCounter(name) ? [...earlier] : []);
-      points.push({ atMs, value });
-      series.set(name, points);
-    }
-    earlier.push({ atMs, value: 0 });
-  }
-  return series;
+interface Source {
+  /** When it answered. */
+  times: number[];
+  tracks: Map<string, Track>;
 }
 
-/** Each step between scrapes counts as far as it lies in the span. A counter that falls has started again from 0. */
-function increaseOf(name: string, points: readonly Point[], { fromMs, untilMs }: Span): number | null {
-  if (points.length < 2) return null;
+const placeOf = ({ times }: Track, ms: number): number => countWhile(times.length, (at) => (times[at] as number) < ms);
+
+/**
+ * Each step between scrapes counts as far as it lies in the span. A counter that falls has started again from 0.
+ * Null unless the scrapes reach both ends of the span, since a part would pass for the whole.
+ */
+function increaseOf(name: string, track: Track, { fromMs, untilMs }: Span): number | null {
+  const { times, values } = track;
+  if (fromMs >= untilMs || (times[0] as number) > fromMs || (times.at(-1) as number) < untilMs) return null;
   let increase = 0;
-  for (const [index, after] of points.slice(1).entries()) {
-    const before = points[index] as Point;
-    const inside = (Math.min(untilMs, after.atMs) - Math.max(fromMs, before.atMs)) / (after.atMs - before.atMs);
-    if (inside > 0)
-      increase += inside * (isCounter(name) && after.value < before.value ? after.value : after.value - before.value);
+  for (let step = Math.max(1, placeOf(track, fromMs)); (times[step - 1] as number) < untilMs; step++) {
+    const [beforeMs, afterMs] = times.slice(step - 1, step + 1) as [number, number];
+    const [before, after] = values.slice(step - 1, step + 1) as [number, number];
+    const inside = ratio(Math.min(untilMs, afterMs) - Math.max(fromMs, beforeMs), afterMs - beforeMs) ?? 0;
+    increase += inside * (isCounter(name) && after < before ? after : after - before);
   }
   return increase;
 }
 
-const mean = (values: readonly number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
+/** The rounds in a span that every URL answered, each folded into one value. The scrapes of a round share a time. */
+function roundsOf(name: string, tracks: readonly Track[], { fromMs, untilMs }: Span): Map<number, number> {
+  const rounds = new Map<number, number[]>();
+  for (const track of tracks) {
+    for (let at = placeOf(track, fromMs); (track.times[at] ?? Infinity) <= untilMs; at++) {
+      const atMs = track.times[at] as number;
+      rounds.set(atMs, [...(rounds.get(atMs) ?? []), track.values[at] as number]);
+    }
+  }
+  const whole = [...rounds].filter(([, values]) => values.length === tracks.length);
+  return new Map(whole.map(([atMs, values]) => [atMs, foldSeries(name, values)]));
+}
+
+const most = (values: readonly number[]): number | null =>
+  values.length > 0 ? tidy(values.reduce((high, value) => Math.max(high, value))) : null;
+const mean = (values: readonly number[]): number | null =>
+  values.length > 0 ? tidy(total(values, Number) / values.length) : null;
+const isKnown = (value: number | null | undefined): value is number => typeof value === 'number';
 
 /** A trial's scrapes, ready to be summed up over any span of it. */
 export class Scraped {
-  private readonly byName = new Map<string, Point[][]>();
+  private readonly sources = new Map<string, Source>();
+  private readonly failures: ScrapeRecord[] = [];
+  private count = 0;
+  private firstMs = Infinity;
+  private lastMs = -Infinity;
 
-  constructor(private readonly scrapes: readonly ScrapeRecord[]) {
-    for (const url of new Set(scrapes.map((scrape) => scrape.url))) {
-      for (const [name, points] of seriesOf(scrapes.filter((scrape) => scrape.url === url))) {
-        this.byName.set(name, [...(this.byName.get(name) ?? []), points]);
-      }
-    }
+  constructor(scrapes: Iterable<ScrapeRecord>) {
+    for (const scrape of scrapes) this.add(scrape);
   }
 
-  names(): Iterable<string> {
-    return this.byName.keys();
+  names(): string[] {
+    return [...this.sources.values()].flatMap(({ tracks }) => [...tracks.keys()]);
   }
 
-  over(name: string, span: Span): SeriesSummary | undefined {
-    const urls = this.byName.get(name) ?? [];
-    // The scrapes of one round share a time. The first and last are of an idle server, and would dilute a mean.
-    const rounds = new Map<number, number[]>();
-    for (const { atMs, value } of urls.flat()) rounds.set(atMs, [...(rounds.get(atMs) ?? []), value]);
-    const whole = [...rounds].filter(([, values]) => values.length === urls.length).sort(([a], [b]) => a - b);
-    const during = whole.length > 2 ? whole.slice(1, -1) : whole;
-    const inSpan = (list: typeof whole): number[] =>
-      list
-        .filter(([atMs]) => atMs >= span.fromMs && atMs <= span.untilMs)
-        .map(([, values]) => foldSeries(name, values));
-    const values = inSpan(during);
-    if (values.length === 0) return undefined;
-    const increases = urls.map((points) => increaseOf(name, points, span));
+  over(name: string, { fromMs, untilMs }: Span): SeriesSummary | undefined {
+    const tracks = this.tracksOf(name);
+    if (tracks.length === 0) return undefined;
+    const span = { fromMs: Math.max(fromMs, this.firstMs), untilMs: Math.min(untilMs, this.lastMs) };
+    const rounds = roundsOf(name, tracks, span);
+    // The first and last rounds are of an idle server. They would dilute a mean, and alone say nothing of a gauge.
+    const during = [...rounds].filter(([ms]) => ms !== this.firstMs && ms !== this.lastMs).map(([, value]) => value);
+    const increases = tracks.map((track) => increaseOf(name, track, span));
     return {
-      max: tidy(inSpan(whole).reduce((most, value) => Math.max(most, value))),
-      mean: tidy(mean(values)),
-      increase: increases.includes(null) ? null : tidy(foldSeries(name, increases as number[])),
+      max: during.length > 0 || isCounter(name) ? most([...rounds.values()]) : null,
+      mean: mean(during),
+      increase: increases.every(isKnown) ? tidy(foldSeries(name, increases)) : null,
     };
   }
 
   warnings(): Warning[] {
     const warnings: Warning[] = [];
-    const failed = this.scrapes.filter((scrape) => scrape.error);
-    if (failed[0]) {
+    const [failed] = this.failures;
+    if (failed) {
       warnings.push({
         code: 'scrape_failed',
-        message: `${failed.length} of ${this.scrapes.length} scrapes failed. The first, of ${failed[0].url}: ${failed[0].error}`,
+        message: `${this.failures.length} of ${this.count} scrapes failed. The first, of ${failed.url}: ${failed.error}`,
       });
     }
-    const fell = [...this.byName].find(
-      ([name, urls]) =>
-        name.endsWith('tokens_total') &&
-        urls.some((points) => points.some((point, index) => point.value < (points[index - 1]?.value ?? 0))),
-    );
+    const falls = ({ values }: Track): boolean => values.some((value, at) => value < (values[at - 1] ?? 0));
+    const fell = this.names().find((name) => name.endsWith('tokens_total') && this.tracksOf(name).some(falls));
     if (fell)
       warnings.push({
         code: 'server_restarted',
-        message: `The counter ${fell[0]} fell during the trial, so the server restarted.`,
+        message: `The counter ${fell} fell during the trial, so the server restarted.`,
       });
     return warnings;
+  }
+
+  private tracksOf(name: string): Track[] {
+    return [...this.sources.values()].flatMap(({ tracks }) => tracks.get(name) ?? []);
+  }
+
+  private add(scrape: ScrapeRecord): void {
+    const { url, at_ms: atMs, values } = scrape;
+    this.count++;
+    this.firstMs = Math.min(this.firstMs, atMs);
+    this.lastMs = Math.max(this.lastMs, atMs);
+    if (!values) return void this.failures.push(scrape);
+    const source: Source = this.sources.get(url) ?? { times: [], tracks: new Map() };
+    this.sources.set(url, source);
+    for (const [name, value] of Object.entries(values)) {
+      let track = source.tracks.get(name);
+      if (!track) {
+        // A counter that appears late was 0 before.
+        const times = isCounter(name) ? [...source.times] : [];
+        track = { times, values: times.map(() => 0) };
+        source.tracks.set(name, track);
+      }
+      track.times.push(atMs);
+      track.values.push(value);
+    }
+    source.times.push(atMs);
   }
 }
 
 /** Over several trials. */
 export function poolSeries(trials: readonly (SeriesSummary | undefined)[]): SeriesSummary | undefined {
-  const found = trials.filter((trial) => trial !== undefined);
-  if (found.length === 0) return undefined;
-  const increases = trials.map((trial) => trial?.increase ?? null);
+  if (!trials.some(Boolean)) return undefined;
+  const increases = trials.map((trial) => trial?.increase);
   return {
-    max: Math.max(...found.map((trial) => trial.max)),
-    mean: tidy(mean(found.map((trial) => trial.mean))),
-    increase: increases.includes(null) ? null : tidy(mean(increases as number[]) * increases.length),
+    max: most(trials.map((trial) => trial?.max).filter(isKnown)),
+    mean: mean(trials.map((trial) => trial?.mean).filter(isKnown)),
+    increase: increases.every(isKnown) ? tidy(total(increases, Number)) : null,
   };
 }

@@ -1,4 +1,5 @@
 import type { PointOutline } from '../core/outline';
+import { countWhile } from './statistics';
 
 /** A span of a trial that no stage, window, `settle` or end of sending cuts through. */
 export interface Segment {
@@ -8,8 +9,9 @@ export interface Segment {
   sending: boolean;
   /** Inside what the point measures. */
   measured: boolean;
-  stage?: string;
-  window?: number;
+  keys: { stage?: string; window?: number };
+  /** Its place in the list. */
+  index: number;
 }
 
 export class Segments {
@@ -17,7 +19,7 @@ export class Segments {
 
   constructor(
     { settle_ms, window_ms, stages }: PointOutline,
-    private readonly sendingMs: number,
+    readonly sendingMs: number,
   ) {
     const startMs = settle_ms ?? 0;
     // A remainder of under half a window joins the last one, where alone it would have too little to judge.
@@ -25,26 +27,27 @@ export class Segments {
     const windowStarts = Array.from({ length: windows }, (_, window) => startMs + window * (window_ms as number));
     const cuts = [startMs, ...windowStarts, ...stages.map((stage) => stage.from_ms)].filter((ms) => ms < sendingMs);
     const starts = [...new Set([0, ...cuts])].sort((a, b) => a - b);
-    this.list = starts.map((fromMs, index) => ({
-      fromMs,
-      untilMs: starts[index + 1] ?? sendingMs,
-      sending: true,
-      measured: fromMs >= startMs,
-      stage: stages.findLast((stage) => stage.from_ms <= fromMs)?.name,
-      window: window_ms && fromMs >= startMs ? windowStarts.findLastIndex((ms) => ms <= fromMs) : undefined,
-    }));
-    this.list.push({ fromMs: sendingMs, untilMs: Infinity, sending: false, measured: settle_ms === null });
+    let begun = 0;
+    this.list = starts.map((fromMs, index) => {
+      while ((windowStarts[begun] ?? Infinity) <= fromMs) begun++;
+      const stage = stages.findLast(({ from_ms }) => from_ms <= fromMs)?.name;
+      const keys = { stage, window: begun > 0 ? begun - 1 : undefined };
+      return {
+        fromMs,
+        untilMs: starts[index + 1] ?? sendingMs,
+        sending: true,
+        measured: fromMs >= startMs,
+        keys,
+        index,
+      };
+    });
+    const measured = settle_ms === null;
+    this.list.push({ fromMs: sendingMs, untilMs: Infinity, sending: false, measured, keys: {}, index: starts.length });
   }
 
   /** Where something that happened at this time belongs. */
   at(ms: number): number {
-    let [low, high] = [0, this.list.length - 1];
-    while (low < high) {
-      const middle = (low + high + 1) >> 1;
-      if ((this.list[middle] as Segment).fromMs <= ms) low = middle;
-      else high = middle - 1;
-    }
-    return low;
+    return Math.max(0, countWhile(this.list.length, (index) => (this.list[index] as Segment).fromMs <= ms) - 1);
   }
 
   /** The last request is due at the very moment that sending stops, and belongs before it. */

@@ -14,6 +14,27 @@ const USUAL_PERCENTILES = [1, 5, 25, 50, 75, 90, 95, 99, 99.9];
 /** For a two-sided 90% interval. */
 const Z = 1.6448536269514722;
 
+export function total<Item>(items: readonly Item[], of: (item: Item) => number): number {
+  return items.reduce((sum, item) => sum + of(item), 0);
+}
+
+/** Null where there is nothing to divide by. */
+export function ratio(part: number, whole: number): number | null {
+  return whole > 0 ? part / whole : null;
+}
+
+/** How many of `n` places pass a test that holds up to some place and never after it. Found by halving. */
+export function countWhile(n: number, passes: (place: number) => boolean): number {
+  let low = 0;
+  let high = n;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (passes(middle)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 export function rankedOf(sorted: Float64Array): Ranked {
   const n = sorted.length;
   let sum = 0;

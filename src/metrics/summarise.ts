@@ -11,24 +11,38 @@ import type {
   TrialSummary,
   Warning,
 } from '../core/summary';
+import { DIMENSIONS, type Dimension } from './catalogue';
 import { readingOf } from './readings';
 import { Sorter } from './samples';
 import { Slice } from './slice';
+import { notSteady } from './steadiness';
 import { type TrialData, TrialFold } from './trial-fold';
 import { clientLimits } from './validity';
 
-const DIMENSIONS = ['turn', 'workload', 'url', 'stage', 'window'] as const;
 const ERRORS_LISTED = 20;
 const SAMPLES_FOR_P99 = 100;
+const NATURAL_ORDER = new Intl.Collator('en', { numeric: true });
 
 /** Sums up one point from the records of its trials. The live run and `runner report` both come through here. */
 export function summarisePoint(trials: readonly TrialData[], outline: PointOutline, maxLagMs: number): MeasuredPoint {
   return new PointFold(trials, outline, maxLagMs).measured();
 }
 
+const isSpan = (dimension: Dimension): boolean => dimension === 'stage' || dimension === 'window';
+
+/** Stages keep the plan's order. */
+function valuesOf(folds: readonly TrialFold[], dimension: Dimension): (string | number)[] {
+  const found = folds.flatMap(({ measured }) => [
+    ...measured[isSpan(dimension) ? 'segments' : 'cells'].values(dimension),
+  ]);
+  const distinct = [...new Set(found)];
+  return dimension === 'stage' ? distinct : distinct.sort((a, b) => NATURAL_ORDER.compare(String(a), String(b)));
+}
+
 class PointFold {
   private readonly checks: Check[];
   private readonly folds: TrialFold[];
+  private readonly values: Record<Dimension, (string | number)[]>;
   private readonly sorters = [new Sorter(), new Sorter()] as const;
   private readonly known = new Map<string, { slice: Slice; figures: Figures }>();
 
@@ -39,6 +53,8 @@ class PointFold {
   ) {
     this.checks = outline.search?.holds ?? outline.checks;
     this.folds = trials.map((trial) => new TrialFold(trial, outline, this.checks, this.sorters, maxLagMs));
+    const values = DIMENSIONS.map((dimension) => [dimension, valuesOf(this.folds, dimension)]);
+    this.values = Object.fromEntries(values);
   }
 
   measured(): MeasuredPoint {
@@ -65,12 +81,9 @@ class PointFold {
 
   private pick(folds: readonly TrialFold[], selection: Selection): { slice: Slice; figures: Figures } {
     // A selection that leaves nothing out, such as the only URL, is the whole.
-    const narrowed = Object.fromEntries(
-      Object.entries(selection).filter(
-        ([key, value]) =>
-          key === 'stage' || key === 'window' || this.values(key as keyof Selection).join() !== String(value),
-      ),
-    );
+    const narrows = ([dimension, value]: [Dimension, unknown]): boolean =>
+      isSpan(dimension) || this.values[dimension].length > 1 || this.values[dimension][0] !== value;
+    const narrowed = Object.fromEntries((Object.entries(selection) as [Dimension, unknown][]).filter(narrows));
     const key = JSON.stringify([folds.map((fold) => this.folds.indexOf(fold)), narrowed]);
     let found = this.known.get(key);
     if (!found) {
@@ -87,18 +100,6 @@ class PointFold {
     );
   }
 
-  private values(dimension: keyof Selection): (string | number)[] {
-    const found = this.folds.flatMap(({ cells, segments }): (string | number | undefined)[] =>
-      dimension === 'stage' || dimension === 'window'
-        ? segments.list.filter((segment) => segment.measured).map((segment) => segment[dimension])
-        : cells.map((cell) => cell.keys[dimension]),
-    );
-    const distinct = [...new Set(found)].filter((value) => value !== undefined);
-    return dimension === 'stage'
-      ? distinct
-      : distinct.sort((a, b) => String(a).localeCompare(String(b), 'en', { numeric: true }));
-  }
-
   private groups(folds: readonly TrialFold[], selections: readonly Selection[]): Group[] {
     const distinct = new Map(selections.map((selection) => [JSON.stringify(selection), selection]));
     return [...distinct.values()].map((selection) => ({ ...selection, ...this.pick(folds, selection).figures }));
@@ -107,11 +108,8 @@ class PointFold {
   private selectionsOf({ where }: Check): Selection[] {
     if (where?.window !== 'each') return where ? [where] : [];
     const inStage = (window: string | number): boolean =>
-      where.stage === undefined ||
-      this.folds.some(({ segments }) =>
-        segments.list.some((segment) => segment.window === window && segment.stage === where.stage),
-      );
-    const windows = this.values('window').filter(inStage);
+      this.folds.some(({ measured }) => measured.segments.pick({ stage: where.stage, window: window as number })[0]);
+    const windows = this.values.window.filter(inStage);
     // With no window at all, the check still gets a verdict: no data.
     return (windows.length > 0 ? windows : [0]).map((window) => ({ ...where, window: window as number }));
   }
@@ -121,7 +119,7 @@ class PointFold {
       dimension,
       this.groups(
         this.folds,
-        this.values(dimension).map((value) => ({ [dimension]: value })),
+        this.values[dimension].map((value) => ({ [dimension]: value })),
       ),
     ]);
     const combined = this.checks
@@ -213,22 +211,6 @@ function fewSamples({ counts: { ok } }: Figures): Warning[] {
     {
       code: 'few_samples',
       message: `${ok} good ${ok === 1 ? 'request is' : 'requests are'} too few for a p99, which needs ${SAMPLES_FOR_P99}${ok < 20 ? ', or a p95, which needs 20' : ''}.`,
-    },
-  ];
-}
-
-function notSteady(fold: TrialFold, { settle_ms }: PointOutline): Warning[] {
-  const sendingMs = fold.data.end?.sending_ms ?? 0;
-  if (settle_ms !== null || sendingMs < 1000) return [];
-  const unit = fold.cells.some((cell) => cell.flow.output > 0) ? 'output' : 'requests';
-  const flow = (sendingOnly: boolean): number =>
-    fold.cells.reduce((sum, cell) => sum + (cell.segment.sending || !sendingOnly ? cell.flow[unit] : 0), 0);
-  const loss = 1 - flow(false) / fold.elapsedMs() / (flow(true) / sendingMs);
-  if (!(loss > 0.1)) return [];
-  return [
-    {
-      code: 'not_steady',
-      message: `Waiting for the last requests pulls throughput down by ${Math.round(100 * loss)}%. Run for longer, or set settle to measure only while the load is unbroken.`,
     },
   ];
 }

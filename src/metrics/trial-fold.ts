@@ -1,13 +1,15 @@
-import type { Check } from '../core/check';
+import type { Check, Selection } from '../core/check';
 import type { StoredTrial } from '../core/manifest';
 import type { PointOutline } from '../core/outline';
 import type { RequestRecord, ScrapeRecord } from '../core/record';
+import { Catalogue } from './catalogue';
 import { Cell } from './cell';
 import { Doubts } from './doubts';
 import { eachFrame, meetsSlo } from './request';
 import type { Sorter } from './samples';
 import { Scraped } from './scrapes';
 import { type Segment, Segments } from './segments';
+import { total } from './statistics';
 
 /** One trial as it lies on disk. */
 export interface TrialData extends StoredTrial {
@@ -22,14 +24,27 @@ function lastSendMs(records: Iterable<RequestRecord>): number {
   return lastMs;
 }
 
+/** What the requests of some turn, workload or URL did over a whole trial. */
+export interface Lane {
+  /** The most that were open at once, for each segment. */
+  peaks: Uint32Array;
+  /** Which kinds of figure they gave at all. Where they did, a span without any has a true 0. */
+  gave: { requests: boolean; input: boolean; output: boolean; good: boolean };
+}
+
 /** One pass over a trial's records, into cells. */
 export class TrialFold {
-  readonly cells: Cell[] = [];
   readonly segments: Segments;
   readonly doubts: Doubts;
   readonly scraped: Scraped;
-  private readonly knownPeaks = new Map<string, Map<Segment, number>>();
-  private readonly lanes = new Map<string, Cell[]>();
+  /** What the point measures. */
+  readonly measured: { cells: Catalogue<Cell>; segments: Catalogue<Segment> };
+  /** The workloads and URLs for which a cached count was seen. */
+  readonly toldCached = { workloads: new Set<string>(), urls: new Set<string>() };
+  private readonly cells: Catalogue<Cell>;
+  private readonly cellsByLane = new Map<string, Map<number, Cell>>();
+  private readonly lanes = new Map<string, Lane>();
+  private readonly sends = { count: 0, firstMs: Infinity, lastMs: 0, lastEndMs: 0 };
 
   constructor(
     readonly data: TrialData,
@@ -40,7 +55,7 @@ export class TrialFold {
   ) {
     this.segments = new Segments(outline, data.end?.sending_ms ?? lastSendMs(data.records()));
     this.doubts = new Doubts(data.start, maxLagMs);
-    this.scraped = new Scraped([...data.scrapes()]);
+    this.scraped = new Scraped(data.scrapes());
     let segment = 0;
     for (const record of data.records()) {
       if (record.background) {
@@ -52,51 +67,82 @@ export class TrialFold {
       this.doubts.add(record, (this.segments.list[segment] as Segment).measured);
       this.add(record, segment);
     }
+    const cells = [...this.cellsByLane.values()].flatMap((lane) => [...lane.values()]);
+    this.cells = new Catalogue(cells);
+    this.measured = {
+      cells: new Catalogue(cells.filter((cell) => cell.segment.measured)),
+      segments: new Catalogue(this.segments.list.filter(({ measured }) => measured)),
+    };
   }
 
   /** From the first send to the last end. */
   elapsedMs(): number {
-    const firstMs = this.cells.reduce((first, cell) => Math.min(first, cell.firstSentMs), Infinity);
-    return Math.max(0, this.cells.reduce((last, cell) => Math.max(last, cell.lastEndedMs), 0) - firstMs);
+    return Math.max(0, this.sends.lastEndMs - this.sends.firstMs);
   }
 
-  /** The most requests open at once in each segment, among the cells that are picked. `key` names the pick. */
-  peaks(key: string, picks: (cell: Cell) => boolean): Map<Segment, number> {
-    const known = this.knownPeaks.get(key);
+  /** The time that the sends took, with a gap for the last one too. Null for a single send, which has no rate. */
+  sendSpanMs(): number | null {
+    const { count, firstMs, lastMs } = this.sends;
+    return count < 2 ? null : Math.max(((lastMs - firstMs) * count) / (count - 1), this.segments.sendingMs - firstMs);
+  }
+
+  lane({ turn, workload, url }: Selection): Lane {
+    const key = JSON.stringify([turn, workload, url]);
+    const known = this.lanes.get(key);
     if (known) return known;
-    const cells = this.cells.filter(picks);
+    const cells = this.cells.pick({ turn, workload, url });
+    const measured = cells.filter((cell) => cell.segment.measured);
+    const flowed = (name: keyof Cell['flow']): boolean => measured.some((cell) => cell.flow[name] > 0);
+    const good = total(measured, (cell) => cell.tally.sloJudged + cell.flow.good) > 0;
+    const gave = { requests: flowed('requests'), input: flowed('input'), output: flowed('output'), good };
+    const lane = { peaks: this.peaks(cells), gave };
+    this.lanes.set(key, lane);
+    return lane;
+  }
+
+  private peaks(cells: readonly Cell[]): Uint32Array {
     const sends = this.sorters[0].sort(cells.map((cell) => cell.sentMs));
     const ends = this.sorters[1].sort(cells.map((cell) => cell.endedMs));
-    const peaks = new Map<Segment, number>();
     let [sent, ended] = [0, 0];
     const openAt = (ms: number): number => {
       while ((ends[ended] ?? Infinity) <= ms) ended++;
       return sent - ended;
     };
-    for (const segment of this.segments.list) {
-      let peak = openAt(segment.fromMs);
-      while ((sends[sent] ?? Infinity) < segment.untilMs) peak = Math.max(peak, openAt(sends[sent++] as number));
-      peaks.set(segment, peak);
-    }
-    this.knownPeaks.set(key, peaks);
-    return peaks;
+    return Uint32Array.from(this.segments.list, ({ fromMs, untilMs }) => {
+      let peak = Math.max(0, openAt(fromMs));
+      while ((sends[sent] ?? Infinity) < untilMs) peak = Math.max(peak, openAt(sends[sent++] as number));
+      return peak;
+    });
+  }
+
+  private noteSend(sentMs: number, { e2e_ms = 0, cached_tokens, workload, url }: RequestRecord): void {
+    const { sends } = this;
+    sends.count++;
+    sends.firstMs = Math.min(sends.firstMs, sentMs);
+    sends.lastMs = Math.max(sends.lastMs, sentMs);
+    sends.lastEndMs = Math.max(sends.lastEndMs, sentMs + e2e_ms);
+    if (typeof cached_tokens !== 'number') return;
+    this.toldCached.workloads.add(workload);
+    this.toldCached.urls.add(url);
   }
 
   private add(record: RequestRecord, segment: number): void {
     const { turn, workload, url, status, sent_ms } = record;
     const key = `${turn} ${url} ${workload}`;
-    const lane = this.lanes.get(key) ?? [];
-    if (lane.length === 0) this.lanes.set(key, lane);
+    const lane = this.cellsByLane.get(key) ?? new Map<number, Cell>();
+    if (lane.size === 0) this.cellsByLane.set(key, lane);
     const cellOf = (index: number): Cell => {
-      if (lane[index]) return lane[index];
-      const cell = new Cell({ turn, workload, url }, this.segments.list[index] as Segment, this.checks);
-      this.cells.push(cell);
-      lane[index] = cell;
+      const known = lane.get(index);
+      if (known) return known;
+      const span = this.segments.list[index] as Segment;
+      const cell = new Cell({ turn, workload, url, ...span.keys }, span, this.checks);
+      lane.set(index, cell);
       return cell;
     };
     const metSlo = meetsSlo(record, this.outline.slo[workload], this.data.start.open_loop);
     cellOf(segment).add(record, metSlo);
     if (sent_ms === undefined) return;
+    this.noteSend(sent_ms, record);
     cellOf(this.segments.ofDue(sent_ms)).flow.sent++;
     if (status !== 'ok' && status !== 'cancelled' && status !== 'unfinished') return;
 

@@ -36,6 +36,8 @@ export function clientLimits(sends: Doubts['client'], end: TrialEnd | null, maxL
   for (const { shard, offset_ms, error_ms } of clock_offsets) {
     if (Math.abs(offset_ms) - error_ms > maxLagMs)
       reasons.push(`the clock of shard ${shard} is ${formatDuration(Math.abs(offset_ms))} from the leader's`);
+    else if (error_ms > maxLagMs)
+      reasons.push(`the clock of shard ${shard} could be read only to within ${formatDuration(error_ms)}`);
   }
   return reasons;
 }

@@ -62,7 +62,7 @@ export function extentOf(traffic: Traffic, load: Load, materials: Materials): Ex
   const turnsOf = stocks.map(({ workload, dataset }) =>
     Math.max(typical(workload.turns), dataset && workload.batch === 1 ? dataset.requests / dataset.sessions : 1),
   );
-  const turns = turnsOf.reduce((sum, each) => sum + each, 0) / turnsOf.length;
+  const turns = typical({ kind: 'choice', values: turnsOf, weights: traffic.parts.map((part) => part.weight) });
   const counted = Math.min(requestLimit(load), Math.round(load.sessions * turns));
   const arrivals = load.pace === 'turns' ? counted : counted / turns;
   const rate = meanRate(load);

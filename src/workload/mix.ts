@@ -55,6 +55,7 @@ export class Mix {
 
   /** How many sessions there surely are before a part has had more than its stock. */
   sessionsWithin(part: number, stock: number): number {
-    return Math.floor(stock / (this.quotas[part] as number)) * this.parts.length;
+    const quota = this.quotas[part] as number;
+    return Math.floor(stock / quota) * this.parts.length + (stock % quota);
   }
 }

@@ -89,7 +89,7 @@ export class Scripts {
     if (this.purpose === 'prime') return this.priming(session);
     const { part, ordinal } = this.mix.seat(session);
     const supply = this.supplies[part] as Supply;
-    const { prefixes, blocksKey, ...keys } = this.parts[part] as (typeof this.parts)[number];
+    const { prefixes, ...keys } = this.parts[part] as (typeof this.parts)[number];
     const scriptKey = deriveKey(keys.scriptKey, ordinal);
     const textKey = deriveKey(keys.textKey, ordinal);
     const random = randomFrom(scriptKey);
@@ -99,6 +99,8 @@ export class Scripts {
       const repeated = draw >= stock || place < supply.used.front || place >= stock - supply.used.back;
       return { prompt: supply.prompts?.[place], row: rows[item], repeated };
     });
+    // Each time round a file has blocks of its own, as it has text of its own where rows hold only lengths.
+    const blocksKey = deriveKey(keys.blocksKey, Math.floor(ordinal / stock));
     const plannedTurns = drawCount(supply.workload.turns, random);
     const setting: Setting = { supply, ordinal, scriptKey, textKey, blocksKey, prefix: prefixes.draw(random), taken };
     const [row] = rows;
