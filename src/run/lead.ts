@@ -1,4 +1,3 @@
-import { appendFileSync } from 'node:fs';
 import { messageOf, RunError } from '../core/errors';
 import type { Manifest, RunView, StoredTrial } from '../core/manifest';
 import { everyServer } from '../core/plan';
@@ -57,10 +56,7 @@ export async function lead(leading: Leading): Promise<RunView> {
   const fleet = new Fleet({
     signal,
     tlsOf: (server) => materials.tlsOf(server),
-    log: (server, line) =>
-      guarded(() =>
-        appendFileSync(writer.path(`server-${server.replace(/[^\p{L}\p{N}_-]/gu, '_')}.log`), `${redact(line)}\n`),
-      ),
+    log: (server, line) => guarded(() => writer.appendServerLog(server, redact(line))),
     activity: (text) => show({ type: 'activity', text }),
   });
   const context: RunContext = { prepared, manifest, writer, fleet, redact, signal, guarded, show };

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { everyServer, everyTraffic, type Part, type Phase, type Server } from '../core/plan';
 import type { JsonObject } from '../core/record';
 import { redactJson } from '../core/secrets';
@@ -101,14 +102,9 @@ export class Readiness {
       ...(redactJson(found as unknown as JsonObject, redact) as unknown as ServerReport),
       name: found.name,
     };
-    if (manifest.servers.some((other) => JSON.stringify(other) === JSON.stringify(report))) return;
+    if (manifest.servers.some((other) => tellsAllOf(other, report))) return;
     // A server that was launched with other settings is listed again; one that we have only learnt more of is not.
-    manifest.servers = [
-      ...manifest.servers.filter(
-        (other) => other.name !== report.name || other.version !== null || Object.keys(other.settings).length > 0,
-      ),
-      report,
-    ];
+    manifest.servers = [...manifest.servers.filter((other) => !tellsAllOf(report, other)), report];
     writer.writeManifest(manifest);
   }
 }
@@ -122,6 +118,13 @@ function startedLater(servers: readonly Server[]): Set<Server> {
   );
   return new Set(
     servers.filter((server) => swept.has(server.name) || originsOf(server).some((origin) => launched.has(origin))),
+  );
+}
+
+function tellsAllOf(report: ServerReport, other: ServerReport): boolean {
+  return Object.entries(other).every(
+    ([key, value]) =>
+      value === null || isDeepStrictEqual(value, {}) || isDeepStrictEqual(value, report[key as keyof ServerReport]),
   );
 }
 

@@ -72,6 +72,11 @@ export class RunWriter {
     this.guard(() => replaceFile(this.path(name), content));
   }
 
+  appendServerLog(server: string, line: string): void {
+    const name = `server-${server.replace(/[^\p{L}\p{N}_-]/gu, '_')}.log`;
+    this.guard(() => appendFileSync(this.path(name), `${line}\n`));
+  }
+
   remove(name: string): void {
     rmSync(this.path(name), { force: true });
   }
