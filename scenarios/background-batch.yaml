@@ -7,12 +7,13 @@ vars:
   model: "" # empty: the one that the server lists
   rates: [5, 10, 20, 40]
   duration: 20s
+  settle: 5s # not measured: the batch's first prompts all arrive at once
   slo: { ttft: 500ms, tpot: 40ms }
   input: { median: 300, p99: 2000 }
   output: { min: 50, max: 150 }
   batch_concurrency: 32
-  batch_input: 4000
-  batch_output: 400
+  batch_input: { min: 1000, max: 4000 }
+  batch_output: { min: 200, max: 600 }
 slo: ${slo}
 servers:
   main:
@@ -27,4 +28,5 @@ phases:
   - run: chat
     sweep: { rate: "${rates}" }
     duration: ${duration}
+    settle: ${settle}
     background: [{ run: batch, concurrency: "${batch_concurrency}" }]
