@@ -1,26 +1,28 @@
 // Makes a checkout ready: installs what is missing, then builds. It imports no package, since none may be there yet.
 import { execFileSync } from 'node:child_process';
-import { statSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, statSync, unlinkSync } from 'node:fs';
+import { join } from 'node:path';
 
+const { env } = process;
+const preparing = env.npm_lifecycle_event === 'prepare';
 const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-const hasTools = changedAt('node_modules/esbuild') > 0;
-// During `npm install` itself, the packages are in place before npm has written its own record of them.
-const current =
-  process.env.npm_lifecycle_event === 'prepare' ||
-  changedAt('node_modules/.package-lock.json') >= changedAt('package-lock.json');
 
-if (!hasTools || !current) {
-  // A global install from git passes its own settings down, under which nothing would be installed here.
-  const flags = [
-    '--ignore-scripts',
-    '--include=dev',
-    '--global=false',
-    '--location=project',
-    '--prefix=.',
-    '--no-audit',
-    '--no-fund',
-  ];
-  execFileSync('npm', ['ci', ...flags], { stdio: ['ignore', 2, 2], shell: process.platform === 'win32' });
+// To install from git, npm runs `npm install` in a temporary clone, and passes --global on to it. That links the
+// clone into the global folder, and the package would be unpacked through the link and deleted with the clone.
+// The same step discards dependencies that were unpacked already, which is why package.json bundles them.
+const globalFolder = join(env.npm_config_global_prefix ?? '', 'lib/node_modules/runner');
+if (env._PACOTE_NO_PREPARE_ && existsSync(globalFolder) && realpathSync(globalFolder) === process.cwd()) {
+  unlinkSync(globalFolder);
+  mkdirSync(globalFolder);
+}
+
+// During `npm install` itself, the packages are in place before npm has written its own record of them.
+const current = preparing || changedAt('node_modules/.package-lock.json') >= changedAt('package-lock.json');
+if (!existsSync('node_modules/esbuild') || !current) {
+  const here = ['--global=false', '--location=project', '--prefix=.'];
+  execFileSync('npm', ['ci', '--ignore-scripts', '--include=dev', '--no-audit', '--no-fund', ...here], {
+    stdio: ['ignore', 2, 2],
+  });
 }
 await import('./build.js');
-if (process.env.npm_lifecycle_event === 'prepare') await import('./build-types.js');
+if (preparing) await import('./build-types.js');
