@@ -11,7 +11,8 @@ const RESULTS = {
   session: 'SessionRecord',
   scrape: 'ScrapeRecord',
 };
-const TAKE_OWN_KEYS = ['PlanDocument', 'ServerDocument', 'WorkloadDocument', 'PhaseDocument'];
+/** Room for anchors, and the merge key for a validator whose YAML reader leaves it in. */
+const EXTENSIONS = { '^(x-|<<$)': true };
 
 async function tables() {
   const contents = `export { PROTOCOL_NAMES } from './src/protocols/table'; export { DURATION } from './src/core/units';
@@ -69,6 +70,7 @@ function planSchema({ PROTOCOL_NAMES, FORMAT_NAMES, DURATION }) {
       rest.properties = Object.fromEntries(
         Object.entries(rest.properties).map(([key, value]) => [key, orReference(value)]),
       );
+    if (rest.properties || rest.additionalProperties?.$ref?.endsWith('Document')) rest.patternProperties = EXTENSIONS;
     if (rest.items) rest.items = orReference(rest.items);
     if (typeof rest.additionalProperties === 'object')
       rest.additionalProperties = orReference(rest.additionalProperties);
@@ -83,10 +85,7 @@ function planSchema({ PROTOCOL_NAMES, FORMAT_NAMES, DURATION }) {
   };
   const shared = Object.keys(definitions)
     .filter(isShared)
-    .map((name) => [
-      name,
-      { ...strict(definitions[name]), ...(TAKE_OWN_KEYS.includes(name) && { patternProperties: { '^x-': true } }) },
-    ]);
+    .map((name) => [name, strict(definitions[name])]);
   const { PlanDocument, ...others } = Object.fromEntries(shared);
   const Reference = { description: 'Filled in before the plan is checked.', type: 'string', pattern: String.raw`\$\{` };
   return {

@@ -16,7 +16,7 @@ function baseUrl(given: string): string {
       message:
         'give the URL without credentials or a query, which would be written to the plan. A key goes in OPENAI_API_KEY',
     });
-  return url.href.replace(/(\/v1\/(chat\/completions|completions|models))?\/?$/, '');
+  return url.href.replace(/(\/v1\/(chat\/completions|completions|embeddings|models))?\/?$/, '');
 }
 
 export async function initCommand(given: string | undefined, { out }: { out: string }): Promise<number> {
@@ -27,7 +27,11 @@ export async function initCommand(given: string | undefined, { out }: { out: str
   const examined = url
     ? await examine(url, key).catch((error) => Promise.reject(new RunError(redactor([key ?? ''])(messageOf(error)))))
     : undefined;
-  writeFileSync(out, starterPlan(url && examined ? { ...examined, url } : undefined), { flag: 'wx' });
+  try {
+    writeFileSync(out, starterPlan(url && examined ? { ...examined, url } : undefined), { flag: 'wx' });
+  } catch (error) {
+    throw new InputError({ file: out, message: `cannot be written: ${messageOf(error)}` });
+  }
   print(`Wrote ${out}${examined ? '' : ', which uses the simulator'}. Run it with: runner ${out}`);
   return EXIT.pass;
 }

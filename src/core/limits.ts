@@ -3,13 +3,32 @@ const MIB = 2 ** 20;
 /** Set well above real use. Past one comes a refusal, never a slow death. Listed in docs/limits.md. */
 export const LIMITS = {
   planBytes: 4 * MIB,
+  /** Words, marks and runs of spaces. */
+  planTokens: 400_000,
   planDepth: 64,
   /** Values in a plan once its aliases and variables are expanded. */
   planValues: 200_000,
   planAliases: 1000,
   /** Characters in one string, once its variables are filled in, and in one prompt after `multiply`. */
   textLength: 64 * MIB,
+  /** What all of a plan's points come to, each with the parts of the plan that differ for it. */
+  filledValues: 2_000_000,
+  filledCharacters: 128 * MIB,
+  /** Of one sweep, and of all a plan's phases. */
   points: 10_000,
+  planPoints: 40_000,
+  beforeDepth: 4,
+  repeats: 10_000,
+  windows: 2000,
+  secrets: 1000,
+  rate: 1_000_000,
+  prefixGroups: 100_000,
+  batch: 100_000,
+  images: 1000,
+  imageSide: 8192,
+  /** A row of a data file. */
+  rowCharacters: 16_000_000,
+  rowDepth: 64,
   tokens: 10_000_000,
   turns: 10_000,
   frameBytes: 32 * MIB,

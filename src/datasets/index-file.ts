@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Tokenizer } from '../core/content';
+import { LIMITS } from '../core/limits';
 import { keyOf, randomFrom, shuffle } from '../core/random';
 import type { Dataset, FileSpec } from '../core/rows';
 import { describe, describeSkipped, type Selection } from './describe';
@@ -14,8 +15,6 @@ import { hashFile } from './text-file';
 import { limitInput } from './too-long';
 import { TurnTable } from './turn-table';
 import { type Replay, writeSessions } from './write-sessions';
-
-const MAX_TURNS = 10_000;
 
 /** Sorts by time, then applies `too_long`, `rows` and `shuffle`, in that order. */
 function arrange(
@@ -45,9 +44,9 @@ function arrange(
   }
 
   const sessions = new Sessions(kept, conversationOf);
-  const endless = sessions.firsts.find((first) => sessions.turnsFrom(first).length > MAX_TURNS);
+  const endless = sessions.firsts.find((first) => sessions.turnsFrom(first).length > LIMITS.turns);
   if (endless !== undefined) {
-    problems.stop(scan.lines[turns.row.get(endless)], `this row's session is over the limit of ${MAX_TURNS} turns`);
+    problems.stop(scan.lines[turns.row.get(endless)], `this row's session is over the limit of ${LIMITS.turns} turns`);
   }
   const { shuffleSeed } = spec;
   if (shuffleSeed !== undefined) shuffle(sessions.firsts, randomFrom(keyOf('shuffle', shuffleSeed)));

@@ -1,10 +1,10 @@
+import { LIMITS } from '../core/limits';
 import type { Json } from '../core/record';
 import { quote, RowError } from './problems';
 
 /** The two ways to read a value that locales spell differently. NaN where it cannot be read that way. */
 export type Readings = readonly [number, number];
 
-const MAX_COUNT = 10_000_000;
 const DIGITS = /^\d+$/;
 const WITH_POINT = /^[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|[1-9]\d{0,2}(?:[,\s'’]\d{3}){1,6}(?:\.\d*)?)$/i;
 const WITH_COMMA = /^[+-]?(?:(?:\d+(?:,\d*)?|,\d+)(?:e[+-]?\d+)?|[1-9]\d{0,2}(?:[.\s'’]\d{3}){1,6}(?:,\d*)?)$/i;
@@ -32,6 +32,6 @@ function countInText(text: string, name: string, delimiter?: string): number {
 /** A number of tokens, quoted or not. */
 export function readCount(value: Json, name: string, delimiter?: string): number {
   const count = typeof value === 'string' ? countInText(value.trim(), name, delimiter) : value;
-  if (typeof count === 'number' && Number.isInteger(count) && count >= 0 && count <= MAX_COUNT) return count;
-  throw new RowError(`"${name}" must be a whole number from 0 to ${MAX_COUNT}, not ${quote(value)}`);
+  if (typeof count === 'number' && Number.isInteger(count) && count >= 0 && count <= LIMITS.tokens) return count;
+  throw new RowError(`"${name}" must be a whole number from 0 to ${LIMITS.tokens}, not ${quote(value)}`);
 }

@@ -1,7 +1,8 @@
+import { LIMITS } from '../core/limits';
 import { suggest } from '../core/nearest';
 import type { Json, JsonObject } from '../core/record';
 import type { FileSpec } from '../core/rows';
-import { type Header, MAX_NESTING, nestsWithin, TOO_DEEP } from './containers/container';
+import { type Header, nestsWithin, TOO_DEEP } from './containers/container';
 import { readCount } from './numbers';
 import { quote, RowError } from './problems';
 
@@ -118,7 +119,7 @@ export class Row {
     } catch {
       throw new RowError(`"${this.nameOf(field)}" is not valid JSON: ${quote(value)}`);
     }
-    if (!nestsWithin(parsed, MAX_NESTING)) throw new RowError(TOO_DEEP);
+    if (!nestsWithin(parsed, LIMITS.rowDepth)) throw new RowError(TOO_DEEP);
     return parsed;
   }
 

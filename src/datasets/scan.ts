@@ -1,7 +1,8 @@
 import type { Tokenizer } from '../core/content';
+import { LIMITS } from '../core/limits';
 import type { FileSpec } from '../core/rows';
 import { Column } from './column';
-import { MAX_ROW_CHARACTERS, TOO_LARGE } from './containers/container';
+import { TOO_LARGE } from './containers/container';
 import type { DraftContent, Format } from './formats/format';
 import { type Problems, RowError } from './problems';
 import { type FileShape, readRows } from './read-rows';
@@ -37,7 +38,7 @@ function applyTemplate(content: DraftContent, row: Row, { template, multiply }: 
   }
   const prompt = content.kind === 'text' ? content.text : undefined;
   const text = template === undefined ? (prompt ?? '') : fillTemplate(template, prompt, (name) => row.column(name));
-  if (text.length * multiply > MAX_ROW_CHARACTERS) throw new RowError(`with template and multiply, ${TOO_LARGE}`);
+  if (text.length * multiply > LIMITS.rowCharacters) throw new RowError(`with template and multiply, ${TOO_LARGE}`);
   return { kind: 'text', text: Array(multiply).fill(text).join(' ') };
 }
 

@@ -40,9 +40,10 @@ function unmeasurable({ metric }: Check, { outline, parts }: Subject): string | 
 function selects(where: JsonObject, { params, parts, outline }: Subject): boolean {
   const picked = parts.filter(({ workload }) => (where.workload ?? workload.name) === workload.name);
   return Object.entries(where).every(([key, value]) => {
-    if (key in params)
+    if (Object.hasOwn(params, key))
       return (
-        isDeepStrictEqual(params[key], value) || (typeof value !== 'object' && String(params[key]) === String(value))
+        isDeepStrictEqual(params[key], value) ||
+        (typeof value !== 'object' && typeof params[key] !== 'object' && String(params[key]) === String(value))
       );
     if (key === 'workload') return picked.length > 0;
     if (key === 'stage') return outline.stages.some((stage) => stage.name === value);
@@ -73,8 +74,11 @@ export class Assertions {
         const {
           check: text,
           phase: only = phase,
-          where = {},
+          where: given = {},
         } = typeof written === 'string' ? { check: written } : written;
+        // A turn from the environment is text.
+        const where =
+          typeof given.turn === 'string' && /^\d+$/.test(given.turn) ? { ...given, turn: Number(given.turn) } : given;
         const id = String([...site.path, ...keys]);
         const check = parsed(site, keys, text);
         if (!check || !subject) {
@@ -83,7 +87,7 @@ export class Assertions {
         }
         const searching = subject.outline.search !== null;
         const selection = Object.fromEntries(
-          Object.entries(where).filter(([key]) => !(key in subject.params)),
+          Object.entries(where).filter(([key]) => !Object.hasOwn(subject.params, key)),
         ) as Selection;
         const narrows = Object.keys(selection).length > 0;
         if (
@@ -125,7 +129,7 @@ export class Assertions {
     if (!this.phases.has(phase)) return `there is no run phase named "${phase}". ${suggest(phase, [...this.phases])}`;
     const keys = [...this.sweepKeys, ...SELECTORS];
     const unknown = Object.keys(where).find((key) => !keys.includes(key));
-    if (unknown) return `"where" cannot select by "${unknown}". ${suggest(unknown, keys)}`;
+    if (unknown !== undefined) return `"where" cannot select by "${unknown}". ${suggest(unknown, keys)}`;
     if (Object.keys(where).length > 0)
       return `this check selects nothing: no measured point has ${JSON.stringify(where)}`;
     return metric === 'capacity'

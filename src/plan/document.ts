@@ -111,7 +111,7 @@ export interface ServerDocument {
   dp_routing?: 'sticky';
   /** Start the server before its first use, and again when a swept variable changes this. */
   launch?: LaunchDocument;
-  /** In place of the plan's. */
+  /** In place of the plan's `tokenizer`. */
   tokenizer?: string;
 }
 
@@ -177,15 +177,15 @@ export interface WorkloadDocument {
    * @minimum 0
    */
   temperature?: number;
-  /** In place of the server's. */
+  /** In place of the server's `model`. */
   model?: string;
   /** The name of a LoRA adapter. */
   lora?: string;
   /** Merged over each body after the server's `body`. */
   body?: JsonObject;
-  /** In place of the phase's. */
+  /** In place of the phase's `server`. */
   server?: string;
-  /** In place of the phase's. */
+  /** In place of the phase's `slo`. */
   slo?: SloDocument;
   /** Inputs in an embeddings request, or documents in a rerank request. Default 1. */
   batch?: Count;
@@ -257,8 +257,11 @@ export interface PhaseDocument {
   method?: string;
   /** For `http`: sent as JSON. */
   body?: unknown;
-  /** For `http`: the status to expect. Default: any 2xx. */
-  expect?: Count;
+  /**
+   * For `http`: the status to expect. Default: any 2xx.
+   * @asType integer @minimum 100 @maximum 599
+   */
+  expect?: number;
   /** An open loop: arrivals on a schedule that replies cannot delay. `{ from, to }` ramps over `duration`. */
   rate?: Rate | RampDocument;
   /**
@@ -310,7 +313,7 @@ export interface PhaseDocument {
   search?: SearchDocument;
   /** `same` sends the same text at every point, so that replies can be compared. Default `fresh`. */
   text?: 'fresh' | 'same';
-  /** In place of the plan's. */
+  /** In place of the plan's `slo`. */
   slo?: SloDocument;
   /** Checks on this phase alone. */
   assertions?: (string | AssertionDocument)[];

@@ -15,10 +15,11 @@ function rampOf(site: Site, keys: Path, rate: Rate | RampDocument, zeroAllowed: 
 }
 
 function stagesOf(site: Site, { stages = [] }: PhaseDocument): Stage[] {
-  const names = stages.map((stage, index) => stage.name ?? `stage-${index}`);
-  return stages.map(({ rate, concurrency, duration }, index) => {
-    const name = names[index] as string;
-    if (names.indexOf(name) < index) site.fail(['stages', index], `two stages are named "${name}"`);
+  const names = new Set<string>();
+  return stages.map(({ name: given, rate, concurrency, duration }, index) => {
+    const name = given ?? `stage-${index}`;
+    if (names.has(name)) site.fail(['stages', index], `two stages are named "${name}"`);
+    names.add(name);
     if (rate === undefined && concurrency === undefined)
       site.fail(['stages', index], 'a stage needs a "rate" or a "concurrency"');
     return {
@@ -30,11 +31,42 @@ function stagesOf(site: Site, { stages = [] }: PhaseDocument): Stage[] {
   });
 }
 
+/** A phase's `duration` may end it before its stages do. */
+function stagesWithin(stages: readonly Stage[], durationMs: number): Stage[] {
+  let leftMs = durationMs;
+  return stages.flatMap((stage) => {
+    const keptMs = Math.min(stage.durationMs, leftMs);
+    leftMs -= keptMs;
+    if (keptMs === stage.durationMs) return stage;
+    const { rate } = stage;
+    const reached = rate && { from: rate.from, to: rate.from + ((rate.to - rate.from) * keptMs) / stage.durationMs };
+    return keptMs > 0 ? { ...stage, rate: reached, durationMs: keptMs } : [];
+  });
+}
+
 function maxErrorsOf(site: Site, { max_errors }: PhaseDocument): Load['maxErrors'] {
   if (max_errors === undefined) return undefined;
   return /^\d+$/.test(String(max_errors))
     ? { count: Number(max_errors) }
     : { share: site.share('max_errors', max_errors) };
+}
+
+/** Without the keys that this point's kind of load has no use for. */
+function usableKeys(site: Site, written: PhaseDocument): PhaseDocument {
+  const traced = written.arrival === 'trace';
+  const fromFile = 'cannot be used with "arrival: trace", which takes its times from the file';
+  let document = site.usable(written, ['rate', 'stages'], !traced, fromFile);
+  const paced = document.rate !== undefined || (document.stages ?? []).some((stage) => stage.rate !== undefined);
+  const rules: [keys: (keyof PhaseDocument)[], haveUse: boolean, reason: string][] = [
+    [['speed'], traced, 'needs "arrival: trace"'],
+    [['burstiness'], written.arrival === 'gamma', 'needs "arrival: gamma"'],
+    [['arrival'], paced || traced, 'needs a "rate"'],
+    [['users', 'spread'], !paced && !traced, 'is for a closed loop, with no "rate"'],
+    [['pace'], paced || (traced && written.pace === 'sessions'), 'needs a "rate"'],
+    [['order'], written.pace === 'turns', 'needs "pace: turns"'],
+  ];
+  for (const rule of rules) document = site.usable(document, ...rule);
+  return document;
 }
 
 function checkLoad(site: Site, document: PhaseDocument, load: Load, parts: readonly Part[]): void {
@@ -43,32 +75,22 @@ function checkLoad(site: Site, document: PhaseDocument, load: Load, parts: reado
   const hasFile = parts.some(({ workload }) => workload.source.kind === 'file');
   if (traced) {
     const source = parts[0]?.workload.source;
-    site.forbid(
-      document,
-      ['rate', 'stages'],
-      'cannot be used with "arrival: trace", which takes its times from the file',
-    );
     if (source && (parts.length > 1 || source.kind !== 'file'))
       site.lack('arrival', '"arrival: trace" needs a workload with a "file", and no mix');
     if (source?.kind === 'file' && source.spec.shuffleSeed !== undefined)
       site.fail('arrival', '"arrival: trace" cannot replay a file that is shuffled');
     if ((parts[0]?.workload.batch ?? 1) > 1)
       site.fail('arrival', '"arrival: trace" sends a request for each row, and cannot be used with "batch"');
-  } else {
-    site.forbid(document, ['speed'], 'needs "arrival: trace"');
-    if (!paced) site.forbid(document, ['arrival'], 'needs a "rate"');
   }
-  if (load.stages.length > 0) site.forbid(document, ['rate', 'duration', 'users'], 'cannot stand beside "stages"');
-  if (load.arrival !== 'gamma') site.forbid(document, ['burstiness'], 'needs "arrival: gamma"');
-  else if (document.burstiness === undefined) site.lack('arrival', '"arrival: gamma" needs "burstiness"');
-  if (paced || traced) site.forbid(document, ['users', 'spread'], 'is for a closed loop, with no "rate"');
+  if (load.stages.length > 0) site.forbid(document, ['rate', 'users'], 'cannot stand beside "stages"');
+  if (load.arrival === 'gamma' && document.burstiness === undefined)
+    site.lack('arrival', '"arrival: gamma" needs "burstiness"');
   if ((paced || traced) && load.requestsPerUser)
     site.fail('requests', '"per_user" is for a closed loop, with no "rate"');
-  if (!paced) site.forbid(document, ['pace'], 'needs a "rate"');
-  if (load.pace !== 'turns') site.forbid(document, ['order'], 'needs "pace: turns"');
-  else if (load.sessions === Infinity && !hasFile)
+  if (load.pace === 'turns' && load.sessions === Infinity && !hasFile && parts.length > 0)
     site.lack('pace', '"pace: turns" needs "sessions": how many there are to pick from');
-  else if (load.stages.some((stage) => !stage.rate)) site.fail('pace', '"pace: turns" needs a "rate" in every stage');
+  if (load.pace === 'turns' && load.stages.some((stage) => !stage.rate))
+    site.fail('pace', '"pace: turns" needs a "rate" in every stage');
   if (paced && !load.pace && parts.some(({ workload }) => hasSeveralTurns(workload))) site.lack('rate', PACE_NEEDED);
   if (load.rate && load.rate.from !== load.rate.to && load.durationMs === Infinity)
     site.lack('rate', 'a ramp needs a "duration"');
@@ -80,11 +102,13 @@ function checkLoad(site: Site, document: PhaseDocument, load: Load, parts: reado
 export const PACE_NEEDED =
   'with a rate and several turns, say what an arrival starts: "pace: sessions" or "pace: turns"';
 
-export function buildLoad(site: Site, document: PhaseDocument, parts: readonly Part[]): Load {
+export function buildLoad(site: Site, written: PhaseDocument, parts: readonly Part[]): Load {
+  const document = usableKeys(site, written);
   const { rate, requests } = document;
+  const durationMs = site.positive('duration', document.duration) ?? DEFAULT_LOAD.durationMs;
   const load: Load = {
     rate: rate === undefined ? undefined : rampOf(site, ['rate'], rate, false),
-    stages: stagesOf(site, document),
+    stages: stagesWithin(stagesOf(site, document), durationMs),
     arrival: document.arrival ?? DEFAULT_LOAD.arrival,
     burstiness: document.burstiness ?? DEFAULT_LOAD.burstiness,
     speed: document.speed ?? DEFAULT_LOAD.speed,
@@ -96,7 +120,7 @@ export function buildLoad(site: Site, document: PhaseDocument, parts: readonly P
     requests: typeof requests === 'number' ? requests : DEFAULT_LOAD.requests,
     requestsPerUser: typeof requests === 'object' ? requests.per_user : undefined,
     sessions: document.sessions ?? DEFAULT_LOAD.sessions,
-    durationMs: site.positive('duration', document.duration) ?? DEFAULT_LOAD.durationMs,
+    durationMs,
     drainMs: toMs(document.drain) ?? DEFAULT_LOAD.drainMs,
     maxErrors: maxErrorsOf(site, document),
   };

@@ -1,145 +1,165 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isPair, isScalar, visit } from 'yaml';
+import { isPair, isScalar, isSeq, visit } from 'yaml';
 import type { Problem } from '../core/errors';
 import { dig, isObject } from '../core/json';
 import type { Json } from '../core/record';
-import { isSecretName, MASK, type Redact, redactJson, redactor } from '../core/secrets';
-import type { Path, Source } from './source';
+import { isSecretName, MASK, type Redact, redactor } from '../core/secrets';
+import { keyText } from './bounds';
+import { isPlaceholder, isSecretFlag, maskComment, maskLine, maskLookalikes, secretsInside } from './secret-text';
+import type { Source } from './source';
+import { type Environment, referencesIn, withoutReferences } from './variables';
 
-const URL_CREDENTIALS = /\b[a-z][a-z0-9+]{0,15}:\/\/([^/\s]{1,2000})@/gi;
-const NAMED_VALUE = /(?:^|[?&\s])-{0,2}([\w.-]{1,64})=([^&#\s]+)/g;
+/** The keys that lead to a value. An argument has the secret flag before it as its last. */
+type Names = readonly string[];
 
 /** `tls.key` is a path, and these maps are keyed by the user's own names for other things. */
-const NOT_SECRET_UNDER = ['tls', 'columns', 'where'];
+const NOT_SECRET_UNDER = ['tls', 'columns', 'mix'];
+const PROSE = ['prompts', 'system', 'template', 'description'];
+/** Of text that may be ordinary: a variable that the plan never names, or what stands beside a reference. */
+const SHORTEST_LIKELY = 12;
+/** How many variables a secret is followed through. */
+const STEPS_FOLLOWED = 8;
 
-export function isSecretPath(path: Path): boolean {
-  const names = path.filter((key) => typeof key === 'string');
-  return isSecretName(names.at(-1) ?? '') && !NOT_SECRET_UNDER.includes(names.at(-2) ?? '');
-}
+const namesOfItem = (names: Names, previous: unknown, item: unknown): Names =>
+  isSecretFlag(previous) && !String(item).startsWith('-') ? [...names, previous] : names;
 
-function decoded(text: string): string {
-  return new URLSearchParams(`value=${text.replaceAll('+', '%2B').replaceAll('&', '%26')}`).get('value') ?? text;
-}
-
-/** The secrets inside a URL or a command's argument. */
-function secretsInside(text: string): string[] {
-  const credentials = [...text.matchAll(URL_CREDENTIALS)].flatMap(([, pair = '']) => {
-    const password = pair.slice(pair.indexOf(':') + 1);
-    return [
-      pair,
-      password,
-      decoded(password),
-      Buffer.from(decoded(pair.includes(':') ? pair : `${pair}:`)).toString('base64'),
-    ];
-  });
-  const named = [...text.matchAll(NAMED_VALUE)].flatMap(([, name = '', value = '']) =>
-    isSecretName(name) ? [value, decoded(value)] : [],
+function mapLeaves(value: unknown, names: Names, change: (leaf: unknown, names: Names) => unknown): unknown {
+  if (Array.isArray(value))
+    return value.map((item, index) => mapLeaves(item, namesOfItem(names, value[index - 1], item), change));
+  if (!isObject(value)) return change(value, names);
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key, mapLeaves(item, [...names, key], change)]),
   );
-  return [...credentials, ...named];
 }
 
 /** Learns a plan's secrets, from where they stand, and masks them. */
 export class Secrets {
   private readonly known = new Set<string>();
+  /** Each `name` or `name.key` that is referred to where a secret stands. */
+  private readonly variables = new Set<string>();
+  private redaction?: Redact;
+
+  /** A launched server inherits the environment, and may print it. */
+  constructor(private readonly env: Environment) {
+    for (const [name, value = ''] of Object.entries(env)) {
+      if (isSecretName(name) && value.length >= SHORTEST_LIKELY) this.add(value);
+      if (/_proxy$/i.test(name)) this.learn(value);
+    }
+  }
 
   get list(): string[] {
     return [...this.known];
   }
 
-  /** The whole value is secret, or for a reference its fallback. */
-  add(value: unknown): void {
-    if (Array.isArray(value)) for (const item of value) this.add(item);
-    if (typeof value !== 'string' && typeof value !== 'number') return;
-    const text = String(value).trim();
-    const literal = text.includes('${')
-      ? [...text.matchAll(/:-([^{}]+)\}/g)].map(([, fallback = '']) => fallback)
-      : [text];
-    for (const secret of literal) this.known.add(secret.replace(/^(Bearer|Basic|Token) +/i, ''));
-    for (const line of literal.flatMap((secret) => (/[\r\n]/.test(secret) ? secret.split(/[\r\n]+/) : [])))
-      this.known.add(line);
+  get count(): number {
+    return this.known.size;
   }
 
-  learn(value: unknown, path: Path = []): void {
-    const prose = path.includes('prompts') || ['system', 'template', 'description'].includes(path.at(-1) as string);
-    if (Array.isArray(value)) {
-      for (const [index, item] of value.entries()) {
-        const flag = String(value[index - 1]);
-        if (/^--?[\w-]+$/.test(flag) && isSecretName(flag)) this.add(item);
-        this.learn(item, [...path, index]);
-      }
-    } else if (isObject(value)) {
-      for (const [key, item] of Object.entries(value)) this.learn(item, [...path, key]);
-    } else if (isSecretPath(path)) {
-      this.add(value);
-    } else if (typeof value === 'string' && !prose) {
-      for (const secret of secretsInside(value)) if (!secret.includes('${')) this.known.add(secret);
+  /** From a value whose variables are filled in. */
+  learn(value: unknown): void {
+    mapLeaves(value, [], (leaf, names) => {
+      for (const secret of this.secretsAt(leaf, names)) this.add(secret);
+    });
+  }
+
+  /** From a plan as it is written, following references, so that a value that was overridden is known too. */
+  learnWritten(value: unknown): void {
+    for (let step = 0, before = -1; step < STEPS_FOLLOWED && before < this.variables.size; step++) {
+      before = this.variables.size;
+      mapLeaves(value, [], (leaf, names) => {
+        for (const secret of this.secretsAt(leaf, names)) this.addWritten(secret);
+        for (const { variable, written } of referencesIn(String(leaf)))
+          if (variable && isSecretName(variable)) this.addWritten(written);
+      });
     }
   }
 
-  private get redact(): Redact {
-    const redact = redactor(this.list);
-    return (text) =>
-      redact(text).replace(URL_CREDENTIALS, (url, pair: string) =>
-        pair.includes('${') ? url : url.replace(`${pair}@`, `${MASK}@`),
-      );
+  maskText(text: string): string {
+    this.redaction ??= redactor(this.list);
+    return this.redaction(text).replace(/(?<=:\/\/)(?![^/\s]*\$\{)[^/\s]+@/g, `${MASK}@`);
   }
 
-  maskText(text: string): string {
-    return this.known.has(text) && text !== '' ? MASK : this.redact(text);
+  /** By value, and by place too: a key that is too short to be masked everywhere is still masked where it is given. */
+  maskValue(value: unknown, names: Names = []): Json {
+    return mapLeaves(value, names, (leaf, at) => this.maskLeaf(leaf, at)) as Json;
   }
 
   /** `name=value` from the command line. `values` has each as it was parsed. */
   maskSetting(setting: string, values: Record<string, unknown>): string {
     const name = setting.slice(0, setting.indexOf('='));
-    const masked = dig(this.maskValue({ [name]: values[name] }), name);
-    if (isDeepStrictEqual(masked, values[name])) return this.redact(setting);
+    const masked = this.maskValue(dig(values, name), ['vars', name]);
+    if (isDeepStrictEqual(masked, dig(values, name))) return this.maskText(setting);
     return `${name}=${typeof masked === 'string' ? masked : JSON.stringify(masked)}`;
-  }
-
-  /** By value, and by place too: a key that is too short to be masked everywhere is still masked where it is given. */
-  maskValue(value: unknown): Json {
-    const byPlace = (item: unknown, path: Path): unknown => {
-      if (Array.isArray(item)) return item.map((inner, index) => byPlace(inner, [...path, index]));
-      if (isObject(item))
-        return Object.fromEntries(Object.entries(item).map(([key, inner]) => [key, byPlace(inner, [...path, key])]));
-      const secret = this.known.has(String(item)) && String(item).length >= 4;
-      return secret || (isSecretPath(path) && item && item !== true) ? MASK : item;
-    };
-    return redactJson(byPlace(value, []) as Json, this.redact);
   }
 
   /** Keeps the plan's own layout and comments, and leaves it valid YAML. */
   maskSource({ document, text }: Source): string {
-    const { redact } = this;
-    const edits: { from: number; to: number; text: string }[] = [];
+    const between = (from: number, to?: number): string =>
+      text.slice(from, to).replace(/#.*/g, (comment) => maskComment(this.maskText(comment)));
+    let masked = '';
+    let done = 0;
     visit(document, {
       Scalar: (key, { value, range }, ancestors) => {
-        if (key === 'key' || !range) return;
-        const path = ancestors.flatMap((node) => (isPair(node) && isScalar(node.key) ? [String(node.key.value)] : []));
-        const written = String(value);
-        const masked =
-          isSecretPath(path) && value && value !== true && !written.includes('${') ? MASK : redact(written);
-        const lineEnd = text[range[1] - 1] === '\n' ? '\n' : '';
-        if (masked !== written) edits.push({ from: range[0], to: range[1], text: JSON.stringify(masked) + lineEnd });
+        if (!range || range[0] < done) return;
+        const parent = ancestors.at(-1);
+        const previous = isSeq(parent) ? parent.items[Number(key) - 1] : undefined;
+        const names = ancestors.flatMap((node) => (isPair(node) ? keyText(node.key) : []));
+        const shown =
+          key === 'key' ? value : this.maskLeaf(value, namesOfItem(names, isScalar(previous) && previous.value, value));
+        const written = text.slice(range[0], range[1]);
+        masked += between(done, range[0]);
+        masked += Object.is(shown, value) ? written : JSON.stringify(shown) + (written.endsWith('\n') ? '\n' : '');
+        done = range[1];
       },
     });
-    const edited = edits.reduceRight(
-      (whole, edit) => whole.slice(0, edit.from) + edit.text + whole.slice(edit.to),
-      text,
-    );
-    return edited.replace(/(^|\s)#.*/g, redact);
+    return masked + between(done);
   }
 
   maskProblem({ message, excerpt, ...place }: Problem): Problem {
-    return { ...place, message: this.redact(message), excerpt: excerpt && this.redact(maskLine(excerpt)) };
+    return {
+      ...place,
+      message: maskLookalikes(this.maskText(message)),
+      excerpt: excerpt && maskLine(this.maskText(excerpt)),
+    };
   }
-}
 
-/** For a line that could not be parsed, or whose key is misspelt: all that follows a name that looks secret. */
-export function maskLine(line: string): string {
-  const secret = [...line.slice(0, 1000).matchAll(/([\w-]+)["']?[:=,\s]+/g)].find(
-    ([, name = '']) => isSecretName(name) || /api|key|auth|bearer/i.test(name),
-  );
-  const at = secret ? secret.index + secret[0].length : line.length;
-  return at < line.length && !/^["']?\$\{[\w.]+\}["']?\s*$/.test(line.slice(at)) ? line.slice(0, at) + MASK : line;
+  private isSecretPlace(names: Names): boolean {
+    const variable = names.slice(names[0] === 'vars' ? 1 : names.lastIndexOf('sweep') + 1 || Infinity).join('.');
+    if (this.variables.has(variable)) return true;
+    return isSecretName(names.at(-1) ?? '') && !NOT_SECRET_UNDER.includes(names.at(-2) ?? '');
+  }
+
+  private secretsAt(leaf: unknown, names: Names): string[] {
+    if (typeof leaf !== 'string' && typeof leaf !== 'number') return [];
+    if (this.isSecretPlace(names)) return [String(leaf)];
+    return typeof leaf === 'number' || PROSE.includes(names.at(-1) ?? '') ? [] : secretsInside(leaf);
+  }
+
+  private maskLeaf(leaf: unknown, names: Names): unknown {
+    if (typeof leaf !== 'string' && typeof leaf !== 'number') return leaf;
+    const text = String(leaf);
+    if (text && this.isSecretPlace(names))
+      return referencesIn(text).length > 0 ? this.maskText(text).replace(/:-[^{}]+\}/g, `:-${MASK}}`) : MASK;
+    const masked = this.maskText(text);
+    return masked === text ? leaf : masked;
+  }
+
+  private addWritten(text: string): void {
+    const references = referencesIn(text);
+    if (references.length === 0) return this.add(text);
+    for (const { reference, variable, fallback = '' } of references) {
+      if (variable === undefined) this.variables.add(reference);
+      else for (const value of [dig(this.env, variable) ?? '', fallback]) this.add(String(value));
+    }
+    for (const literal of withoutReferences(text)) if (literal.length >= SHORTEST_LIKELY) this.add(literal);
+  }
+
+  private add(text: string): void {
+    const whole = text.trim().replace(/^(Bearer|Basic|Token) +/i, '');
+    for (const secret of [whole, ...whole.split(/[\r\n]+/)]) {
+      if (isPlaceholder(secret) || this.known.has(secret)) continue;
+      this.known.add(secret);
+      this.redaction = undefined;
+    }
+  }
 }

@@ -1,18 +1,21 @@
 import { basename, dirname, extname, resolve } from 'node:path';
 import { InputError, type Problem } from '../core/errors';
-import { asList, isObject, sha256 } from '../core/json';
+import { asList, dig, isObject, sha256 } from '../core/json';
+import { LIMITS } from '../core/limits';
 import { suggest } from '../core/nearest';
 import type { Outline } from '../core/outline';
 import type { LoadPhase, Phase, Plan } from '../core/plan';
-import { checkBaseline } from './baseline';
+import type { Json } from '../core/record';
+import { baselineMiss, checkBaseline } from './baseline';
 import { Assertions } from './checks';
-import { maskLine, Secrets } from './masking';
+import type { PlanDocument } from './document';
+import { Secrets } from './masking';
 import { PhaseBuilder } from './phases';
-import { Reader, type Vars } from './reader';
+import { Reader } from './reader';
 import { settingsOf } from './settings';
-import type { Site } from './site';
 import { Source } from './source';
-import { type Environment, fillVariables } from './variables';
+import { sweptBy } from './sweep';
+import { type Environment, fillVariables, followed, type Vars } from './variables';
 
 const DEFAULT_MAX_LAG = '50ms';
 
@@ -31,128 +34,154 @@ export interface PlanOptions {
 
 const isRun = (phase: Phase): phase is LoadPhase => phase.kind === 'run';
 
+const REQUIRED = ['version', 'servers', 'workloads', 'phases'];
+
 function sourceOf(file: string, text: string): Source {
-  try {
-    const source = new Source(file, text);
-    if (isObject(source.value)) return source;
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    throw new InputError(error.problems.map((problem) => new Secrets().maskProblem(problem)));
+  const source = new Source(file, text);
+  if (isObject(source.value)) return source;
+  throw new InputError(source.problem([], `this is not a plan: expected a map with ${REQUIRED.join(', ')}`));
+}
+
+/** A list for a swept variable replaces the sweep's, and leaves the one value that other phases use. */
+function varsOf(written: unknown, set: Vars): Vars {
+  const section = dig(written, 'vars');
+  const declared = isObject(section) ? section : {};
+  const phases = asList(followed(dig(written, 'phases'), declared));
+  const swept = new Set(phases.flatMap((phase) => sweptBy(phase, declared)));
+  const replaces = (name: string): boolean =>
+    Object.hasOwn(set, name) && !(swept.has(name) && Array.isArray(set[name]) && !Array.isArray(declared[name]));
+  return Object.fromEntries(
+    Object.entries(declared).map(([name, value]) => [name, replaces(name) ? set[name] : value]),
+  );
+}
+
+function readPhases(reader: Reader, builder: PhaseBuilder, assertions: Assertions): Phase[] {
+  const { vars } = reader.setting;
+  const built = asList(reader.written.phases).map((written, index) =>
+    builder.build(written, { path: ['phases', index], vars, id: String(index), depth: 0 }),
+  );
+  const names = new Set<string>();
+  for (const [index, phase] of built.entries()) {
+    if (!phase || !isRun(phase) || !phase.name) continue;
+    if (names.has(phase.name))
+      reader.top.site.fail(
+        ['phases', index],
+        `two run phases are named "${phase.name}". Give each a "name": baselines are matched by it`,
+      );
+    names.add(phase.name);
   }
-  throw new InputError({
-    file,
-    line: 1,
-    message: 'this is not a plan: expected a map with version, servers, workloads and phases',
-    excerpt: maskLine(text.split('\n', 1)[0] ?? ''),
-  });
+  const phases = built.filter((phase) => phase !== undefined);
+  if (!phases.some(isRun)) assertions.withoutPoints(reader.perPoint(vars), reader.problems.list().length > 0);
+  if (phases.length === built.length) assertions.reportUnmatched();
+  return phases;
 }
 
 /** Servers and workloads that no phase uses are checked too. */
-function checkSections(reader: Reader, vars: Vars, site: Site): void {
-  for (const key of ['servers', 'workloads', 'phases']) {
-    const section = reader.written[key];
-    if (typeof section === 'object' && section !== null && Object.keys(section).length === 0)
-      site.fail(key, `"${key}" is empty`);
+function checkSections(reader: Reader): void {
+  const { site, document } = reader.top;
+  if (document.phases && asList(reader.written.phases).length === 0) site.fail('phases', '"phases" is empty');
+  for (const shape of ['server', 'workload'] as const) {
+    const key = `${shape}s` as const;
+    if (document[key] && reader.names(key).length === 0) site.fail(key, `"${key}" is empty`);
+    for (const name of reader.names(key))
+      if (!reader.wasRead(shape, name)) reader[shape](name, reader.setting.vars, site, []);
   }
-  for (const name of Object.keys(reader.section('servers')))
-    if (!reader.wasRead('server', name)) reader.server(name, vars, site, []);
-  for (const name of Object.keys(reader.section('workloads')))
-    if (!reader.wasRead('workload', name)) reader.workload(name, vars, site, []);
 }
 
 function only(phases: Phase[], name: string | undefined): Phase[] {
   if (name === undefined) return phases;
-  const at = phases.findIndex((phase) => phase.name === name);
-  if (at < 0)
-    throw new InputError({
-      message: `--only: there is no phase named "${name}". ${suggest(
-        name,
-        phases.map((phase) => phase.name),
-      )}`,
-    });
+  const measured = phases.findIndex((phase) => isRun(phase) && phase.name === name);
+  const at = measured < 0 ? phases.findIndex((phase) => phase.name === name) : measured;
+  const names = phases.map((phase) => phase.name);
+  if (at < 0) throw new InputError({ message: `--only: there is no phase named "${name}". ${suggest(name, names)}` });
   return phases.filter((phase, index) => index === at || (index < at && !isRun(phase)));
 }
 
-/** A plan's text to a checked plan, or to an InputError with everything that is wrong in it. */
-export function parsePlan(file: string, text: string, options: PlanOptions, env: Environment): Plan {
-  const source = sourceOf(file, text);
-  const directory = dirname(resolve(file));
-  const reader = new Reader(source, { directory, env, simulate: options.simulate ?? false, seed: options.seed });
-  const { secrets, problems } = reader;
-  const set = settingsOf(options.set ?? []);
-  const declared = reader.section('vars');
-  const vars = Object.fromEntries(
-    Object.entries(declared).map(([name, value]) => [name, Object.hasOwn(set, name) ? set[name] : value]),
-  );
-  secrets.learn(set);
+function baselineOf(named: PlanDocument['baseline'] | false): Outline['baseline'] {
+  if (!named) return null;
+  return typeof named === 'string' ? { kind: 'stored' } : { kind: 'point', params: named };
+}
 
-  const { document: top, site } = reader.top(vars);
+/** The plan with its variables filled in, as far as they can be outside a point. */
+function resolvedOf({ written, setting: { vars, env }, secrets }: Reader): Json {
+  const own = Object.entries(written).filter(([key]) => !key.startsWith('x-'));
+  const { value } = fillVariables({ ...Object.fromEntries(own), ...(written.vars ? { vars } : {}) }, vars, env);
+  secrets.learn(value);
+  return secrets.maskValue(value);
+}
+
+function readPlan(file: string, text: string, options: PlanOptions, env: Environment, secrets: Secrets): Plan {
+  const source = sourceOf(file, text);
+  const set = settingsOf(options.set ?? []);
+  const vars = varsOf(source.value, set);
+  secrets.learnWritten([source.value, { vars: set }]);
+  if (secrets.count > LIMITS.secrets)
+    refuse([{ file, message: `the plan has more than the limit of ${LIMITS.secrets} secrets` }]);
+  const directory = dirname(resolve(file));
+  const { simulate = false, seed } = options;
+  const reader = new Reader(source, { directory, env, vars, simulate, seed }, secrets);
+  const { problems } = reader;
+  const { document: top, site } = reader.top;
   const assertions = new Assertions();
   const builder = new PhaseBuilder(reader, assertions, set);
-  const phases: Phase[] = [];
-  for (const [index, written] of asList(reader.written.phases).entries()) {
-    const phase = builder.build(written, { path: ['phases', index], vars, id: String(index), nested: false });
-    if (phase && isRun(phase) && phase.name && phases.some((other) => isRun(other) && other.name === phase.name)) {
-      site.fail(
-        ['phases', index],
-        `two run phases are named "${phase.name}". Give each a "name": baselines are matched by it`,
-      );
-    }
-    if (phase) phases.push(phase);
-  }
-  checkSections(reader, vars, site);
-  if (!phases.some(isRun)) assertions.withoutPoints({ document: top, site }, problems.list().length > 0);
-  assertions.reportUnmatched();
-
-  const named = options.baseline ?? top.baseline;
-  const baseline: Outline['baseline'] = !named
-    ? null
-    : typeof named === 'string'
-      ? { kind: 'stored' }
-      : { kind: 'point', params: named };
-  if (options.baseline !== false && problems.list().length === 0)
-    checkBaseline(baseline, phases.filter(isRun), assertions);
+  const phases = readPhases(reader, builder, assertions);
+  checkSections(reader);
+  problems.reportIdle();
   const noise = top.noise === undefined ? null : site.share('noise', top.noise);
   const maxLagMs = site.positive('max_lag', top.max_lag ?? DEFAULT_MAX_LAG) as number;
   const deadlineMs = site.positive('deadline', top.deadline) ?? Infinity;
-
-  const settable = [...new Set([...Object.keys(declared), ...builder.swept])];
-  const unknown = Object.keys(set).filter((name) => !settable.includes(name));
-  const found: Problem[] = [
-    ...problems.list(),
-    ...unknown.map((name) => ({
+  const settable = [...new Set([...Object.keys(vars), ...builder.swept])];
+  const unsettable = Object.keys(set)
+    .filter((name) => !settable.includes(name))
+    .map((name) => ({
       file,
       message: `--set ${name}: the plan has no such variable or sweep. ${suggest(name, settable)}`,
-    })),
-  ];
-  if (found.length > 0) throw new InputError(found.map((problem) => secrets.maskProblem(problem)));
+    }));
+  refuse([...problems.list(), ...unsettable]);
 
   const chosen = only(phases, options.only);
-  const name = top.name ?? basename(file, extname(file));
-  const filled = fillVariables({ ...reader.written, ...(reader.written.vars ? { vars } : {}) }, vars, env)
-    .value as Record<string, unknown>;
-  secrets.learn(filled);
-  const resolved = secrets.maskValue(
-    Object.fromEntries(Object.entries(filled).filter(([key]) => !key.startsWith('x-'))),
-  );
+  const named = options.baseline ?? top.baseline;
+  const baseline = baselineOf(named);
+  const miss = baseline?.kind === 'point' && baselineMiss(baseline.params, phases.filter(isRun));
+  if (miss) site.fail('baseline', miss);
+  else if (named !== false) checkBaseline(baseline, chosen.filter(isRun), assertions);
+  refuse(problems.list());
+
+  const resolved = resolvedOf(reader);
+  const name = secrets.maskText(top.name || basename(file, extname(file)));
   const outlined = chosen
     .filter(isRun)
     .map(({ name, repeat, points }) => ({ name, repeat, points: points.map((point) => point.outline) }));
   return {
     name,
-    description: top.description ?? null,
+    description: top.description ? secrets.maskText(top.description) : null,
     path: resolve(file),
-    seed: options.seed ?? top.seed ?? 1,
+    seed: seed ?? top.seed ?? 1,
     salt: options.salt ?? top.salt?.toString(),
     deadlineMs,
     save: top.save ?? [],
     phases: chosen,
     outline: { name, max_lag_ms: maxLagMs, noise, baseline, phases: outlined },
-    baselinePath: typeof named === 'string' ? resolve(options.baseline ? '.' : directory, named) : undefined,
+    baselinePath: named && typeof named === 'string' ? resolve(options.baseline ? '.' : directory, named) : undefined,
     secrets: secrets.list,
     text: secrets.maskSource(source),
     set: (options.set ?? []).map((setting) => secrets.maskSetting(setting, set)),
     resolved,
-    hashes: { plan: sha256(text), resolved: sha256(JSON.stringify([resolved, secrets.maskValue(set)])) },
+    hashes: { plan: sha256(text), resolved: sha256(JSON.stringify([resolved, secrets.maskValue(set, ['vars'])])) },
   };
+}
+
+function refuse(problems: Problem[]): void {
+  if (problems.length > 0) throw new InputError(problems);
+}
+
+/** A plan's text to a checked plan, or to an InputError with everything that is wrong in it. */
+export function parsePlan(file: string, text: string, options: PlanOptions, env: Environment): Plan {
+  const secrets = new Secrets(env);
+  try {
+    return readPlan(file, text, options, env, secrets);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError(error.problems.map((problem) => secrets.maskProblem(problem)));
+  }
 }

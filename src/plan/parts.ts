@@ -1,10 +1,11 @@
 import type { Slo } from '../core/outline';
 import type { Part, Server } from '../core/plan';
 import { protocolOf } from '../protocols/table';
-import { type Reader, sloOf, type Vars } from './reader';
+import { type Reader, sloOf } from './reader';
 import type { Site } from './site';
 import type { Path } from './source';
-import { checkPairing } from './workload';
+import type { Vars } from './variables';
+import { pairedWith } from './workload';
 
 /** Who asks for a workload: a phase, or its background. */
 export interface Asker {
@@ -24,7 +25,7 @@ export function chosenServer(
   name: string | undefined,
   { vars, site, serverKeys }: Pick<Asker, 'vars' | 'site' | 'serverKeys'>,
 ): Server | undefined {
-  const names = Object.keys(reader.section('servers'));
+  const names = reader.names('servers');
   if (name === undefined && names.length > 1)
     return site.lack(serverKeys, `there are several servers, so name one with "server": ${names.join(', ')}`);
   const chosen = name ?? names[0];
@@ -34,6 +35,7 @@ export function chosenServer(
 /** A workload with its server, or each part of a mix with its own. */
 export function partsOf(reader: Reader, name: string, asker: Asker, inMix = false): PartWithSlo[] {
   const found = reader.workload(name, asker.vars, asker.site, asker.workloadKeys);
+  if (asker.server !== undefined) chosenServer(reader, asker.server, asker);
   if (!found) return [];
   const { document, site, workload } = found;
   const slo = sloOf(document.slo) ?? asker.slo;
@@ -51,15 +53,15 @@ export function partsOf(reader: Reader, name: string, asker: Asker, inMix = fals
       return partsOf(reader, part, asker, true).map((each) => ({ ...each, weight }));
     });
   }
-  if (asker.server !== undefined) chosenServer(reader, asker.server, asker);
+  if (document.server === undefined && site.flawed && asker.server === undefined && reader.names('servers').length > 1)
+    return [];
   const server =
     document.server === undefined
       ? chosenServer(reader, asker.server, asker)
       : reader.server(document.server, asker.vars, site, 'server');
   if (!server) return [];
-  checkPairing(workload, site, server);
   if (slo?.tpot !== undefined && !server.stream && protocolOf(server).framing) {
     asker.site.fail([], `the slo limits "tpot", which the server "${server.name}" cannot show with "stream: false"`);
   }
-  return [{ workload, server, weight: 1, slo }];
+  return [{ workload: pairedWith(server, workload, site), server, weight: 1, slo }];
 }

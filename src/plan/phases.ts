@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { isObject } from '../core/json';
 import { LIMITS } from '../core/limits';
 import type { Action, LoadPhase, Phase, Point } from '../core/plan';
@@ -7,11 +8,12 @@ import type { Assertions } from './checks';
 import type { PhaseDocument } from './document';
 import { chosenServer } from './parts';
 import { buildPoint } from './point';
-import type { Piece, Reader, Vars } from './reader';
+import type { Piece, Reader } from './reader';
 import { checkPath } from './server';
 import { Site, toMs } from './site';
 import type { Path } from './source';
-import { type Combination, combinationsOf } from './sweep';
+import { type Combination, combinationsOf, sweptBy } from './sweep';
+import { asParam, fillVariables, followed, type Vars } from './variables';
 
 type Key = keyof PhaseDocument;
 
@@ -49,14 +51,23 @@ const KEYS_OF = {
 } satisfies Record<Phase['kind'], Key[]>;
 const KINDS = Object.keys(KEYS_OF) as Phase['kind'][];
 const CALL_TIMEOUT = '30s';
-const MOST_REPEATS = 10_000;
+/** These hold for a whole phase, so a sweep cannot change them. */
+const PHASE_WIDE = ['name', 'repeat', 'interleave'];
+const OPTIONAL_KEYS = new Set<string>(Object.values(KEYS_OF).flat());
+
+function unusedVariable(name: string): string {
+  const remedy = OPTIONAL_KEYS.has(name)
+    ? `For the phase's own key, add "${name}: \${${name}}" to the phase, or rename the variable`
+    : `Use it as \${${name}}`;
+  return `this phase does not depend on the variable "${name}", so every point would be the same. ${remedy}`;
+}
 
 interface Context {
   path: Path;
   vars: Vars;
   id: string;
-  /** Under another phase's `before`. */
-  nested: boolean;
+  /** How many `before` lists it stands under. */
+  depth: number;
 }
 
 export class PhaseBuilder {
@@ -70,35 +81,38 @@ export class PhaseBuilder {
     private readonly set: Vars,
   ) {}
 
-  build(written: unknown, context: Context): Phase | undefined {
-    const site = new Site(this.reader.problems, context.path);
-    const kinds = isObject(written) ? KINDS.filter((kind) => kind in written) : [];
-    const sweptKind =
-      isObject(written) && isObject(written.sweep)
-        ? KINDS.filter((kind) => kind in (written.sweep as object) && !(kind in context.vars))
-        : [];
-    const [kind, second] = kinds.length > 0 ? kinds : sweptKind;
-    if (!isObject(written) || !kind || second) {
-      const { sweep, before, ...rest } = isObject(written) ? written : {};
-      this.reader.piece('phase', isObject(written) ? rest : written, context.vars, site);
-      return site.lack(
-        second ?? [],
-        `a phase needs exactly one of the keys ${KINDS.join(', ')}${second ? `, and this has ${kinds.join(' and ')}` : ''}`,
-      );
+  build(given: unknown, context: Context): Phase | undefined {
+    const { reader } = this;
+    const site = new Site(reader.problems, context.path);
+    const written = followed(given, context.vars, reader.used);
+    if (!isObject(written)) return void reader.piece('phase', written, context.vars, site);
+    const swept = sweptBy(written, context.vars);
+    for (const key of swept) this.swept.add(key);
+    const kinds = KINDS.filter((kind) => kind in written);
+    const [kind, second] =
+      kinds.length > 0 ? kinds : KINDS.filter((kind) => swept.includes(kind) && !(kind in context.vars));
+    if (!kind || second) {
+      const { sweep, before, ...rest } = written;
+      reader.piece('phase', rest, context.vars, site);
+      const message = `a phase needs exactly one of the keys ${KINDS.join(', ')}`;
+      return second ? site.fail(second, `${message}, and this has ${kind} and ${second}`) : site.lack([], message);
     }
-    if (kind === 'run' && context.nested) return site.fail(kind, '"before" cannot hold a "run" phase. Use "warmup"');
-    for (const key of new Set<string>(Object.values(KEYS_OF).flat())) {
-      if (key in written && !(KEYS_OF[kind] as string[]).includes(key))
-        site.fail(key, `"${key}" has no meaning in a "${kind}" phase`);
-    }
-    if (kind === 'run' || kind === 'warmup' || kind === 'prime') return this.loadPhase(kind, written, site, context);
-    return this.action(kind, this.reader.piece('phase', written, context.vars, site), context.vars);
+    if (kind === 'run' && context.depth > 0) return site.fail(kind, '"before" cannot hold a "run" phase. Use "warmup"');
+    if (context.depth > LIMITS.beforeDepth) site.stop(`"before" nests deeper than the limit of ${LIMITS.beforeDepth}`);
+    const fitting = Object.fromEntries(
+      Object.entries(written).filter(([key]) => {
+        const fits = !OPTIONAL_KEYS.has(key) || (KEYS_OF[kind] as string[]).includes(key);
+        return fits || site.fail(key, `"${key}" has no meaning in a "${kind}" phase`);
+      }),
+    );
+    if (kind === 'run' || kind === 'warmup' || kind === 'prime') return this.loadPhase(kind, fitting, site, context);
+    return this.action(kind, reader.piece('phase', fitting, context.vars, site), context.vars);
   }
 
   private action(kind: Action['kind'], { document, site }: Piece<PhaseDocument>, vars: Vars): Action | undefined {
     const value = document[kind];
-    if (value === undefined) return undefined;
-    const name = document.name ?? `${kind}-${value}`;
+    if (value === undefined) return site.lack(kind, `"${kind}" has no value`);
+    const name = this.reader.secrets.maskText(document.name ?? `${kind}-${value}`);
     if (kind === 'wait') return { kind, name, ms: toMs(value) };
     const timeoutMs = site.positive('timeout', document.timeout ?? CALL_TIMEOUT) as number;
     const key = kind === 'flush' ? 'flush' : 'server';
@@ -111,7 +125,7 @@ export class PhaseBuilder {
     return (
       server && {
         kind,
-        name: this.reader.secrets.maskText(name),
+        name,
         server,
         path: value,
         method: method.toUpperCase(),
@@ -129,19 +143,23 @@ export class PhaseBuilder {
     context: Context,
   ): LoadPhase {
     const { reader } = this;
-    const { sweep, ...unswept } = written;
+    const { sweep, before, ...unswept } = written;
     const phaseKeys = [kind, ...KEYS_OF[kind].filter((key) => !TRIAL_KEYS.includes(key) && key !== 'assertions')];
-    const combinations = combinationsOf(
-      this.filledSweep(sweep, context.vars, site),
-      site,
-      { vars: context.vars, phaseKeys },
-      this.set,
-    );
-    for (const key of Object.keys(isObject(sweep) ? sweep : {})) this.swept.add(key);
+    const combinations = combinationsOf(sweep, { reader, site, vars: context.vars, phaseKeys, set: this.set });
     this.points += combinations.length;
-    if (this.points > 4 * LIMITS.points)
-      combinations.length =
-        site.fail([], `the plan has more than the limit of ${4 * LIMITS.points} points in all`) ?? 0;
+    if (this.points > LIMITS.planPoints)
+      site.stop(`the plan has more than the limit of ${LIMITS.planPoints} points in all`);
+    const swept = (combinations[0] ?? []).map(({ key }) => key);
+    const variables = swept.filter((key) => Object.hasOwn(context.vars, key));
+    const changerOf = (key: string): string | undefined => {
+      const { uses } = fillVariables(written[key], context.vars, reader.setting.env);
+      return variables.find((name) => uses.has(name));
+    };
+    for (const key of PHASE_WIDE) {
+      const changer = changerOf(key);
+      if (changer) site.fail(key, `"${key}" holds for the whole phase, so it cannot depend on the swept "${changer}"`);
+    }
+    const manyWorkloads = swept.includes(kind) || changerOf(kind) !== undefined;
 
     const phase: LoadPhase = {
       kind,
@@ -151,93 +169,106 @@ export class PhaseBuilder {
       repeat: { min: 1, max: 1 },
       interleave: true,
     };
-    reader.used.clear();
-    const used = new Set<string>();
+    const outer = reader.used;
+    reader.used = new Set();
+    let flawed = site.flawed;
     for (const combination of combinations) {
-      phase.points.push(this.point(phase, unswept, combination, { ...context, flawed: site.flawed }, used));
+      const { vars, piece } = this.pieceAt(combination, unswept, context);
+      piece.site.flawed ||= site.flawed;
+      if (phase.points.length === 0) this.describe(phase, piece, manyWorkloads);
+      const { point, sound } = this.point(phase, piece, combination, before, { ...context, vars });
+      phase.points.push(point);
+      flawed ||= !sound;
     }
-    for (const name of used) reader.used.add(name);
-    for (const { key } of combinations[0] ?? []) {
-      const whole = phase.points.every((point) => point.parts.length > 0);
-      if (key in context.vars && !used.has(key) && whole)
-        site.fail(
-          ['sweep', key],
-          `this phase does not depend on the variable "${key}", so every point would be the same. Use it as \${${key}}`,
-        );
-    }
+    for (const key of variables.filter((name) => !flawed && !reader.used.has(name)))
+      site.fail(['sweep', key], unusedVariable(key));
+    for (const name of reader.used) outer.add(name);
+    reader.used = outer;
     return phase;
   }
 
-  private filledSweep(sweep: unknown, vars: Vars, site: Site): unknown {
-    const { value, problems } = this.reader.fill({ sweep }, vars, site);
-    site.flawed ||= problems.length > 0;
-    return problems.length > 0 ? undefined : (value as { sweep: unknown }).sweep;
+  /** The variables and the phase's keys, with one combination of swept values in their places. */
+  private pieceAt(
+    combination: Combination,
+    unswept: Record<string, unknown>,
+    context: Context,
+  ): { vars: Vars; piece: Piece<PhaseDocument> } {
+    const [vars, written] = [{ ...context.vars }, { ...unswept }];
+    const moved = new Map<string, Path>();
+    for (const { key, value, index } of combination) {
+      if (Object.hasOwn(vars, key)) {
+        vars[key] = value;
+      } else {
+        written[key] = value ?? undefined;
+        moved.set(key, [...context.path, 'sweep', key, index]);
+      }
+    }
+    const site = new Site(this.reader.problems, context.path, moved);
+    this.reader.spend(site, { values: Object.keys(vars).length });
+    return { vars, piece: this.reader.piece('phase', written, vars, site) };
   }
 
   private point(
     phase: LoadPhase,
-    { before, ...written }: Record<string, unknown>,
+    piece: Piece<PhaseDocument>,
     combination: Combination,
-    context: Context & { flawed: boolean },
-    used: Set<string>,
-  ): Point {
+    before: unknown,
+    context: Context,
+  ): { point: Point; sound: boolean } {
     const { reader } = this;
-    const vars = { ...context.vars };
-    const moved: Record<string, Path> = {};
-    for (const { key, value, index } of combination) {
-      // The sweep's values are filled in already.
-      const literal = JSON.parse(JSON.stringify(value).replaceAll('${', () => '$${'));
-      if (key in vars) vars[key] = literal;
-      else [written[key], moved[key]] = [literal, [...context.path, 'sweep', key, index]];
-    }
-    const piece = reader.piece<PhaseDocument>('phase', written, vars, new Site(reader.problems, context.path, moved));
     const { document, site } = piece;
-    site.flawed ||= context.flawed;
-    if (phase.points.length === 0) this.describe(phase, piece, combination);
-    const point = buildPoint(reader, phase.kind, piece, {}, vars);
-    Object.assign(point.params, this.paramsOf(combination));
-    for (const name of reader.used) used.add(name);
-
-    if (before !== undefined && !Array.isArray(before)) site.fail('before', '"before" must be a list of phases');
-    const server = document.server ?? point.parts[0]?.server.name ?? Object.keys(reader.section('servers'))[0];
-    point.before = (Array.isArray(before) ? before : []).flatMap((inner, index) => {
-      const path = [...context.path, 'before', index];
-      return (
-        this.build(inner, {
-          path,
-          vars: { ...vars, server },
-          id: `${phase.id}/${phase.points.length}/${index}`,
-          nested: true,
-        }) ?? []
-      );
+    const shared = reader.perPoint(context.vars);
+    reader.metFlaw = shared.site.flawed;
+    const point = buildPoint(reader, phase.kind, piece, {}, context.vars);
+    const sound = !site.flawed && !reader.metFlaw && point.parts.length > 0;
+    const servers = point.parts.map(({ server }) => server.name);
+    const server = servers.find((name) => name === document.server) ?? servers[0] ?? reader.names('servers')[0] ?? '';
+    point.before = this.before(before, site, {
+      ...context,
+      vars: { ...context.vars, server },
+      id: `${phase.id}/${phase.points.length}`,
     });
-    for (const name of reader.used) used.add(name);
+    // Last, when all the secrets that this point reaches are known.
+    Object.assign(point.params, this.paramsOf(combination));
     if (phase.kind === 'run') {
-      const subject = site.flawed || point.parts.length === 0 ? undefined : point;
-      point.outline.checks = this.assertions.checksFor(phase.name, subject, [reader.top(vars), piece]);
+      reader.spend(site, { values: shared.document.assertions?.length });
+      point.outline.checks = this.assertions.checksFor(phase.name, sound ? point : undefined, [shared, piece]);
     }
-    return point;
+    return { point, sound };
   }
 
-  private describe(phase: LoadPhase, { document, site }: Piece<PhaseDocument>, combination: Combination): void {
+  private before(written: unknown, site: Site, { path, vars, id, depth }: Context): Phase[] {
+    const before = followed(written, vars, this.reader.used) ?? [];
+    if (Array.isArray(before))
+      return before.flatMap(
+        (inner, index) =>
+          this.build(inner, { path: [...path, 'before', index], vars, id: `${id}/${index}`, depth: depth + 1 }) ?? [],
+      );
+    if (this.reader.fill({ before }, vars, site).problems.length === 0)
+      site.fail('before', '"before" must be a list of phases');
+    return [];
+  }
+
+  private describe(phase: LoadPhase, { document, site }: Piece<PhaseDocument>, manyWorkloads: boolean): void {
     const { repeat = 1, interleave = true } = document;
     const workload = document[phase.kind];
-    const manyWorkloads = combination.some(({ key }) => key === phase.kind);
-    phase.name =
-      document.name ??
-      (manyWorkloads ? phase.kind : phase.kind === 'run' ? (workload ?? '') : `${phase.kind}-${workload}`);
+    const afterWorkload = phase.kind === 'run' ? (workload ?? '') : `${phase.kind}-${workload}`;
+    phase.name = this.reader.secrets.maskText(document.name ?? (manyWorkloads ? phase.kind : afterWorkload));
+    if (document.name === '') site.fail('name', '"name" is empty');
     phase.repeat = typeof repeat === 'number' ? { min: repeat, max: repeat } : repeat;
     phase.interleave = interleave;
     if (phase.repeat.min > phase.repeat.max)
       site.fail('repeat', `min (${phase.repeat.min}) is above max (${phase.repeat.max})`);
-    if (phase.repeat.max > MOST_REPEATS) site.fail('repeat', `"repeat" must be at most ${MOST_REPEATS}`);
+    if (phase.repeat.max > LIMITS.repeats) site.fail('repeat', `"repeat" must be at most ${LIMITS.repeats}`);
   }
 
   /** Masked values stay apart, since points are told apart by them. */
   private paramsOf(combination: Combination): Params {
-    const shown = ({ value, index }: Combination[number]): Json => {
-      const masked = this.reader.secrets.maskValue(value);
-      return masked === MASK ? `${MASK}${index}` : masked;
+    const shown = ({ key, value, index }: Combination[number]): Json => {
+      const param = asParam(value);
+      const masked = this.reader.secrets.maskValue(param, ['sweep', key]);
+      if (isDeepStrictEqual(masked, param)) return masked;
+      return JSON.parse(JSON.stringify(masked).replace(MASK, `${MASK}${index}`));
     };
     return Object.fromEntries(combination.map((each) => [each.key, shown(each)]));
   }

@@ -1,29 +1,42 @@
 import { basename } from 'node:path';
 import { DEFAULT_LOAD } from '../core/defaults';
 import { sha256 } from '../core/json';
+import { LIMITS } from '../core/limits';
 import type { PointOutline, Search } from '../core/outline';
-import type { Load, Part, Point, Traffic } from '../core/plan';
+import type { Load, Part, Point, Traffic, Workload } from '../core/plan';
 import type { Params } from '../core/record';
 import { durationOf, levelsOf } from '../schedule/levels';
 import { searchOf } from './checks';
 import type { PhaseDocument } from './document';
 import { buildLoad } from './load';
 import { type Asker, partsOf } from './parts';
-import { type Piece, type Reader, sloOf, type Vars } from './reader';
+import { type Piece, type Reader, sloOf } from './reader';
 import { toMs } from './site';
-
-const MOST_WINDOWS = 2000;
+import type { Vars } from './variables';
 
 export function loadAtProbe(load: Load, { key }: Pick<Search, 'key'>, probe: number): Load {
   return key === 'rate' ? { ...load, rate: { from: probe, to: probe } } : { ...load, concurrency: probe };
 }
 
+const workloadHashes = new WeakMap<Workload, string>();
+
 /** Leaves out where files lie and which model answers: neither changes the traffic. */
-function trafficHash(parts: readonly Part[], load: Load): string {
-  const workloads = parts.map(({ workload: { model, lora, ...workload }, weight }) => ({ ...workload, weight }));
+function workloadHash(workload: Workload): string {
+  const { model, lora, ...traffic } = workload;
   const portable = (key: string, value: unknown): unknown =>
-    ['path', 'corpus', 'files'].includes(key) && value ? [value].flat().map((path) => basename(String(path))) : value;
-  return sha256(JSON.stringify([workloads, load], portable)).slice(0, 16);
+    ['path', 'corpus', 'files'].includes(key) && value
+      ? [value].flat().map((path) => (typeof path === 'string' ? basename(path) : path))
+      : value;
+  const hash = workloadHashes.get(workload) ?? sha256(JSON.stringify(traffic, portable));
+  workloadHashes.set(workload, hash);
+  return hash;
+}
+
+function trafficHash(parts: readonly Part[], load: Load): string {
+  return sha256(JSON.stringify([parts.map(({ workload, weight }) => [workloadHash(workload), weight]), load])).slice(
+    0,
+    16,
+  );
 }
 
 function backgroundOf(reader: Reader, { document, site }: Piece<PhaseDocument>, asker: Asker): Traffic[] {
@@ -60,8 +73,8 @@ function outlineOf(
   const durationMs = durationOf(load);
   if (settleMs !== null && settleMs >= durationMs)
     site.fail('settle', '"settle" leaves nothing to measure: it must be shorter than the phase');
-  if (windowMs && (durationMs < Infinity ? durationMs / windowMs > MOST_WINDOWS : windowMs < 100))
-    site.fail('window', `"window" is too short: the limit is ${MOST_WINDOWS} windows`);
+  if (windowMs && (durationMs < Infinity ? durationMs / windowMs > LIMITS.windows : windowMs < 100))
+    site.fail('window', `"window" is too short: the limit is ${LIMITS.windows} windows`);
   return {
     params,
     checks: [],
@@ -86,7 +99,7 @@ export function buildPoint(
 ): Point {
   const { document, site } = piece;
   const { search } = document;
-  const slo = sloOf(document.slo) ?? sloOf(reader.top(vars).document.slo);
+  const slo = sloOf(document.slo) ?? sloOf(reader.perPoint(vars).document.slo);
   const asker: Asker = {
     vars,
     site,
@@ -96,7 +109,9 @@ export function buildPoint(
     slo: kind === 'run' ? slo : undefined,
   };
   const name = document[kind];
-  const parts = name === undefined ? [] : partsOf(reader, name, asker);
+  const parts =
+    name === undefined ? (site.lack(kind, `"${kind}" names no workload`) ?? []) : partsOf(reader, name, asker);
+  reader.spend(site, { values: parts.length });
   if (search)
     site.forbid(
       document,

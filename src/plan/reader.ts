@@ -1,22 +1,37 @@
-import { isObject } from '../core/json';
+import { InputError } from '../core/errors';
+import { dig, isObject } from '../core/json';
+import { LIMITS } from '../core/limits';
 import { suggest } from '../core/nearest';
 import type { Slo } from '../core/outline';
 import type { Server, Workload } from '../core/plan';
-import { isSecretName } from '../core/secrets';
 import type { PlanDocument, ServerDocument, SloDocument, WorkloadDocument } from './document';
-import { isSecretPath, Secrets } from './masking';
+import type { Secrets } from './masking';
 import { buildServer } from './server';
 import { checkShape, type Shape } from './shape';
 import { Problems, Site, toMs } from './site';
 import type { Path, Source } from './source';
-import { type Environment, fillVariables } from './variables';
+import { type Environment, type Filled, fillVariables, followed, type Vars } from './variables';
 import { buildWorkload } from './workload';
 
-export type Vars = Record<string, unknown>;
+const SECTIONS = ['vars', 'servers', 'workloads', 'phases'];
+/** The top-level keys that a swept variable can change. */
+const PER_POINT = ['slo', 'assertions', 'tokenizer'];
+/** Maps whose keys are the user's own, where `x-` is a name like any other. */
+const FREE_FORM = ['headers', 'body', 'env', 'mix', 'where', 'baseline', 'sweep'];
+
+function withoutExtensions(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutExtensions);
+  if (!isObject(value)) return value;
+  const entries = Object.entries(value).filter(([key]) => !key.startsWith('x-'));
+  return Object.fromEntries(
+    entries.map(([key, item]) => [key, FREE_FORM.includes(key) ? item : withoutExtensions(item)]),
+  );
+}
 
 export interface ReaderSetting {
   directory: string;
   env: Environment;
+  vars: Vars;
   simulate: boolean;
   seed?: number;
 }
@@ -43,87 +58,120 @@ export function sloOf(written: SloDocument | undefined): Slo | undefined {
  */
 export class Reader {
   readonly problems: Problems;
-  readonly secrets = new Secrets();
+  /** With a section that is one whole reference followed. */
   readonly written: Record<string, unknown>;
-  /** The variables that have been used since this was last emptied. */
-  readonly used = new Set<string>();
+  /** The keys that hold for the whole run. */
+  readonly top: Piece<PlanDocument>;
+  /** The variables that have been used, for whoever wants to know what a phase depends on. */
+  used = new Set<string>();
+  /** Some server or workload that was read had a fault of its own. */
+  metFlaw = false;
+  private readonly perPointKeys: Record<string, unknown>;
+  private readonly sectionNames = new Map<string, string[]>();
+  private readonly spent = { values: 0, characters: 0 };
   private readonly filled = new Map<string, { names: string[]; pieces: Map<string, Piece<unknown>> }>();
   private readonly built = new WeakMap<Piece<unknown>, Map<unknown, unknown>>();
 
   constructor(
     source: Source,
     readonly setting: ReaderSetting,
+    readonly secrets: Secrets,
   ) {
     this.problems = new Problems(source);
-    this.written = source.value as Record<string, unknown>;
-    this.secrets.learn(this.written);
+    const entries = Object.entries(source.value as object).map(([key, value]): [string, unknown] => [
+      key,
+      SECTIONS.includes(key) ? followed(value, setting.vars) : value,
+    ]);
+    this.written = Object.fromEntries(entries);
+    this.perPointKeys = Object.fromEntries(entries.filter(([key]) => PER_POINT.includes(key)));
+    const emptied = (value: unknown): unknown => (Array.isArray(value) ? [] : isObject(value) ? {} : value);
+    const own = entries
+      .filter(([key]) => !PER_POINT.includes(key))
+      .map(([key, value]) => [key, SECTIONS.includes(key) ? emptied(value) : value]);
+    this.top = this.piece('plan', Object.fromEntries(own), setting.vars, new Site(this.problems, []));
   }
 
-  section(key: 'vars' | 'servers' | 'workloads'): Record<string, unknown> {
-    const section = this.written[key];
-    return isObject(section) ? section : {};
+  /** Of the servers or workloads. One that starts with `x-` is only an anchor, until something names it. */
+  names(key: 'servers' | 'workloads'): string[] {
+    const names = this.sectionNames.get(key) ?? Object.keys(this.section(key)).filter((name) => !name.startsWith('x-'));
+    this.sectionNames.set(key, names);
+    return names;
+  }
+
+  /** Counts towards the limits on what all the points come to. */
+  spend(site: Site, { values = 0, characters = 0 }): void {
+    this.spent.values += values;
+    this.spent.characters += characters;
+    const tooMuch = (limit: number, what: string): never =>
+      site.stop(`over all its points, the plan has more than the limit of ${limit} ${what}`);
+    if (this.spent.values > LIMITS.filledValues) tooMuch(LIMITS.filledValues, 'values');
+    if (this.spent.characters > LIMITS.filledCharacters) tooMuch(LIMITS.filledCharacters, 'characters');
+    if (this.secrets.count > LIMITS.secrets) tooMuch(LIMITS.secrets, 'secrets');
   }
 
   /** Fills in variables, learning any secrets on the way. */
-  fill(written: unknown, vars: Vars, site: Site): ReturnType<typeof fillVariables> {
+  fill(written: unknown, vars: Vars, site: Site): Filled {
     const filled = fillVariables(written, vars, this.setting.env);
-    for (const { path, message } of filled.problems) site.fail(path, message);
-    for (const { name, path } of filled.uses) {
-      this.used.add(name);
-      const fromEnvironment = name.startsWith('env.');
-      if (!isSecretPath(path) && !(fromEnvironment && isSecretName(name))) continue;
-      this.secrets.add(
-        fromEnvironment ? this.setting.env[name.slice('env.'.length)] : [vars[name], this.section('vars')[name]],
-      );
-    }
     this.secrets.learn(filled.value);
+    for (const { path, message } of filled.problems) site.fail(path, message);
+    if (!filled.complete) throw new InputError(this.problems.list());
+    for (const name of filled.uses) this.used.add(name);
+    this.spend(site, filled.size);
     return filled;
   }
 
   piece<Document>(shape: Shape, written: unknown, vars: Vars, site: Site): Piece<Document> {
-    const { value, problems, loose } = this.fill(written, vars, site);
-    const unfilled = new Set(problems.map(({ path }) => String(path)));
-    const errors = checkShape(shape, value, loose).filter(({ path }) => !unfilled.has(String(path)));
+    const filled = this.fill(withoutExtensions(written), vars, site);
+    const value = withoutExtensions(filled.value);
+    // A variable or a swept value that is null leaves its key out. A key with nothing after it is a slip.
+    if (isObject(value))
+      for (const key of Object.keys(value)) if (value[key] === null && dig(written, key) !== null) delete value[key];
+    const unfilled = new Set(filled.problems.map(({ path }) => String(path)));
+    const errors = checkShape(shape, value, filled.loose).filter(({ path }) => !unfilled.has(String(path)));
     for (const { path, message } of errors) site.fail(path, message);
-    const wrong = new Set([...problems, ...errors].map(({ path }) => path[0]));
+    const wrong = new Set([...filled.problems, ...errors].map(({ path }) => path[0]));
     site.flawed = wrong.size > 0;
-    const entries = isObject(value)
-      ? Object.entries(value).filter(([key]) => !wrong.has(key) && !key.startsWith('x-'))
-      : [];
+    const entries = isObject(value) ? Object.entries(value).filter(([key]) => !wrong.has(key)) : [];
     return { document: Object.fromEntries(entries) as Partial<Document>, site };
   }
 
-  /** The top-level keys, without the sections. */
-  top(vars: Vars): Piece<PlanDocument> {
-    const emptied = (value: unknown): unknown => (Array.isArray(value) ? [] : isObject(value) ? {} : value);
-    const own = ([key]: [string, unknown]): boolean => !key.startsWith('x-');
-    const entries = Object.entries(this.written)
-      .filter(own)
-      .map(([key, value]) => [key, ['vars', 'servers', 'workloads', 'phases'].includes(key) ? emptied(value) : value]);
-    return this.cached('plan', [], Object.fromEntries(entries), vars);
+  /** The top-level keys that each point reads for itself. */
+  perPoint(vars: Vars): Piece<PlanDocument> {
+    return this.cached('plan', [], { version: 1, servers: {}, workloads: {}, phases: [], ...this.perPointKeys }, vars);
   }
 
+  /** Undefined where it does not exist, or its protocol is not known. */
   server(name: string, vars: Vars, naming: Site, keys: string | Path): Server | undefined {
     const piece = this.named<ServerDocument>('server', name, vars, naming, keys);
     if (!piece) return undefined;
-    const { tokenizer } = this.top(vars).document;
-    return this.once(piece, tokenizer, () =>
+    const { tokenizer } = this.perPoint(vars).document;
+    const server = this.once(piece, tokenizer, () =>
       buildServer(name, piece.document, piece.site, { ...this.setting, tokenizer }),
     );
+    this.metFlaw ||= piece.site.flawed;
+    return piece.document.protocol ? server : undefined;
   }
 
   workload(name: string, vars: Vars, naming: Site, keys: string | Path): NamedWorkload | undefined {
     const piece = this.named<WorkloadDocument>('workload', name, vars, naming, keys);
+    this.metFlaw ||= !piece || piece.site.flawed;
     if (!piece || piece.document.mix) return piece;
-    const seed = this.setting.seed ?? this.top(vars).document.seed ?? 1;
-    return this.once(piece, seed, () => ({
-      ...piece,
-      workload: buildWorkload(name, piece.document, piece.site, { ...this.setting, seed }),
-    }));
+    return this.once(piece, undefined, () => {
+      const seed = this.setting.seed ?? this.top.document.seed ?? 1;
+      const workload = buildWorkload(name, piece.document, piece.site, { ...this.setting, seed });
+      const prompts = workload?.source.kind === 'prompts' ? workload.source.prompts : [];
+      this.spend(piece.site, { characters: prompts.reduce((sum, prompt) => sum + prompt.length, 0) });
+      return workload && { ...piece, workload };
+    });
   }
 
   wasRead(shape: 'server' | 'workload', name: string): boolean {
     return this.filled.has(String([`${shape}s`, name]));
+  }
+
+  private section(key: 'servers' | 'workloads'): Record<string, unknown> {
+    const section = this.written[key];
+    return isObject(section) ? section : {};
   }
 
   private named<Document>(
@@ -135,18 +183,24 @@ export class Reader {
   ): Piece<Document> | undefined {
     const section = this.section(`${shape}s`);
     if (Object.hasOwn(section, name)) return this.cached(shape, [`${shape}s`, name], section[name], vars);
-    return naming.fail(keys, `there is no ${shape} named "${name}". ${suggest(name, Object.keys(section))}`);
+    const names = this.names(`${shape}s`);
+    // A section that is missing or empty has been reported as that.
+    if (names.length === 0) return undefined;
+    return naming.fail(keys, `there is no ${shape} named "${name}". ${suggest(name, names)}`);
   }
 
   private cached<Document>(shape: Shape, path: Path, written: unknown, vars: Vars): Piece<Document> {
     const entry = this.filled.get(String(path)) ?? { names: [], pieces: new Map() };
     this.filled.set(String(path), entry);
-    const key = (): string => JSON.stringify(entry.names.map((name) => [name, vars[name]]));
+    const changed = (name: string): boolean => vars[name] !== this.setting.vars[name];
+    const key = (): string => JSON.stringify(entry.names.filter(changed).map((name) => [name, vars[name]]));
     let piece = entry.pieces.get(key());
     if (!piece) {
-      const names = fillVariables(written, vars, this.setting.env).uses.map(({ name }) => name);
-      entry.names = [...new Set([...entry.names, ...names])];
+      const outer = this.used;
+      this.used = new Set(entry.names);
       piece = this.piece(shape, written, vars, new Site(this.problems, path));
+      entry.names = [...this.used];
+      this.used = outer;
       entry.pieces.set(key(), piece);
     }
     for (const name of entry.names) this.used.add(name);

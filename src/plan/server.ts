@@ -28,7 +28,7 @@ export interface ServerContext {
   simulate: boolean;
 }
 
-export function addressOf(site: Site, keys: Path, text: string): Address {
+function addressOf(site: Site, keys: Path, text: string): Address {
   const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
     site.fail(keys, `expected a URL that starts with http:// or https://, got ${JSON.stringify(text)}`);
@@ -78,6 +78,9 @@ function launchOf(
   directory: string,
 ): Launch {
   const texts = Object.fromEntries(Object.entries(env).map(([name, value]) => [name, String(value)]));
+  if (command[0] === '') site.fail(['launch', 'command'], '"command" must start with a program');
+  if ([...command, ...Object.entries(texts).flat()].some((word) => String(word).includes('\0')))
+    site.fail('launch', 'a command and its environment cannot hold a NUL character');
   return {
     command: command.map(String),
     env: texts,
@@ -95,9 +98,20 @@ function metricsOf(site: Site, metrics: ServerDocument['metrics']): Server['metr
   if (toMs(interval) < SHORTEST_INTERVAL_MS)
     site.fail(['metrics', 'interval'], `"interval" must be at least ${SHORTEST_INTERVAL_MS}ms`);
   return {
-    urls: urls?.map((url, index) => addressOf(site, ['metrics', index], url)) ?? 'own',
+    urls:
+      urls?.map((url, index) =>
+        addressOf(site, ['metrics', ...(Array.isArray(metrics) ? [] : ['urls']), index], url),
+      ) ?? 'own',
     intervalMs: toMs(interval),
   };
+}
+
+function proxyOf(site: Site, proxy: ServerDocument['proxy']): Server['proxy'] {
+  if (proxy === undefined || proxy === '') return DEFAULT_SERVER.proxy;
+  // The schema takes any text here, so a boolean from the environment arrives as text.
+  if (typeof proxy === 'boolean' || /^(true|false)$/.test(proxy)) return String(proxy) === 'true';
+  addressOf(site, ['proxy'], proxy);
+  return proxy;
 }
 
 export function checkPath(site: Site, key: string, path: string): void {
@@ -115,20 +129,20 @@ export function checkBody(site: Site, { body }: { body?: object }): void {
 
 export function buildServer(
   name: string,
-  document: Partial<ServerDocument>,
+  written: Partial<ServerDocument>,
   site: Site,
   context: ServerContext,
 ): Server {
-  const { protocol = 'openai-chat', url = [], simulate, tls = {}, timeout, launch } = document;
-  const urls = [url].flat().map((text, index) => addressOf(site, ['url', index], text));
+  const { protocol = 'openai-chat', simulate } = written;
   const { can, engine: ownEngine, framing } = protocolOf({ protocol });
+  const meaningless = `has no meaning for the protocol ${protocol}`;
+  let document = site.usable(written, ['url', 'launch'], !simulate, 'cannot stand beside "simulate"');
+  document = site.usable(document, ['dp_routing'], can.includes('ranks'), meaningless);
+  document = site.usable(document, ['output_field'], !ownEngine && framing !== null, meaningless);
+  const { url = [], tls = {}, timeout, launch } = document;
+  const urls = [url].flat().map((text, index) => addressOf(site, ['url', index], text));
   if (urls.length === 0 && !simulate) site.lack([], `the server "${name}" needs a "url", or "simulate"`);
-  if (simulate) site.forbid(document, ['url', 'launch'], 'cannot stand beside "simulate"');
-  if (!can.includes('ranks')) site.forbid(document, ['dp_routing'], `has no meaning for the protocol ${protocol}`);
-  if (ownEngine || framing === null)
-    site.forbid(document, ['output_field'], `has no meaning for the protocol ${protocol}`);
   if (!tls.cert !== !tls.key) site.fail('tls', '"tls" needs both "cert" and "key", or neither');
-  if (typeof document.proxy === 'string') addressOf(site, ['proxy'], document.proxy);
   if (document.path !== undefined) checkPath(site, 'path', document.path);
   checkBody(site, document);
 
@@ -148,7 +162,7 @@ export function buildServer(
     timeoutMs: timeout === 'none' ? Infinity : (site.positive('timeout', timeout) ?? DEFAULT_SERVER.timeoutMs),
     retries: document.retries && retriesOf(document.retries),
     keepAlive: document.keep_alive ?? DEFAULT_SERVER.keepAlive,
-    proxy: document.proxy ?? DEFAULT_SERVER.proxy,
+    proxy: proxyOf(site, document.proxy),
     tls: { ca: file(tls.ca), cert: file(tls.cert), key: file(tls.key), insecure: tls.insecure },
     preflight: document.preflight ?? DEFAULT_SERVER.preflight,
     engine: document.engine ?? ownEngine,

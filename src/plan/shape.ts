@@ -25,11 +25,8 @@ const BOUND_WORDS: Record<string, string> = { minimum: 'at least', maximum: 'at 
 function shown(value: unknown): string {
   if (value === null) return 'nothing';
   if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a map';
-  return typeof value === 'string' && value.length <= 200
-    ? JSON.stringify(value)
-    : typeof value === 'string'
-      ? 'a long text'
-      : String(value);
+  if (typeof value !== 'string') return String(value);
+  return value.length <= 200 ? JSON.stringify(value) : 'a long text';
 }
 
 function describe({ keyword, params, data, parentSchema, instancePath, message }: ErrorObject): ShapeError {
@@ -51,7 +48,9 @@ function describe({ keyword, params, data, parentSchema, instancePath, message }
   }
   if (keyword === 'required') return { path, message: `the key "${params.missingProperty}" is missing` };
   if (keyword === 'pattern' || (keyword === 'type' && parentSchema?.pattern))
-    return expected('a duration with a unit, such as 250ms, 2s or 1m30s');
+    return expected(
+      `a duration with a unit, such as 250ms, 2s or 1m30s${parentSchema?.pattern.endsWith('none$') ? ', or none' : ''}`,
+    );
   if (keyword === 'type')
     return expected(
       [params.type]
@@ -79,8 +78,15 @@ function errorsOf(shape: Shape, value: unknown): ShapeError[] {
   if (validate(value)) return [];
   const errors = (validate.errors ?? []).filter((error) => error.keyword !== 'if').map(describe);
   // A value of the wrong type breaks several rules at once.
-  return errors.filter(
-    (error, index) => error.message.includes('is missing') || String(error.path) !== String(errors[index + 1]?.path),
+  const distinct = errors.filter(
+    (error, index) => error.message.endsWith('is missing') || String(error.path) !== String(errors[index + 1]?.path),
+  );
+  // A misspelt key is one fault, and not a missing key too.
+  const meant = new Set(
+    errors.map(({ path, message }) => `${path.slice(0, -1)} ${/^unknown key.*Did you mean (".*")/.exec(message)?.[1]}`),
+  );
+  return distinct.filter(
+    ({ path, message }) => !meant.has(`${path} ${/^the key (".*") is missing$/.exec(message)?.[1] ?? ''}`),
   );
 }
 
@@ -92,7 +98,8 @@ function converted(text: string): unknown {
 /** Checks a value against the schema. Text at a `loose` path is converted, in place, if that is what is due there. */
 export function checkShape(shape: Shape, value: unknown, loose: readonly Path[]): ShapeError[] {
   const errors = errorsOf(shape, value);
-  const due = loose.filter((path) => errors.some((error) => String(error.path) === String(path)));
+  const wrong = new Set(errors.map(({ path }) => String(path)));
+  const due = loose.filter((path) => wrong.has(String(path)));
   for (const path of due) {
     const holder = dig(value, ...path.slice(0, -1));
     const key = path.at(-1) as string;

@@ -1,4 +1,5 @@
-import type { Problem } from '../core/errors';
+import { InputError, type Problem } from '../core/errors';
+import { LIMITS } from '../core/limits';
 import type { Place } from '../core/plan';
 import { parseDuration, parseRate, parseShare } from '../core/units';
 import type { Path, Source } from './source';
@@ -8,13 +9,23 @@ const MOST_PROBLEMS = 100;
 /** Gathers everything that is wrong with a plan, each once. */
 export class Problems {
   private readonly found = new Map<string, Problem>();
+  /** For each key that needs another: what is wrong, or null once it has had its use at some point. */
+  private readonly idle = new Map<string, (() => void) | null>();
 
   constructor(readonly source: Source) {}
 
   add(path: Path, message: string): void {
-    if (this.found.size >= MOST_PROBLEMS) return;
     const problem = this.source.problem(path, message);
     this.found.set(`${problem.line} ${message}`, problem);
+    if (this.found.size >= MOST_PROBLEMS) throw new InputError(this.list());
+  }
+
+  noteUse(path: Path, report: (() => void) | null): void {
+    if (this.idle.get(String(path)) !== null) this.idle.set(String(path), report);
+  }
+
+  reportIdle(): void {
+    for (const report of this.idle.values()) report?.();
   }
 
   list(): Problem[] {
@@ -31,15 +42,21 @@ export class Site {
     private readonly problems: Problems,
     readonly path: Path,
     /** Keys whose values are written elsewhere: in a sweep. */
-    private readonly moved: Record<string, Path> = {},
+    private readonly moved = new Map<string | number, Path>(),
   ) {}
 
   fail(keys: string | Path, message: string): undefined {
     const [first, ...rest] = [keys].flat();
     this.problems.add(
-      first === undefined ? this.path : [...(this.moved[first] ?? [...this.path, first]), ...rest],
+      first === undefined ? this.path : [...(this.moved.get(first) ?? [...this.path, first]), ...rest],
       message,
     );
+  }
+
+  /** For a fault after which reading on would take too long. */
+  stop(message: string, keys: Path = []): never {
+    this.fail(keys, message);
+    throw new InputError(this.problems.list());
   }
 
   /** For something that is missing, which may only seem so because a wrong key was set aside. */
@@ -56,6 +73,21 @@ export class Site {
     for (const key of keys) if (document[key] !== undefined) this.lack(key, `"${key}" ${reason}`);
   }
 
+  /** Leaves out keys that have no use here. That is an error only for one that has none at any point of a sweep. */
+  usable<Document extends object>(
+    document: Document,
+    keys: readonly (keyof Document & string)[],
+    haveUse: boolean,
+    reason: string,
+  ): Document {
+    const given = keys.filter((key) => document[key] !== undefined);
+    for (const key of given)
+      this.problems.noteUse([...this.path, key], haveUse ? null : () => this.lack(key, `"${key}" ${reason}`));
+    return haveUse || given.length === 0
+      ? document
+      : { ...document, ...Object.fromEntries(given.map((key) => [key, undefined])) };
+  }
+
   place(): Place {
     const { file = '', line } = this.problems.source.problem(this.path, '');
     return { file, line };
@@ -63,7 +95,7 @@ export class Site {
 
   rate(keys: string | Path, value: string | number, zeroAllowed = false): number {
     const rate = parseRate(value);
-    if (rate !== undefined && rate <= 1e6 && (rate > 0 || zeroAllowed)) return rate;
+    if (rate !== undefined && rate <= LIMITS.rate && (rate > 0 || zeroAllowed)) return rate;
     this.fail(
       keys,
       `expected a rate above 0 and up to a million, such as 8, 10/s or 600/min, got ${JSON.stringify(value)}`,

@@ -1,41 +1,70 @@
-import { isObject } from '../core/json';
+import { dig, isObject } from '../core/json';
 import { LIMITS } from '../core/limits';
 import { suggest } from '../core/nearest';
-import type { Vars } from './reader';
+import type { Reader } from './reader';
 import type { Site } from './site';
+import { asWritten, followed, type Vars } from './variables';
 
 /** One combination of a sweep's values, each with its place in its list. */
 export type Combination = { key: string; value: unknown; index: number }[];
 
-/** The first key changes slowest. `set` holds `--set` values, which replace a list. */
-export function combinationsOf(
-  sweep: unknown,
-  site: Site,
-  names: { vars: Vars; phaseKeys: readonly string[] },
-  set: Vars,
-): Combination[] {
-  if (sweep === undefined) return [[]];
-  if (!isObject(sweep)) return site.fail('sweep', '"sweep" must be a map from names to lists of values') ?? [[]];
-  let combinations: Combination[] = [[]];
-  for (const [key, written] of Object.entries(sweep)) {
-    const values = Object.hasOwn(set, key) ? [set[key]].flat() : written;
-    const keys = ['sweep', key];
-    if (!Object.hasOwn(names.vars, key) && !names.phaseKeys.includes(key)) {
-      site.fail(
-        keys,
-        `"${key}" is neither declared under vars nor a key that this phase can sweep. ${suggest(key, [...Object.keys(names.vars), ...names.phaseKeys])}`,
-      );
-    } else if (!Array.isArray(values) || values.length === 0) {
-      site.fail(keys, `the sweep of "${key}" must be a list of values, such as [1, 2, 4]`);
-    } else if (combinations.length * values.length > LIMITS.points) {
-      site.fail(keys, `this sweep has more than the limit of ${LIMITS.points} points`);
-    } else if (new Set(values.map((value) => JSON.stringify(value))).size < values.length) {
-      site.fail(keys, `the sweep of "${key}" has a value twice. To measure a point again, use "repeat"`);
-    } else {
-      combinations = combinations.flatMap((others) => values.map((value, index) => [...others, { key, value, index }]));
-      continue;
-    }
+interface Sweeping {
+  reader: Reader;
+  site: Site;
+  vars: Vars;
+  phaseKeys: readonly string[];
+  /** `--set` values, which replace a list. */
+  set: Vars;
+}
+
+/** The names that a phase sweeps, as it is written. */
+export function sweptBy(phase: unknown, vars: Vars): string[] {
+  const sweep = followed(dig(followed(phase, vars), 'sweep'), vars);
+  return isObject(sweep) ? Object.keys(sweep) : [];
+}
+
+function valuesOf(
+  key: string,
+  written: unknown,
+  { reader, site, vars, phaseKeys, set }: Sweeping,
+): unknown[] | undefined {
+  const keys = ['sweep', key];
+  if (!Object.hasOwn(vars, key) && !phaseKeys.includes(key)) {
+    const nearest = suggest(key, [...Object.keys(vars), ...phaseKeys]);
+    return site.fail(keys, `"${key}" is neither declared under vars nor a key that this phase can sweep. ${nearest}`);
+  }
+  const isSet = Object.hasOwn(set, key);
+  const filled = reader.fill({ sweep: { [key]: isSet ? set[key] : written } }, vars, site);
+  if (filled.problems.length > 0) return undefined;
+  const given = dig(asWritten(filled), ...keys);
+  // One value that comes from the command line or a reference is a list of one.
+  const values = isSet || (typeof written === 'string' && written.startsWith('${')) ? [given].flat() : given;
+  if (!Array.isArray(values) || values.length === 0)
+    return site.fail(keys, `the sweep of "${key}" must be a list of values, such as [1, 2, 4]`);
+  if (new Set(values.map((value) => JSON.stringify(value))).size < values.length)
+    return site.fail(keys, `the sweep of "${key}" has a value twice. To measure a point again, use "repeat"`);
+  return values;
+}
+
+/** The first key changes slowest. Keys that are wrong are left out, and mark the site as flawed. */
+export function combinationsOf(written: unknown, sweeping: Sweeping): Combination[] {
+  const { reader, site, vars } = sweeping;
+  const sweep = followed(written, vars, reader.used) ?? {};
+  if (!isObject(sweep)) {
+    if (reader.fill({ sweep }, vars, site).problems.length === 0)
+      site.fail('sweep', '"sweep" must be a map from names to lists of values');
     site.flawed = true;
+    return [[]];
+  }
+  let combinations: Combination[] = [[]];
+  for (const [key, list] of Object.entries(sweep)) {
+    const values = valuesOf(key, list, sweeping);
+    site.flawed ||= !values;
+    if (!values) continue;
+    if (combinations.length * values.length > LIMITS.points)
+      site.stop(`this sweep has more than the limit of ${LIMITS.points} points`, ['sweep', key]);
+    combinations = combinations.flatMap((others) => values.map((value, index) => [...others, { key, value, index }]));
+    reader.spend(site, { values: combinations.length * (combinations[0] as Combination).length });
   }
   return combinations;
 }

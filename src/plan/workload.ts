@@ -10,7 +10,6 @@ import type { Site } from './site';
 import { lengthOf, timeOf } from './spread';
 
 const FILE_KEYS = ['format', 'columns', 'time_unit', 'rows', 'shuffle', 'reuse', 'max_input', 'too_long'] as const;
-const MOST = { groups: 100_000, batch: 100_000, images: 1000, pixels: 8192 };
 
 export interface WorkloadContext {
   directory: string;
@@ -39,21 +38,19 @@ function promptsOf(site: Site, { prompts = [], template = '{{prompt}}', multiply
   );
 }
 
-function sourceOf(site: Site, document: WorkloadDocument, { directory, seed }: WorkloadContext): Source {
-  const given = (['input', 'prompts', 'file'] as const).filter((key) => document[key] !== undefined);
-  if (given.length === 0) site.lack([], 'a workload needs one of "input", "prompts" and "file"');
-  if (given.length > 1)
-    site.fail(
-      given[1] as string,
-      `a workload takes one of "input", "prompts" and "file", and this has ${given.join(' and ')}`,
+function sourceOf(site: Site, written: WorkloadDocument, { directory, seed }: WorkloadContext): Source | undefined {
+  const [key, second] = (['input', 'prompts', 'file'] as const).filter((each) => written[each] !== undefined);
+  if (!key) return site.lack([], 'a workload needs one of "input", "prompts" and "file"');
+  if (second)
+    return site.fail(
+      second,
+      `a workload takes one of "input", "prompts" and "file", and this has ${key} and ${second}`,
     );
-  if (document.file === undefined) site.forbid(document, FILE_KEYS, 'needs a "file"');
+  let document = site.usable(written, FILE_KEYS, key === 'file', 'needs a "file"');
+  document = site.usable(document, ['too_long'], document.max_input !== undefined, 'needs "max_input"');
+  document = site.usable(document, ['template', 'multiply'], key !== 'input', 'is for "prompts" and "file"');
   if (document.prompts) return { kind: 'prompts', prompts: promptsOf(site, document) };
-  if (document.file === undefined) {
-    site.forbid(document, ['template', 'multiply'], 'is for "prompts" and "file"');
-    return { kind: 'generated', input: lengthOf(site, 'input', document.input ?? 1) };
-  }
-  if (document.max_input === undefined) site.forbid(document, ['too_long'], 'needs "max_input"');
+  if (document.file === undefined) return { kind: 'generated', input: lengthOf(site, 'input', document.input ?? 1) };
   const {
     format,
     columns,
@@ -85,7 +82,7 @@ function sourceOf(site: Site, document: WorkloadDocument, { directory, seed }: W
 function prefixOf(site: Site, { prefix }: WorkloadDocument): Workload['prefix'] {
   if (typeof prefix !== 'object') return prefix ? { tokens: exactly(prefix), groups: 1, zipf: 0 } : undefined;
   const { tokens, groups = 1, zipf = 0 } = prefix;
-  if (groups > MOST.groups) site.fail(['prefix', 'groups'], `"groups" must be at most ${MOST.groups}`);
+  if (groups > LIMITS.prefixGroups) site.fail(['prefix', 'groups'], `"groups" must be at most ${LIMITS.prefixGroups}`);
   if (zipf < 0) site.fail(['prefix', 'zipf'], '"zipf" cannot be negative');
   return tokens === 0 ? undefined : { tokens: lengthOf(site, ['prefix', 'tokens'], tokens), groups, zipf };
 }
@@ -95,8 +92,8 @@ function imagesOf(site: Site, { images }: WorkloadDocument, directory: string): 
   const { count = 1, width = 512, height = 512, files = [] } = images;
   if (images.files && (images.width || images.height || files.length === 0))
     site.fail('images', '"images" takes a list of "files", or a "width" and "height"');
-  if (count > MOST.images || Math.max(width, height) > MOST.pixels)
-    site.fail('images', `the limits are ${MOST.images} images, of ${MOST.pixels} pixels a side`);
+  if (count > LIMITS.images || Math.max(width, height) > LIMITS.imageSide)
+    site.fail('images', `the limits are ${LIMITS.images} images, of ${LIMITS.imageSide} pixels a side`);
   return { count, width, height, files: files.map((file) => resolve(directory, file)) };
 }
 
@@ -109,15 +106,22 @@ export function buildWorkload(
   document: WorkloadDocument,
   site: Site,
   context: WorkloadContext,
-): Workload {
+): Workload | undefined {
   const { output, turns, followup, think, cancel, corpus, batch = DEFAULT_WORKLOAD.batch } = document;
   checkBody(site, document);
-  if (batch > MOST.batch) site.fail('batch', `"batch" must be at most ${MOST.batch}`);
-  if (document.prompts && turns === undefined)
-    site.forbid(document, ['corpus'], 'is for generated text, and "prompts" are sent as written');
-  return {
+  if (batch > LIMITS.batch) site.fail('batch', `"batch" must be at most ${LIMITS.batch}`);
+  const continues = turns !== undefined;
+  site.usable(document, ['followup'], continues, 'needs "turns"');
+  site.usable(document, ['think'], continues || document.file !== undefined, 'needs "turns"');
+  site.usable(
+    document,
+    ['corpus'],
+    continues || !document.prompts,
+    'is for generated text, and "prompts" are sent as written',
+  );
+  const source = sourceOf(site, document, context);
+  const workload = {
     name,
-    source: sourceOf(site, document, context),
     corpus: corpus ? resolve(context.directory, corpus) : undefined,
     output: output === undefined ? DEFAULT_WORKLOAD.output : lengthOf(site, 'output', output),
     maxOutput: document.max_output ?? DEFAULT_WORKLOAD.maxOutput,
@@ -140,11 +144,12 @@ export function buildWorkload(
       share: site.share(['cancel', 'share'], cancel.share),
       afterMs: timeOf(site, ['cancel', 'after'], cancel.after),
     },
-  };
+  } satisfies Partial<Workload>;
+  return source && { ...workload, source };
 }
 
 /** Whether a server's protocol can send what a workload asks for. */
-export function checkPairing(workload: Workload, site: Site, server: Server): void {
+function checkPairing(workload: Workload, site: Site, server: Server): void {
   const { can, framing } = protocolOf(server);
   const generates = framing !== null;
   const ids = workload.send === 'ids';
@@ -159,8 +164,6 @@ export function checkPairing(workload: Workload, site: Site, server: Server): vo
     ['history', workload.history !== 'full', can.includes('sessions'), 'keeps no history'],
     ['history', workload.history !== 'full', server.backends.length === 0, 'keeps no history behind a router'],
     ['turns', hasSeveralTurns(workload), generates, 'holds no conversation'],
-    ['system', workload.system !== undefined, generates, 'takes no system message'],
-    ['batch', workload.batch > 1, !generates, 'takes one prompt at a time'],
     ['images', workload.images !== undefined, can.includes('messages'), 'takes no images'],
     ['lora', workload.lora !== undefined, can.includes('lora'), 'names no adapter: give its name as "model"'],
   ];
@@ -170,4 +173,20 @@ export function checkPairing(workload: Workload, site: Site, server: Server): vo
   }
   if (ids && (workload.source.kind === 'prompts' || workload.system !== undefined))
     site.fail('send', '"send: ids" is for generated tokens, and cannot be used with "prompts" or "system"');
+}
+
+const variants = { generating: new WeakMap<Workload, Workload>(), pooling: new WeakMap<Workload, Workload>() };
+
+/** What a workload sends to this server. One that chat and embeddings share keeps `system` for the first, and `batch` for the second. */
+export function pairedWith(server: Server, workload: Workload, site: Site): Workload {
+  const generates = protocolOf(server).framing !== null;
+  const { system, batch } = workload;
+  const refusal = `cannot be used with the server "${server.name}": ${server.protocol}`;
+  site.usable({ system }, ['system'], generates, `${refusal} takes no system message`);
+  if (batch > 1) site.usable({ batch }, ['batch'], !generates, `${refusal} takes one prompt at a time`);
+  checkPairing(workload, site, server);
+  if (generates ? batch === 1 : system === undefined) return workload;
+  const made = variants[generates ? 'generating' : 'pooling'];
+  if (!made.has(workload)) made.set(workload, { ...workload, ...(generates ? { batch: 1 } : { system: undefined }) });
+  return made.get(workload) as Workload;
 }

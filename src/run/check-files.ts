@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { DEFAULT_WORKLOAD } from '../core/defaults';
 import { largest } from '../core/distribution';
 import type { Problem } from '../core/errors';
 import { everyPhase, isLoadPhase, type Load, type LoadPhase, type Plan, type Point, type Traffic } from '../core/plan';
@@ -42,6 +43,10 @@ function kindProblems({ parts, load }: Traffic, materials: Materials): string[] 
       [
         has('text', 'messages', 'body') && workload.send === 'ids',
         'holds text, and "send: ids" is for generated tokens',
+      ],
+      [
+        conversations && workload.turns !== DEFAULT_WORKLOAD.turns,
+        'holds conversations with their own turns, so it cannot take "turns"',
       ],
       [conversations && framing === null, `holds conversations, which ${server.protocol} cannot have`],
       [

@@ -1,8 +1,8 @@
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, extname, join } from 'node:path';
 import { type Content, estimateTokens, type Tokenizer, textContent } from '../core/content';
-import { InputError, messageOf } from '../core/errors';
+import { InputError, messageOf, type Problem } from '../core/errors';
 import { sha256 } from '../core/json';
 import {
   everyServer,
@@ -44,18 +44,33 @@ export class Materials {
   constructor(private readonly plan: Plan) {}
 
   async load(): Promise<void> {
+    const problems = new Map<string, Problem>();
+    /** Goes on after a bad file, so that all are reported at once. One that names no file gets its place in the plan. */
+    const attempt = async (place: Place, work: () => unknown): Promise<void> => {
+      try {
+        await work();
+      } catch (error) {
+        if (!(error instanceof InputError)) throw error;
+        for (const problem of error.problems)
+          problems.set(JSON.stringify(problem), problem.file ? problem : { ...problem, ...place });
+      }
+    };
     for (const server of everyServer(this.plan.phases)) {
       const { ca, cert, key, insecure } = server.tls;
       const read = (path?: string): string | undefined => path && String(readInput(path));
-      this.tls.set(server, { ca: read(ca), cert: read(cert), key: read(key), insecure });
+      await attempt({ file: this.plan.path }, () =>
+        this.tls.set(server, { ca: read(ca), cert: read(cert), key: read(key), insecure }),
+      );
     }
     for (const { parts, place } of everyTraffic(this.plan.phases)) {
       for (const part of parts) {
         const byServer = this.stocks.get(part.workload) ?? new Map<Server, Stock>();
         this.stocks.set(part.workload, byServer);
-        if (!byServer.has(part.server)) byServer.set(part.server, await placed(place, () => this.gather(part)));
+        if (!byServer.has(part.server))
+          await attempt(place, async () => byServer.set(part.server, await this.gather(part)));
       }
     }
+    if (problems.size > 0) throw new InputError([...problems.values()]);
   }
 
   stock({ workload, server }: Part): Stock {
@@ -163,22 +178,20 @@ export class Materials {
   }
 }
 
-export function readInput(path: string): Buffer {
+export function readInput(path: string, mostBytes = Infinity): Buffer {
+  const refusal = (message: string): InputError => new InputError({ file: path, message });
+  const tooLarge = (): InputError => refusal(`the file is over the limit of ${mostBytes / 2 ** 20} MiB`);
   try {
-    return readFileSync(path);
+    const stats = statSync(path);
+    if (!stats.isFile() && !stats.isFIFO()) throw refusal('this is not a file');
+    if (stats.size > mostBytes) throw tooLarge();
+    const bytes = readFileSync(path);
+    // A pipe tells no size beforehand.
+    if (bytes.length > mostBytes) throw tooLarge();
+    return bytes;
   } catch (error) {
+    if (error instanceof InputError) throw error;
     const missing = (error as NodeJS.ErrnoException).code === 'ENOENT';
-    throw new InputError({ file: path, message: missing ? 'no such file' : `cannot be read: ${messageOf(error)}` });
-  }
-}
-
-/** Gives a problem that names no file the place in the plan that led to it. */
-async function placed<Result>(place: Place, work: () => Promise<Result>): Promise<Result> {
-  try {
-    return await work();
-  } catch (error) {
-    throw error instanceof InputError
-      ? new InputError(error.problems.map((problem) => (problem.file ? problem : { ...problem, ...place })))
-      : error;
+    throw refusal(missing ? 'no such file' : `cannot be read: ${messageOf(error)}`);
   }
 }

@@ -21,13 +21,7 @@ export interface LoadedPlan extends Plan {
 
 /** Reads and checks a plan, without its data files. Throws an InputError that lists everything wrong with it. */
 export function loadPlan(path: string, options: PlanOptions = {}): LoadedPlan {
-  if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > LIMITS.planBytes) {
-    throw new InputError({
-      file: path,
-      message: `the plan is over the limit of ${LIMITS.planBytes / 2 ** 20} MiB. Long lists of prompts belong in a "file"`,
-    });
-  }
-  const bytes = readInput(path);
+  const bytes = readInput(path, LIMITS.planBytes);
   if (!isUtf8(bytes) || bytes.includes(0))
     throw new InputError({
       file: path,
@@ -73,7 +67,13 @@ export async function prepare(plan: LoadedPlan, kept?: Summary | null): Promise<
     materials.dispose();
     const redact = redactor(plan.secrets);
     throw error instanceof InputError
-      ? new InputError(error.problems.map((problem) => ({ ...problem, message: redact(problem.message) })))
+      ? new InputError(
+          error.problems.map((problem) => ({
+            ...problem,
+            message: redact(problem.message),
+            excerpt: problem.excerpt && redact(problem.excerpt),
+          })),
+        )
       : error;
   }
 }

@@ -1,7 +1,8 @@
 import { JSONParser, TokenType } from '@streamparser/json';
 import { InputError } from '../../core/errors';
+import { LIMITS } from '../../core/limits';
 import type { Json } from '../../core/record';
-import { type Container, jsonRows, MAX_NESTING, MAX_ROW_CHARACTERS, type Sink, TOO_DEEP, TOO_LARGE } from './container';
+import { type Container, jsonRows, type Sink, TOO_DEEP, TOO_LARGE } from './container';
 
 /** One JSON array, of which only the element in hand is in memory. */
 export function jsonArray(sink: Sink): Container {
@@ -21,7 +22,7 @@ export function jsonArray(sink: Sink): Container {
     }
     if (token === TokenType.LEFT_BRACE || token === TokenType.LEFT_BRACKET) depth++;
     if (token === TokenType.RIGHT_BRACE || token === TokenType.RIGHT_BRACKET) depth--;
-    if (depth > MAX_NESTING + 1) sink.problems.stop(rowLine, TOO_DEEP);
+    if (depth > LIMITS.rowDepth + 1) sink.problems.stop(rowLine, TOO_DEEP);
   };
   parser.onValue = ({ value }): void => {
     parsed.push([value as Json, rowLine]);
@@ -37,7 +38,7 @@ export function jsonArray(sink: Sink): Container {
     }
     for (const [value, at] of parsed.splice(0)) take(value, at);
     rowCharacters += piece.length;
-    if (rowCharacters > MAX_ROW_CHARACTERS) sink.problems.stop(depth > 1 ? rowLine : line, TOO_LARGE);
+    if (rowCharacters > LIMITS.rowCharacters) sink.problems.stop(depth > 1 ? rowLine : line, TOO_LARGE);
   };
 
   return {

@@ -1,10 +1,9 @@
+import { LIMITS } from '../../core/limits';
 import type { Json } from '../../core/record';
 import type { Problems } from '../problems';
 
-export const MAX_ROW_CHARACTERS = 16_000_000;
-export const MAX_NESTING = 64;
-export const TOO_LARGE = `this row is over the limit of ${MAX_ROW_CHARACTERS.toLocaleString('en')} characters`;
-export const TOO_DEEP = `this row is nested deeper than the limit of ${MAX_NESTING} levels`;
+export const TOO_LARGE = `this row is over the limit of ${LIMITS.rowCharacters.toLocaleString('en')} characters`;
+export const TOO_DEEP = `this row is nested deeper than the limit of ${LIMITS.rowDepth} levels`;
 
 /** A row's column names. Rows with the same names share one object. */
 export interface Header {

@@ -1,15 +1,7 @@
 import { messageOf } from '../../core/errors';
+import { LIMITS } from '../../core/limits';
 import type { Json } from '../../core/record';
-import {
-  type Container,
-  jsonRows,
-  MAX_NESTING,
-  MAX_ROW_CHARACTERS,
-  nestsWithin,
-  type Sink,
-  TOO_DEEP,
-  TOO_LARGE,
-} from './container';
+import { type Container, jsonRows, nestsWithin, type Sink, TOO_DEEP, TOO_LARGE } from './container';
 
 /** Splits at `\n` alone: `node:readline` also splits at U+2028, which JSON strings may hold. */
 function filledLines(sink: Sink, take: (text: string, line: number) => void): Container {
@@ -23,7 +15,7 @@ function filledLines(sink: Sink, take: (text: string, line: number) => void): Co
         line++;
       }
       pending += piece;
-      if (pending.length > MAX_ROW_CHARACTERS) sink.problems.stop(line, TOO_LARGE);
+      if (pending.length > LIMITS.rowCharacters) sink.problems.stop(line, TOO_LARGE);
     }
   };
   return { write, end: () => write('\n') };
@@ -45,7 +37,7 @@ export function jsonLines(sink: Sink): Container {
       sink.problems.add(line, `this line is not JSON: ${messageOf(error)}`, text);
       return;
     }
-    if (nestsWithin(value, MAX_NESTING)) take(value, line);
+    if (nestsWithin(value, LIMITS.rowDepth)) take(value, line);
     else sink.problems.stop(line, TOO_DEEP);
   });
 }

@@ -1,6 +1,7 @@
 import Papa from 'papaparse';
+import { LIMITS } from '../../core/limits';
 import { countLineEnds } from '../text-file';
-import { type Container, type Header, MAX_ROW_CHARACTERS, type Sink, TOO_LARGE } from './container';
+import { type Container, type Header, type Sink, TOO_LARGE } from './container';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 const HEADER_WITHIN_LINES = 20;
@@ -104,7 +105,7 @@ export function table(sink: Sink, { line: headerLine, delimiter, isPadded }: Tab
     consumed = 0;
     parser.parse(pending, 0, more);
     pending = pending.slice(consumed);
-    if (pending.length > MAX_ROW_CHARACTERS) problems.stop(line, `${TOO_LARGE}, or a quote is never closed`);
+    if (pending.length > LIMITS.rowCharacters) problems.stop(line, `${TOO_LARGE}, or a quote is never closed`);
   };
   return { write: (text) => parse(text, true), end: () => parse('', false) };
 }
