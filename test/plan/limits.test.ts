@@ -1,0 +1,16 @@
+import { expect, test } from 'vitest';
+import { EXPANDING, GRID, HEAVY, validateCapped } from './bombs';
+import { problemsOf } from './support';
+
+test.each(Object.keys(EXPANDING))('a plan past a limit is refused: %s', (name) => {
+  const [plan, words] = EXPANDING[name];
+  expect(problemsOf(plan)).toMatchObject([{ line: expect.any(Number), message: expect.stringContaining(words) }]);
+});
+
+test.each([EXPANDING.merges, HEAVY.bytes])('the refusal comes in little memory and time: %#', async (plan, words) => {
+  expect(await validateCapped(plan, 5)).toMatchObject({ code: 2, stderr: expect.stringContaining(words) });
+});
+
+test('a sweep of 10,000 points loads in little memory and time', async () => {
+  expect(await validateCapped(GRID, 10)).toMatchObject({ code: 0, stdout: expect.stringContaining('10000 points') });
+});

@@ -1,0 +1,69 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import Ajv from 'ajv';
+import { expect, test } from 'vitest';
+import { parse as parseYaml } from 'yaml';
+import { LIMITS } from '../../src/core/limits';
+import { ROOT } from '../support/runner';
+import { parse, planWith } from './support';
+
+const read = (path) => readFileSync(join(ROOT, path), 'utf8');
+const filesIn = (folder, ending) =>
+  readdirSync(join(ROOT, folder))
+    .filter((name) => name.endsWith(ending))
+    .map((name) => join(folder, name));
+const validate = new Ajv({ logger: false }).compile(JSON.parse(read('schemas/plan.schema.json')));
+const OUTSIDE = '../shared/design/plans';
+
+function expectGood(text, name) {
+  validate(parseYaml(text, { merge: true }));
+  expect(validate.errors, name).toBeNull();
+  const needed = [...text.matchAll(/\$\{env\.(\w+)\}/g)];
+  const env = Object.fromEntries(needed.map(([, variable]) => [variable, 'http://127.0.0.1:1']));
+  expect(() => parse(text, { env, baseline: false }), name).not.toThrow();
+}
+
+test('every scenario suits the schema as it is written, and loads', () => {
+  const paths = filesIn('scenarios', '.yaml');
+  expect(paths.length).toBeGreaterThan(0);
+  for (const path of paths) expectGood(read(path), path);
+});
+
+test.skipIf(!existsSync(join(ROOT, OUTSIDE)))(`so does every plan in ${OUTSIDE}, where that is there`, () => {
+  for (const path of filesIn(OUTSIDE, '.yaml')) expectGood(read(path), path);
+});
+
+test('so does every plan in the README and the docs', () => {
+  const pages = ['README.md', ...filesIn('docs', '.md')].filter((path) => existsSync(join(ROOT, path)));
+  const plans = pages.flatMap((page) =>
+    [...read(page).matchAll(/^```yaml\n((?:#[^\n]*\n)*version: 1\b.*?)^```/gms)].map(([, text]) => [text, page]),
+  );
+  expect(plans.length).toBeGreaterThan(2);
+  for (const [text, page] of plans) expectGood(text, page);
+});
+
+test('a merge key that the YAML reader left in is no fault', () => {
+  expect(validate(planWith({ server: { '<<': { model: 'm' } } }))).toBe(true);
+});
+
+test.each([
+  { asertions: [] },
+  { server: { retries: { cuont: 1 } } },
+  { server: { simulate: { ttf: '1s' } } },
+  { workload: { input: { mni: 1 } } },
+  { phase: { before: [{ flsh: 'main' }] } },
+  { phase: { duration: 60 } },
+  { assertions: [{ check: 'e2e.max < 1s', wher: {} }] },
+])('an editor marks %j', (change) => {
+  expect(validate(planWith(change))).toBe(false);
+});
+
+test('the schemas and the tables of docs/plan.md are those that the types give', () => {
+  expect(() => execFileSync(process.execPath, ['scripts/schemas.js', '--check'], { cwd: ROOT })).not.toThrow();
+});
+
+test.each(Object.entries(LIMITS))('docs/limits.md has the figure of %s', (_name, limit) => {
+  const figure = limit % 2 ** 20 === 0 ? `${limit / 2 ** 20} Mi` : limit.toLocaleString('en');
+  expect(read('docs/limits.md')).toMatch(new RegExp(`[^\\d,]${figure}(?!,?\\d)`));
+});
