@@ -3,6 +3,8 @@ import { asText, dig, parseJson } from './json';
 import { LIMITS } from './limits';
 import { formatDuration } from './units';
 
+const DEEPEST = 100;
+
 export interface Call {
   endpoint: Endpoint;
   method: string;
@@ -70,15 +72,21 @@ export function succeeded(result: CallResult): result is Answer & { status: 200 
   return 'status' in result && result.status >= 200 && result.status < 300;
 }
 
+/** Whether a server's value can be written out again: `JSON.parse` takes any depth, but `JSON.stringify` does not. */
+export function isShallow(value: unknown, depth = DEEPEST): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  return depth > 0 && Object.values(value).every((inner) => isShallow(inner, depth - 1));
+}
+
 /** The message in any of the shapes that servers give their errors. */
 export function errorMessage(body: unknown): string | undefined {
   const error = dig(body, 'error') ?? dig(body, 'detail') ?? (dig(body, 'message') === undefined ? undefined : body);
   if (error === undefined || error === null) return undefined;
-  return asText(error) ?? asText(dig(error, 'message')) ?? JSON.stringify(error);
+  return asText(error) ?? asText(dig(error, 'message')) ?? (isShallow(error) ? JSON.stringify(error) : 'an error');
 }
 
 export function describeAnswer({ status, headers, text }: Answer): string {
-  const redirect = status >= 300 && status < 400 ? `a redirect to ${headers.location}, which is never followed` : '';
+  const redirect = status < 400 && headers.location ? `a redirect to ${headers.location}, which is never followed` : '';
   const message = redirect || (errorMessage(parseJson(text)) ?? text.trim());
   return message ? `HTTP ${status}: ${message}` : `HTTP ${status}`;
 }

@@ -31,15 +31,19 @@ const GRACE_MS = 1000;
 
 /** Whether threads must share one admission. An open loop with nothing to count across threads needs none. */
 export function needsOneAdmission(load: Load, conversations: boolean): boolean {
-  const limited = levelsOf(load).some((level) => level.users > 0 || level.cap < Infinity);
-  return (
-    limited || load.pace === 'turns' || load.maxErrors !== undefined || (conversations && requestLimit(load) < Infinity)
-  );
+  const capped = levelsOf(load).some((level) => level.users > 0 || level.cap < Infinity);
+  const countsTurns = conversations && requestLimit(load) < Infinity;
+  // The drain runs from the last send of all, and not from each thread's own.
+  const drainsAfterCount = load.drainMs < Infinity && Math.min(requestLimit(load), load.sessions) < Infinity;
+  return capped || countsTurns || drainsAfterCount || load.pace === 'turns' || load.maxErrors !== undefined;
 }
 
 /** Decides when each turn may go: the due times, the cap, the ready set and the rules for stopping. */
 export class Admission {
   readonly result: AdmissionResult = { sendingMs: 0, skippedArrivals: 0, tooManyErrors: false, sessions: 0 };
+  /** Resolves once the result is final: errors during the drain count against `max_errors` too. */
+  readonly settled: Promise<void>;
+  private settle = (): void => {};
   private readonly levels: Level[];
   private readonly durationMs: number;
   private readonly sessionLimit: number;
@@ -80,18 +84,22 @@ export class Admission {
     this.nextArrivalMs = this.arrivals();
     const next = arrivalsOf(load, key, trace, share);
     this.lookAhead = { next, dueMs: next(), count: 0 };
+    this.settled = new Promise((resolve) => {
+      this.settle = resolve;
+    });
     this.wakeAt(0);
   }
 
   notice(notice: Notice): void {
-    if (notice.type === 'last-turn') this.continuing--;
-    else this.ended(notice);
+    if (notice.type === 'ended') this.ended(notice);
+    else if (--this.continuing > 0) return;
     this.pump();
+    if (this.over && this.inFlight === 0) this.settle();
   }
 
-  /** Stops at once, with nothing left over to report. */
   stop(): void {
-    this.end(Math.max(0, this.clock.now()), true);
+    this.cutOffAt(Math.min(Math.max(0, this.clock.now()), this.durationMs));
+    this.settle();
   }
 
   /** Turns that are due and not yet let through. */
@@ -108,7 +116,7 @@ export class Admission {
     if (this.inFlight-- === this.cap) this.roomSinceMs = atMs;
     if (decided) this.decided++;
     if (failed) this.failed++;
-    if (!this.over && this.hasTooManyErrors()) {
+    if (this.hasTooManyErrors()) {
       this.result.tooManyErrors = true;
       this.stop();
     }
@@ -178,11 +186,10 @@ export class Admission {
   private takeReady(ready: ReadySet): Waiting | undefined {
     const dueMs = this.takeArrival();
     while ((this.waiting.peek()?.dueMs ?? Infinity) <= dueMs) ready.add((this.waiting.pop() as Waiting).session);
-    const fresh = ready.fresh;
-    const session = this.inFlight < this.cap ? ready.take() : undefined;
-    if (ready.fresh < fresh) this.startSession();
-    if (session === undefined) this.result.skippedArrivals++;
-    return session === undefined ? undefined : { session, dueMs };
+    const picked = this.inFlight < this.cap ? ready.take() : undefined;
+    if (picked !== undefined) return { session: picked === 'fresh' ? this.startSession() : picked, dueMs };
+    this.result.skippedArrivals++;
+    return undefined;
   }
 
   private canAdmit(): boolean {
@@ -205,26 +212,35 @@ export class Admission {
       this.give({ type: 'send', session: turn.session, dueMs: turn.dueMs, admittedMs });
     }
     if (this.over) return;
-    const allSent = !this.canStart() && this.continuing === 0 && this.waiting.length === 0;
-    if (this.requestsLeft === 0 || allSent) return this.end(Math.min(now, this.durationMs), false);
-    if (now >= this.durationMs) return this.runOutOfTime();
+    if (this.hasSentAll()) return this.end(Math.min(now, this.durationMs), false);
+    if (now >= this.durationMs) return this.cutOffAt(this.durationMs);
     const nextLevelMs = this.levels[this.levelIndex + 1]?.fromMs ?? Infinity;
     this.wakeAt(Math.min(this.canAdmit() ? this.nextDueMs() : Infinity, nextLevelMs, this.durationMs));
   }
 
-  private runOutOfTime(): void {
+  private hasSentAll(): boolean {
+    const untimed = this.durationMs === Infinity;
+    // A machine's share of the cap can be nothing.
+    if (this.requestsLeft === 0 || (untimed && this.cap === 0)) return true;
+    const dry = untimed && this.users === 0 && this.nextArrivalMs === Infinity;
+    return (dry || !this.canStart()) && this.continuing === 0 && this.waiting.length === 0;
+  }
+
+  /** What was due and still queued is dropped, so that it too gets a record. */
+  private cutOffAt(atMs: number): void {
+    if (this.over) return;
     const turns: Waiting[] = [];
-    while (!this.ready && turns.length < this.requestsLeft && this.nextDueMs() < Infinity) turns.push(this.takeNext());
+    while (!this.ready && turns.length < this.requestsLeft && this.nextDueMs() < atMs) turns.push(this.takeNext());
     if (turns.length > 0) this.give({ type: 'drop', turns });
-    this.end(this.durationMs, true);
+    this.end(atMs, true);
   }
 
   private end(atMs: number, cutOff: boolean): void {
-    if (this.over) return;
     this.over = true;
     this.wake?.timer.cancel();
     this.result.sendingMs = atMs;
     this.give({ type: 'over', atMs, cutOff });
+    if (this.inFlight === 0 || !this.setting.load.maxErrors) this.settle();
   }
 
   private wakeAt(ms: number): void {

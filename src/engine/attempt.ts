@@ -21,6 +21,13 @@ export interface Outgoing {
 /** How long a server may keep the response open once its reply is over. */
 const LINGER_MS = 1000;
 const ERROR_BYTES = 64 * 1024;
+const CLOSED_EARLY = 'the connection closed in the middle of the reply';
+const STATUS_OF: Record<HttpFailure['kind'], Failure['status']> = {
+  connection: 'connection_error',
+  closed: 'connection_error',
+  protocol: 'malformed',
+  client: 'client_error',
+};
 
 /** One try at a request, from the send to its end. It has failed until the protocol proves otherwise. */
 export class Attempt implements HttpListener {
@@ -34,7 +41,6 @@ export class Attempt implements HttpListener {
   private readonly exchange: Exchange;
   private timer: Timer;
   private errorBody: Buffer | null = null;
-
   private done = false;
 
   constructor(
@@ -100,13 +106,9 @@ export class Attempt implements HttpListener {
   onFailure({ kind, message, stale }: HttpFailure): void {
     this.stale = stale;
     if (this.errorBody) this.refuse();
-    else if (kind === 'closed' && this.httpStatus)
-      this.failNow({ status: 'truncated', message: `the connection closed in the middle of the reply` });
-    else
-      this.failNow({
-        status: kind === 'client' ? 'client_error' : kind === 'protocol' ? 'malformed' : 'connection_error',
-        message,
-      });
+    else if (kind !== 'closed' || !this.httpStatus) this.failNow({ status: STATUS_OF[kind], message });
+    else if (this.framer instanceof WholeFramer) this.failNow({ status: 'truncated', message: CLOSED_EARLY });
+    else this.readRest(CLOSED_EARLY);
     this.finish();
   }
 
@@ -126,14 +128,22 @@ export class Attempt implements HttpListener {
     reply.nowMs ||= this.clock.now();
     this.frame(null);
     // What is left of a stream without a line's end is a frame cut short, not a bad one.
-    if (reply.failure?.status === 'malformed' && !(framer instanceof WholeFramer) && reply.outputMs.length > 0) {
+    if (reply.failure?.status === 'malformed' && this.wasStream()) {
       reply.failure = { status: 'truncated', message: 'the reply ended in the middle of a frame' };
     }
     const stray = framer instanceof SseFramer && reply.outputMs.length === 0 ? framer.stray : '';
     const error = errorMessage(parseJson(stray));
     if (error) this.failNow({ status: 'stream_error', message: error });
-    else if (stray) this.failNow({ status: 'malformed', message: `expected server-sent events, got: ${stray}` });
+    else if (!'data:'.startsWith(stray))
+      this.failNow({ status: 'malformed', message: `expected server-sent events, got: ${stray}` });
     else this.failNow({ status: 'truncated', message: ifUnended });
+  }
+
+  /** Unlike, say, a page of HTML, which has no line's end either. */
+  private wasStream(): boolean {
+    if (this.framer instanceof WholeFramer) return false;
+    const declared = String(this.headers['content-type']).includes('ndjson');
+    return this.framer instanceof SseFramer || declared || this.reply.outputMs.length > 0;
   }
 
   /** Waiting for the response's own end lets the connection be used again. */

@@ -1,7 +1,6 @@
 import { headersFor } from '../core/call';
 import { type Content, idsContent, textContent } from '../core/content';
 import { mergeDeep } from '../core/json';
-import type { Json } from '../core/record';
 import { encodeBody } from '../protocols/encode';
 import type { Ask, Body, Message, ToolCall } from '../protocols/protocol';
 import type { Script, TurnScript } from '../workload/script';
@@ -24,6 +23,12 @@ const TOOL_DONE = textContent('done', 1);
 
 function tokensOf(contents: readonly Content[]): number {
   return contents.reduce((sum, content) => sum + content.tokens, 0);
+}
+
+/** Where reasoning was streamed and not counted apart, each later frame is taken as a token. */
+function answerTokens({ known, sawReasoning, outputMs, answerMs, tokens }: Reply): number {
+  if (sawReasoning && !known.reasoningTokens) return outputMs.filter((ms) => ms >= (answerMs ?? Infinity)).length;
+  return Math.max(0, (known.outputTokens ?? tokens) - (known.reasoningTokens ?? 0));
 }
 
 /** Turns a script into requests, and keeps the history between them. Each piece of it is encoded once. */
@@ -81,7 +86,7 @@ export class Conversation {
       session: keptByServer ? { id: this.script.id, previousRequest: this.previousRequest } : undefined,
     };
     const body = mergeDeep(mergeDeep(this.generatedBody(ask, script), server.body), workload.body);
-    const { limit, forced } = protocol.asksFor?.(body) ?? {};
+    const { limit, forced, results } = protocol.asksFor(body);
     const { endpoint, path } = this.url;
     const headers = Object.assign(headersFor(endpoint, this.script.id, true), protocol.headers?.(ask));
     const exactIds = workload.send === 'ids';
@@ -100,7 +105,7 @@ export class Conversation {
         inputTokens: exactIds ? contextTokens : undefined,
         leastInputTokens: keptByServer ? this.countedTokens : undefined,
         needsIds: ask.needsIds,
-        results: protocol.framing === null && !script.recorded && !('top_n' in body) ? script.inputs.length : undefined,
+        results,
         rank: ask.rank,
       },
       newTokens,
@@ -111,18 +116,10 @@ export class Conversation {
 
   /** Adds the server's real answer, without its reasoning. */
   answered(turn: Turn, reply: Reply): void {
-    const {
-      ids,
-      text = reply.text,
-      toolCalls = [],
-      requestId,
-      inputTokens,
-      outputTokens,
-      reasoningTokens = 0,
-    } = reply.known;
-    const answerFrames = reply.outputMs.filter((ms) => ms >= (reply.answerMs ?? Infinity)).length;
-    const tokens =
-      reply.sawReasoning && !reasoningTokens ? answerFrames : (outputTokens ?? reply.tokens) - reasoningTokens;
+    const { ids, text = reply.text, toolCalls = [], requestId, inputTokens, outputTokens } = reply.known;
+    const asIds = this.route.supply.workload.send === 'ids';
+    // Ids, and a history that the server keeps, hold the reasoning too.
+    const tokens = asIds || this.keptByServer ? (ids?.length ?? outputTokens ?? reply.tokens) : answerTokens(reply);
     this.historyTokens = turn.contextTokens + tokens;
     this.countedTokens = (inputTokens ?? 0) + (outputTokens ?? 0);
     this.previousRequest = requestId ?? null;
@@ -131,7 +128,7 @@ export class Conversation {
       this.history = [];
       return;
     }
-    const content = this.route.supply.workload.send === 'ids' ? idsContent(ids ?? []) : textContent(text, tokens);
+    const content = asIds ? idsContent(ids ?? []) : textContent(text, tokens);
     this.history.push({ role: 'assistant', content, toolCalls: this.toolCalls.length > 0 ? toolCalls : undefined });
   }
 
@@ -155,10 +152,4 @@ export class Conversation {
     const named = workload.model ?? workload.lora ?? this.route.server.model;
     return { model, ...recorded.body, ...(named === undefined ? {} : { model }), stream, stream_options };
   }
-}
-
-/** For `save: [prompts]`: taken from the bytes that were sent. */
-export function promptIn(body: Uint8Array): Json {
-  const { messages, prompt, text, input_ids, input, query, documents } = JSON.parse(Buffer.from(body).toString());
-  return messages ?? prompt ?? text ?? input_ids ?? input ?? { query, documents };
 }

@@ -19,6 +19,7 @@ export class Loop {
   /** Messages to this thread wait their turn, so that no part is entered while it is running. */
   private readonly inbox: (Order | Notice)[] = [];
   private handling = false;
+  private stopped = false;
 
   constructor(
     private readonly setting: Omit<SenderSetting, 'share' | 'notify'>,
@@ -45,8 +46,10 @@ export class Loop {
       const trace = supplies[0]?.dataset?.startsAt ?? null;
       const share = this.shared ? job.shard : this.share;
       this.admission = new Admission({ load, key, trace, conversations, share }, clock, (order) => this.give(order));
+      if (this.stopped) this.admission.stop();
     }
     await finished;
+    await this.admission?.settled;
     return this.admission?.result;
   }
 
@@ -63,8 +66,14 @@ export class Loop {
   }
 
   stop(failure: Failure): void {
+    this.stopped = true;
     this.admission?.stop();
     this.sender.cutOff(failure);
+  }
+
+  /** Thread 0 has gone. If it died no order will follow, and this thread's sessions must still be closed. */
+  orphan(): void {
+    if (this.shared) this.receive({ type: 'over', atMs: this.setting.clock.now(), cutOff: true });
   }
 
   survey(): ReturnType<Sender['survey']> & { queued: number } {

@@ -1,13 +1,13 @@
-import { shortMessage } from '../core/call';
+import { isShallow, shortMessage } from '../core/call';
 import { sha256 } from '../core/json';
-import type { RequestRecord } from '../core/record';
+import type { Json, RequestRecord } from '../core/record';
 import { type Redact, redactJson } from '../core/secrets';
 import { roundMs } from '../core/units';
 import { measure } from '../metrics/measure';
 import { type Level, levelAt, levelsOf } from '../schedule/levels';
-import type { Attempt } from './attempt';
+import type { Attempt, Outgoing } from './attempt';
 import type { Clock } from './clock';
-import { type Conversation, promptIn, type Turn } from './conversation';
+import type { Conversation, Turn } from './conversation';
 import type { Job } from './job';
 import type { Failure } from './reply';
 import type { Ticket } from './tickets';
@@ -20,6 +20,11 @@ export interface Sent {
   attempts: number;
   last: Attempt;
   previousEndMs?: number;
+}
+
+/** Taken from the bytes that were sent. */
+function promptIn({ protocol, http }: Outgoing): Json {
+  return (protocol.promptOf(JSON.parse(Buffer.from(http.body as Uint8Array).toString())) ?? null) as Json;
 }
 
 /** Makes the lines of `requests.jsonl`. All text that came from a server is masked here. */
@@ -100,8 +105,8 @@ export class Records {
   private addSaved(record: RequestRecord, { turn, last: { reply } }: Sent): void {
     const { text = reply.text, ids, meta } = reply.known;
     for (const field of this.job.save) {
-      if (field === 'prompts') record.prompt = redactJson(promptIn(turn.outgoing.http.body as Uint8Array), this.redact);
-      if (field === 'meta' && meta !== undefined) record.meta = redactJson(meta, this.redact);
+      if (field === 'prompts') record.prompt = redactJson(promptIn(turn.outgoing), this.redact);
+      if (field === 'meta' && meta !== undefined && isShallow(meta)) record.meta = redactJson(meta, this.redact);
       if (field === 'reply_hash' && record.status === 'ok')
         record.reply_hash = sha256(ids?.length ? JSON.stringify(ids) : text);
       if (field === 'replies') {

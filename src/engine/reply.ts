@@ -47,7 +47,7 @@ export class Reply implements ReplyEvents, Observed {
     this.tokens += tokens ?? 1;
     this.characters += text.length;
     if (kind === 'reasoning') this.sawReasoning = true;
-    else this.answerMs ??= this.nowMs;
+    else if (this.answerMs === null && kind !== 'hidden') this.answerMs = this.nowMs;
     if (kind === 'answer' && this.keepsText) this.text += text;
     if (this.outputMs.length > this.frameLimit || this.characters > LIMITS.replyBytes) {
       const expected = this.asked === undefined ? 'an end to the reply' : `at most ${this.asked} output tokens`;
@@ -60,7 +60,7 @@ export class Reply implements ReplyEvents, Observed {
 
   facts(facts: Facts): void {
     if (this.over) return;
-    const known: Record<string, unknown> = this.known as Record<string, unknown>;
+    const known = this.known as Record<string, unknown>;
     for (const name in facts) known[name] = facts[name as keyof Facts] ?? known[name];
   }
 

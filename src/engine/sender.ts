@@ -1,7 +1,7 @@
 import type { Transport } from '../core/endpoint';
 import type { RowSession } from '../core/rows';
 import { redactor } from '../core/secrets';
-import type { Share } from '../schedule/levels';
+import { durationOf, type Share } from '../schedule/levels';
 import { Scripts } from '../workload/scripts';
 import type { Clock } from './clock';
 import { Conversation } from './conversation';
@@ -39,7 +39,7 @@ export class Sender {
   private dropped: { session: number; dueMs: number }[] = [];
   private busy = 0;
   private over = false;
-  private cut?: Failure;
+  private cut = false;
   private whenDrained = (): void => {};
 
   constructor({ job, share, clock, transport, sink, ceilings, readRow, notify }: SenderSetting) {
@@ -66,7 +66,7 @@ export class Sender {
 
   /** Ends whatever is open, now. */
   cutOff(failure: Failure): void {
-    this.cut ??= failure;
+    this.cut = true;
     for (const session of [...this.sessions.values()]) session.abort(failure);
   }
 
@@ -76,12 +76,15 @@ export class Sender {
       this.whenDrained = resolve;
     });
     // Left until now, since there can be many and open streams come first.
-    const { clock } = this.world;
+    const { clock, ceilings } = this.world;
     for (const [index, { session, dueMs }] of this.dropped.entries()) {
       if (index % 1000 === 999) await new Promise<void>((resolve) => clock.at(clock.now() + 1, resolve));
       (this.sessions.get(session) ?? this.sessionFor(session, await this.rows.take(session))).drop(dueMs);
     }
-    for (const number of [...this.sessions.keys()]) this.close(number);
+    for (const number of [...this.sessions.keys()]) {
+      if (this.closing.size >= ceilings.requests) await Promise.all(this.closing);
+      this.close(number);
+    }
     await Promise.all(this.closing);
   }
 
@@ -135,13 +138,17 @@ export class Sender {
   }
 
   private stopSending(atMs: number, cutOff: boolean): void {
+    if (this.over) return;
     const { clock, job } = this.world;
     this.over = true;
     clock.at(atMs + job.load.drainMs, () => this.cutOff({ status: 'unfinished' }));
-    if (cutOff) {
-      this.world.retriesAllowed = false;
-      for (const session of [...this.sessions.values()]) session.stopRetrying();
-    }
+    if (cutOff) this.stopRetrying();
+    else clock.at(durationOf(job.load), () => this.stopRetrying());
     if (this.busy === 0) this.whenDrained();
+  }
+
+  private stopRetrying(): void {
+    this.world.retriesAllowed = false;
+    for (const session of [...this.sessions.values()]) session.stopRetrying();
   }
 }

@@ -1,6 +1,7 @@
 import { type CallResult, call, describeResult, shortMessage, succeeded } from '../core/call';
 import { pathUnder } from '../core/endpoint';
 import { roundMs } from '../core/units';
+import type { SessionCall } from '../protocols/protocol';
 import type { Conversation } from './conversation';
 import type { Failure } from './reply';
 import type { Surroundings } from './surroundings';
@@ -8,7 +9,7 @@ import type { Surroundings } from './surroundings';
 /** A close must not hold up the end of a run for long. */
 const CLOSE_TIMEOUT_MS = 10_000;
 
-/** A history that SGLang keeps. */
+/** A history that the server keeps. */
 export class ServerSession {
   private readonly opening = new AbortController();
   /** Null once it is open; else why it is not. */
@@ -27,14 +28,11 @@ export class ServerSession {
   async close(): Promise<void> {
     this.opening.abort();
     await this.opened;
-    if (!this.refused) await this.tell('close', {}, CLOSE_TIMEOUT_MS);
+    if (!this.refused) await this.tell('close', CLOSE_TIMEOUT_MS);
   }
 
   private async open(): Promise<Failure | null> {
-    const { server, supply } = this.conversation.route;
-    // The capacity is required, and unused.
-    const body = { capacity_of_str_len: 1_000_000, streaming: supply.workload.history === 'streaming-session' };
-    const result = await this.tell('open', body, server.timeoutMs, this.opening.signal);
+    const result = await this.tell('open', this.conversation.route.server.timeoutMs, this.opening.signal);
     if (succeeded(result)) return null;
     this.refused = 'status' in result;
     const status =
@@ -42,17 +40,14 @@ export class ServerSession {
     return { status, message: `the session did not open: ${describeResult(result)}` };
   }
 
-  private async tell(
-    event: 'open' | 'close',
-    fields: object,
-    timeoutMs: number,
-    signal?: AbortSignal,
-  ): Promise<CallResult> {
+  private async tell(event: 'open' | 'close', timeoutMs: number, signal?: AbortSignal): Promise<CallResult> {
     const { job, transport, clock, sink, redact } = this.world;
     const { endpoint, label } = this.conversation.url;
     const { id } = this.conversation.script;
-    const path = pathUnder(endpoint.url, `/${event}_session`);
-    const body = { session_id: id, ...fields };
+    const { protocol, supply } = this.conversation.route;
+    const calls = protocol.sessionCalls?.(id, supply.workload.history === 'streaming-session');
+    const { route, body } = (calls as Record<typeof event, SessionCall>)[event];
+    const path = pathUnder(endpoint.url, route);
     const result = await call(transport, { endpoint, method: 'POST', path, body, session: id, timeoutMs, signal });
     const { phase, params, trial } = job.labels;
     const ok = succeeded(result);

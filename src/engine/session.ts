@@ -27,7 +27,7 @@ export class Session {
   private pendingRetry?: { timer: Timer; failure: Failure };
   private cancelTimer?: Timer;
   /** Set when we end the turn ourselves. */
-  private imposed?: Failure;
+  private imposed = false;
 
   constructor(
     private readonly number: number,
@@ -44,10 +44,10 @@ export class Session {
   }
 
   /** `cut`: the trial was cut off while the ticket was on its way. */
-  send(ticket: Ticket, cut?: Failure): void {
+  send(ticket: Ticket, cut: boolean): void {
     this.ticket = ticket;
     if (this.world.job.conversations && this.isLastTurn()) this.world.notify({ type: 'last-turn' });
-    if (cut) return this.abort(cut);
+    if (cut) return this.giveUp({ status: 'not_sent' });
     if (!this.conversation.keptByServer || this.serverSession) return this.begin(ticket);
     const openingMs = this.world.clock.now();
     this.serverSession = new ServerSession(this.conversation, this.number, this.world);
@@ -62,8 +62,8 @@ export class Session {
   /** Ends the turn in progress, if there is one. */
   abort(failure: Failure): void {
     if (!this.ticket) return;
-    this.imposed = failure;
-    if (!this.sent) this.giveUp(failure.status === 'unfinished' ? { status: 'not_sent' } : failure);
+    this.imposed = true;
+    if (!this.sent) this.giveUp({ status: 'not_sent' });
     else if (this.pendingRetry) this.stopRetrying();
     else this.sent.last.abort(failure);
   }
@@ -170,7 +170,8 @@ export class Session {
     const { status } = record;
     const wasLast = this.isLastTurn();
     const atMs = clock.now();
-    this.ticket = this.sent = this.pendingRetry = this.imposed = undefined;
+    this.ticket = this.sent = this.pendingRetry = undefined;
+    this.imposed = false;
     sink.request(record);
     let nextDueMs: number | null = null;
     if (status === 'ok' && !wasLast) {
@@ -184,7 +185,7 @@ export class Session {
         sink.request(records.unsent(this.conversation, this.number, turn, null, skipped));
       }
     }
-    const tell = (): void =>
+    const tell = (): void => {
       this.world.notify({
         type: 'ended',
         session: this.number,
@@ -194,11 +195,12 @@ export class Session {
         wasLast,
         nextDueMs,
       });
+      this.onIdle(this.number, nextDueMs === null);
+    };
     const neverConnected =
       status === 'client_error' || (status === 'connection_error' && record.connect_ms === undefined);
     if (neverConnected) clock.at(atMs + PAUSE_MS, tell);
     else tell();
-    this.onIdle(this.number, nextDueMs === null);
   }
 }
 

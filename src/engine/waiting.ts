@@ -15,30 +15,29 @@ export class ReadySet {
   private readonly random: Random;
   private readonly returned: number[] = [];
   private head = 0;
-  private started = 0;
 
   constructor(
-    private readonly sessions: number,
+    /** Sessions that have not started. */
+    private fresh: number,
     private readonly order: 'random' | 'fifo',
     key: Key,
   ) {
     this.random = randomFrom(key);
   }
 
-  get fresh(): number {
-    return this.sessions - this.started;
-  }
-
   add(session: number): void {
     this.returned.push(session);
   }
 
-  take(): number | undefined {
+  take(): number | 'fresh' | undefined {
     const waiting = this.returned.length - this.head;
     if (this.fresh + waiting === 0) return undefined;
     const pick = this.order === 'fifo' ? 0 : randomBelow(this.random, this.fresh + waiting);
     // Fresh sessions are alike, so they start in the order of their numbers, which keeps a file's rows in order.
-    if (pick < this.fresh) return this.started++;
+    if (pick < this.fresh) {
+      this.fresh--;
+      return 'fresh';
+    }
     const at = this.head + pick - this.fresh;
     const session = this.returned[at];
     this.returned[at] = this.returned[this.head++] as number;

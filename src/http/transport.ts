@@ -1,4 +1,4 @@
-import { buildConnector, Client, type Dispatcher, ProxyAgent } from 'undici';
+import type { Dispatcher } from 'undici';
 import type {
   Endpoint,
   Exchange,
@@ -9,57 +9,17 @@ import type {
   Transport,
 } from '../core/endpoint';
 import { messageOf } from '../core/errors';
+import { type Connection, Connections } from './connections';
 
-/** Servers close idle sockets at 5 s, so ours go first. */
-const IDLE_MS = 4000;
 const CLIENT_CODES = new Set(['EMFILE', 'ENFILE', 'EADDRNOTAVAIL', 'ENOBUFS', 'ENOMEM']);
+/** The server hung up: on a kept-alive connection, short of its stated length, or after `Connection: close`. */
+const CLOSED_CODES = new Set(['UND_ERR_SOCKET', 'UND_ERR_RES_CONTENT_LENGTH_MISMATCH', 'HPE_INVALID_EOF_STATE']);
 
-/** One socket at a time. undici's own pool searches all its clients on every request, and has no order of reuse. */
-interface Connection {
-  dispatcher: Dispatcher;
-  /** Goes up with each socket that it opens. */
-  sockets: number;
-}
-
-class Connections {
-  readonly origin: string;
-  private readonly idle: Connection[] = [];
-  private readonly makeDispatcher: () => Dispatcher;
-
-  constructor({ url, proxy, tls: { insecure, ...files } }: Endpoint) {
-    this.origin = new URL(url).origin;
-    // A timeout of 0 is none: only the plan's own may end a request.
-    const socket = { ...files, rejectUnauthorized: !insecure, timeout: 0 };
-    const options = { keepAliveTimeout: IDLE_MS, keepAliveMaxTimeout: IDLE_MS, headersTimeout: 0, bodyTimeout: 0 };
-    const connect = buildConnector(socket);
-    this.makeDispatcher = proxy
-      ? () =>
-          new ProxyAgent({
-            ...options,
-            uri: proxy,
-            proxyTunnel: false,
-            connections: 1,
-            requestTls: socket,
-            proxyTls: { timeout: 0 },
-          })
-      : () => new Client(this.origin, { ...options, connect });
-  }
-
-  take(): Connection {
-    const found = this.idle.pop();
-    if (found) return found;
-    const connection = { dispatcher: this.makeDispatcher(), sockets: 0 };
-    connection.dispatcher.on('connect', () => connection.sockets++);
-    return connection;
-  }
-
-  giveBack(connection: Connection): void {
-    this.idle.push(connection);
-  }
-
-  async close(): Promise<void> {
-    await Promise.all(this.idle.splice(0).map(({ dispatcher }) => dispatcher.destroy()));
-  }
+/** undici takes whatever a handler throws for a failure of the request, which would blame our fault on the server. */
+function raise(error: unknown): void {
+  queueMicrotask(() => {
+    throw error;
+  });
 }
 
 function failureOf(error: Error & { code?: string }, stale: boolean): HttpFailure {
@@ -68,8 +28,9 @@ function failureOf(error: Error & { code?: string }, stale: boolean): HttpFailur
   const message = code && !code.startsWith('UND_') && !text.includes(code) ? `${text} (${code})` : text;
   if (CLIENT_CODES.has(code))
     return { kind: 'client', message: `the runner's machine ran out of sockets or memory: ${message}`, stale: false };
-  if (error.name === 'HTTPParserError') return { kind: 'protocol', message, stale: false };
-  const closed = code === 'UND_ERR_SOCKET' || code === 'UND_ERR_RES_CONTENT_LENGTH_MISMATCH';
+  const closed = CLOSED_CODES.has(code);
+  if (!closed && (error.name === 'HTTPParserError' || code === 'UND_ERR_HEADERS_OVERFLOW'))
+    return { kind: 'protocol', message, stale: false };
   return {
     kind: closed ? 'closed' : 'connection',
     message: stale ? `${message}, on a reused connection` : message,
@@ -106,7 +67,11 @@ class Handler implements Dispatcher.DispatchHandler, Exchange {
   }
 
   onResponseData(_controller: unknown, bytes: Buffer): void {
-    if (!this.over) this.listener.onBytes(bytes);
+    try {
+      if (!this.over) this.listener.onBytes(bytes);
+    } catch (error) {
+      raise(error);
+    }
   }
 
   onResponseEnd(): void {
@@ -114,7 +79,11 @@ class Handler implements Dispatcher.DispatchHandler, Exchange {
     if (this.reusable) this.pool.giveBack(this.connection);
     else this.abort();
     this.over = true;
-    this.listener.onEnd();
+    try {
+      this.listener.onEnd();
+    } catch (error) {
+      raise(error);
+    }
   }
 
   onResponseError(_controller: unknown, error: Error): void {
@@ -130,7 +99,7 @@ class Handler implements Dispatcher.DispatchHandler, Exchange {
     if (this.over) return;
     this.over = true;
     // Not while undici's parser is on the stack.
-    queueMicrotask(() => this.connection.dispatcher.destroy(() => {}));
+    queueMicrotask(() => this.connection.close());
   }
 }
 
@@ -139,20 +108,30 @@ export class HttpTransport implements Transport {
   private readonly pools = new Map<string, Connections>();
   private readonly known = new WeakMap<Endpoint, Connections>();
 
-  send({ endpoint, method, path, headers, body }: HttpRequest, listener: HttpListener): Exchange {
+  send(request: HttpRequest, listener: HttpListener): Exchange {
+    try {
+      return this.dispatch(request, listener);
+    } catch (error) {
+      // What cannot be used at all, such as a proxy's address from the environment.
+      const failure = setImmediate(() => listener.onFailure(failureOf(error as Error, false)));
+      return { abort: () => clearImmediate(failure) };
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.pools.values()].map((pool) => pool.close()));
+  }
+
+  private dispatch({ endpoint, method, path, headers, body }: HttpRequest, listener: HttpListener): Exchange {
     const pool = this.known.get(endpoint) ?? this.poolFor(endpoint);
     const connection = pool.take();
     const handler = new Handler(pool, connection, listener, endpoint.keepAlive);
     const reset = !endpoint.keepAlive;
     connection.dispatcher.dispatch(
-      { origin: pool.origin, method, path, headers, body, reset, idempotent: false, headersTimeout: 0, bodyTimeout: 0 },
+      { origin: pool.origin, method, path, headers, body, reset, idempotent: false },
       handler,
     );
     return handler;
-  }
-
-  async close(): Promise<void> {
-    await Promise.all([...this.pools.values()].map((pool) => pool.close()));
   }
 
   /** By value, so that a trial finds the connections that its warm-up opened. */

@@ -116,6 +116,8 @@ export class SseFramer extends LineFramer {
     } else if (text.startsWith('error:')) {
       // Older builds of llama-server.
       this.onFrame(`{"error":${text.slice(6)}}`);
+    } else if (text.startsWith('\ufeffdata:')) {
+      this.line(text.slice(1));
     } else if (this.stray.length < 4096 && !/^(:|event:|id:|retry:)/.test(text)) {
       this.stray += text;
     }

@@ -1,3 +1,4 @@
+import { isShallow } from '../core/call';
 import { asCount, asList, asText, dig, parseJson } from '../core/json';
 import type { Json } from '../core/record';
 import { spliced, splicedPrompt } from './encode';
@@ -9,8 +10,9 @@ const reader: Protocol['reader'] = (events) => {
   return (line) => {
     const frame = parseFrame(line, events);
     if (!frame) return;
-    const { message, response, thinking, context, ...figures } = frame;
-    const calls = asList(dig(message, 'tool_calls'));
+    const { message, response, thinking, tool_calls, context, ...figures } = frame;
+    const calls = asList(tool_calls ?? dig(message, 'tool_calls'));
+    if (calls.length > 0 && !isShallow(calls)) return events.fail('malformed', 'a tool call is nested too deeply');
     for (const call of calls) {
       toolCalls.push({
         id: asText(dig(call, 'id')) ?? `call_${toolCalls.length}`,
@@ -45,8 +47,13 @@ const reader: Protocol['reader'] = (events) => {
 };
 
 function settings(ask: Ask): Body {
-  // Otherwise a prompt that is too long is cut in silence.
-  return { stream: ask.stream, truncate: false, options: { num_predict: ask.maxTokens, temperature: ask.temperature } };
+  return {
+    stream: ask.stream,
+    // Otherwise a prompt that is too long is cut in silence.
+    truncate: false,
+    // A limit of 0 can mean none.
+    options: { num_predict: Math.max(1, ask.maxTokens), temperature: ask.temperature },
+  };
 }
 
 function wireMessage({ role, content, images, toolCalls, answers }: Message): Body {
@@ -77,7 +84,8 @@ export const ollama: Protocol = {
       ...settings(ask),
     };
   },
-  asksFor: ({ options }) => ({ limit: asCount(dig(options, 'num_predict')), forced: false }),
+  asksFor: ({ options }) => ({ limit: asCount(dig(options, 'num_predict')) }),
+  promptOf: (body) => body.prompt,
   reader,
 };
 
@@ -90,4 +98,5 @@ export const ollamaChat: Protocol = {
     messages: [...ask.messages.map(wireMessage), ...(ask.recorded ?? [])],
     ...settings(ask),
   }),
+  promptOf: (body) => body.messages,
 };

@@ -29,5 +29,6 @@ export const openaiChat: Protocol = {
   }),
   headers: rankHeader,
   asksFor,
+  promptOf: (body) => body.messages,
   reader,
 };

@@ -15,5 +15,6 @@ export const openaiCompletions: Protocol = {
   }),
   headers: rankHeader,
   asksFor,
+  promptOf: (body) => body.prompt,
   reader,
 };

@@ -18,6 +18,9 @@ export const openaiEmbeddings: Protocol = {
     return { model: modelName(ask), input: inputs.length === 1 ? inputs[0] : inputs };
   },
   headers: rankHeader,
+  // A list of numbers is one input, as token ids.
+  asksFor: ({ input }) => ({ results: Array.isArray(input) && typeof input[0] !== 'number' ? input.length : 1 }),
+  promptOf: (body) => body.input,
   reader: (events) => (text) => {
     const reply = parseFrame(text, events);
     if (!reply) return;

@@ -1,7 +1,7 @@
 import { asCount, asList, asText, dig, isObject } from '../core/json';
 import type { Json } from '../core/record';
 import { asIds, END_MARKER, type Frame, parseFrame } from './frames';
-import type { Ask, Body, Facts, OutputKind, Protocol, ToolCall } from './protocol';
+import type { Ask, Asked, Body, Facts, OutputKind, Protocol, ToolCall } from './protocol';
 import { withShortcut } from './shortcut';
 
 // What the OpenAI-compatible routes have in common.
@@ -24,14 +24,15 @@ export function rankHeader({ rank }: Ask): Record<string, string> {
   return rank === undefined ? {} : { 'x-data-parallel-rank': String(rank) };
 }
 
-export function asksFor(body: Body): { limit?: number; forced: boolean } {
+export function asksFor(body: Body): Asked {
   const limit = asCount(body.max_completion_tokens) ?? asCount(body.max_tokens);
   return { limit: limit === undefined ? undefined : limit * (asCount(body.n) ?? 1), forced: body.ignore_eos === true };
 }
 
 export function usageFacts({ usage, timings }: Frame): Facts {
   return {
-    inputTokens: asCount(dig(usage, 'prompt_tokens')),
+    // No prompt is empty: older builds of llama-server put 0 where they had not counted.
+    inputTokens: asCount(dig(usage, 'prompt_tokens')) || undefined,
     outputTokens: asCount(dig(usage, 'completion_tokens')),
     cachedTokens: asCount(dig(usage, 'prompt_tokens_details', 'cached_tokens') ?? dig(timings, 'cache_n')),
     reasoningTokens: asCount(
@@ -86,7 +87,7 @@ export const plainReader: Protocol['reader'] = (events, streamed) => {
     const reasoning = asText(delta.reasoning) || asText(delta.reasoning_content);
     if (answer) return ['answer', answer];
     if (called) return ['tool', called];
-    return reasoning ? ['reasoning', reasoning] : ['answer', ''];
+    return reasoning ? ['reasoning', reasoning] : ['hidden', ''];
   };
 
   const readChoice = (choice: Frame, total: number): void => {
@@ -125,7 +126,7 @@ export const plainReader: Protocol['reader'] = (events, streamed) => {
     if (total > 0 && !anyOutput) {
       // Tokens with no visible text: the count is the first sign of them.
       anyOutput = true;
-      events.output('answer', '', total);
+      events.output('hidden', '', total);
     }
     if (!streamed) conclude();
   };

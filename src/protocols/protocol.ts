@@ -64,7 +64,8 @@ export interface Facts {
   meta?: Json;
 }
 
-export type OutputKind = 'answer' | 'reasoning' | 'tool';
+/** `hidden`: tokens that were counted but show no text, such as the marker that opens reasoning. */
+export type OutputKind = 'answer' | 'reasoning' | 'tool' | 'hidden';
 
 export interface ReplyEvents {
   /** At most once a frame. `tokens` is the frame's own count, where the server tells it. */
@@ -77,6 +78,20 @@ export interface ReplyEvents {
 
 export type Body = Record<string, unknown>;
 
+/** What a body asks for, after the plan's `body` has had its say. */
+export interface Asked {
+  /** The most output tokens, and whether exactly that many must come. */
+  limit?: number;
+  forced?: boolean;
+  /** How many embeddings or scores must come. */
+  results?: number;
+}
+
+export interface SessionCall {
+  route: string;
+  body: Body;
+}
+
 export interface Protocol {
   route: string;
   /** How a streamed reply is framed. Null for a protocol that generates nothing and answers in one piece. */
@@ -87,8 +102,11 @@ export interface Protocol {
   /** A value from `spliced` may stand for any string or list of ids. */
   body(ask: Ask): Body;
   headers?(ask: Ask): Record<string, string>;
-  /** The most tokens that a body asks for and whether it forces them, after the plan's `body` has had its say. */
-  asksFor?(body: Body): { limit?: number; forced: boolean };
+  asksFor(body: Body): Asked;
+  /** The part of a body that `save: [prompts]` keeps. */
+  promptOf(body: Body): unknown;
+  /** For a protocol that can `sessions`. */
+  sessionCalls?(id: string, streaming: boolean): Record<'open' | 'close', SessionCall>;
   /** Makes a reader of one reply's frames. A reply that is not streamed is one frame. */
   reader(events: ReplyEvents, streamed: boolean): (frame: string) => void;
 }

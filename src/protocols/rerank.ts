@@ -1,4 +1,4 @@
-import { asCount, dig, parseJson } from '../core/json';
+import { asCount, asList, dig, parseJson } from '../core/json';
 import { spliced, splicedPrompt } from './encode';
 import { parseFrame } from './frames';
 import { usageFacts } from './openai';
@@ -20,6 +20,9 @@ export const rerank: Protocol = {
   framing: null,
   can: ['query'],
   body: (ask) => ({ model: ask.model, query: splicedPrompt(ask), documents: ask.inputs.map(spliced) }),
+  // A `top_n` of 0 means all to vLLM.
+  asksFor: ({ documents, top_n }) => ({ results: Math.min(asList(documents).length, asCount(top_n) || Infinity) }),
+  promptOf: ({ query, documents }) => ({ query, documents }),
   reader: (events) => (text) => {
     const bare = text.trimStart().startsWith('[') ? parseJson(text) : undefined;
     if (Array.isArray(bare)) {
@@ -30,7 +33,7 @@ export const rerank: Protocol = {
     if (!reply) return;
     if (!Array.isArray(reply.results)) return events.fail('malformed', `expected "results" in the reply, got: ${text}`);
     const usage = usageFacts(reply);
-    const inputTokens = usage.inputTokens ?? asCount(dig(reply.usage, 'total_tokens'));
+    const inputTokens = usage.inputTokens ?? (asCount(dig(reply.usage, 'total_tokens')) || undefined);
     events.facts({ ...usage, inputTokens, results: scores(reply.results) });
     events.end();
   },

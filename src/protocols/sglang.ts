@@ -1,38 +1,68 @@
 import { asCount, asText, dig, isObject } from '../core/json';
+import { LIMITS } from '../core/limits';
 import type { Json } from '../core/record';
 import { splicedPrompt } from './encode';
 import { asIds, END_MARKER, parseFrame } from './frames';
 import type { Protocol } from './protocol';
 
+/** Text that has extended itself this often is cumulative, even if a stop string later trims it. */
+const PROOF_OF_CUMULATIVE = 4;
+
+/** Ids and text are each cumulative or incremental, by the server's flags and age. Only the frames can tell. */
+class Answer {
+  ids?: number[];
+  private idsAreDeltas = false;
+  private textIsDeltas = false;
+  private extensions = 0;
+  private lastText = '';
+  /** The last frame's ids, if it brought new text. */
+  private lastIds?: number[];
+  /** Every frame's text, kept only while they may be deltas. */
+  private joined = '';
+
+  get text(): string {
+    return this.textIsDeltas ? this.joined : this.lastText;
+  }
+
+  get overLimit(): boolean {
+    return this.joined.length > LIMITS.replyBytes || (this.ids?.length ?? 0) > LIMITS.tokens;
+  }
+
+  add(ids: number[] | undefined, text: string, total: number): void {
+    if (ids && (this.idsAreDeltas || ids.length !== total)) {
+      this.idsAreDeltas = true;
+      this.addToDeltas(ids, text);
+      this.ids ??= [];
+      for (const id of ids) this.ids.push(id);
+    } else {
+      this.ids = ids ?? this.ids;
+      if (!this.textIsDeltas) this.joined = text;
+    }
+    this.lastIds = text === this.lastText ? undefined : ids;
+    this.lastText = text;
+  }
+
+  private addToDeltas(ids: number[], text: string): void {
+    if (!this.textIsDeltas) {
+      if (this.extensions >= PROOF_OF_CUMULATIVE) return;
+      // The same token again would have made cumulative text longer.
+      if (text === this.lastText) this.textIsDeltas = text !== '' && String(ids) === String(this.lastIds);
+      else if (text.startsWith(this.lastText)) this.extensions++;
+      else this.textIsDeltas = true;
+    }
+    this.joined += text;
+  }
+}
+
 const reader: Protocol['reader'] = (events, streamed) => {
+  const answer = new Answer();
   let counted = 0;
-  let ids: number[] | undefined;
-  let idsAreDeltas = false;
-  let text = '';
-  let textIsDeltas = false;
-  /** Every frame's text, joined: the answer if they turn out to be deltas. Kept only while that is possible. */
-  let joined = '';
   let finished = false;
 
   const conclude = (): void => {
-    events.facts({ text: textIsDeltas ? joined : text, ids });
+    events.facts({ text: answer.text, ids: answer.ids });
     if (finished) events.end();
     else events.fail('truncated', 'the reply ended without a finish reason');
-  };
-
-  // Ids and text are each cumulative or incremental, by the server's flags and age. Only the frames can tell.
-  const collect = (frameIds: number[] | undefined, frameText: string, total: number): void => {
-    if (frameIds && !idsAreDeltas && frameIds.length === total) {
-      if (counted > 0) joined = '';
-      ids = frameIds;
-    } else if (frameIds) {
-      idsAreDeltas = true;
-      ids ??= [];
-      for (const id of frameIds) ids.push(id);
-    }
-    if (idsAreDeltas && !textIsDeltas && frameText.slice(0, text.length) !== text) textIsDeltas = true;
-    if (textIsDeltas || joined.length < 4096) joined += frameText;
-    text = frameText;
   };
 
   return (line) => {
@@ -43,7 +73,7 @@ const reader: Protocol['reader'] = (events, streamed) => {
     if (!isObject(meta)) return events.fail('malformed', `expected "meta_info" in a frame, got: ${line}`);
     const reason = asText(dig(meta.finish_reason, 'type'));
     if (reason === 'abort') {
-      const code = dig(meta.finish_reason, 'status_code');
+      const code = asCount(dig(meta.finish_reason, 'status_code'));
       const message = asText(dig(meta.finish_reason, 'message')) ?? 'no reason given';
       return events.fail('stream_error', `aborted by the server${code ? ` (${code})` : ''}: ${message}`);
     }
@@ -51,7 +81,8 @@ const reader: Protocol['reader'] = (events, streamed) => {
     if (total === undefined) return events.fail('malformed', `expected "completion_tokens" in a frame, got: ${line}`);
     if (total < counted)
       return events.fail('mismatch', `expected a completion count of at least ${counted}, got ${total}`);
-    collect(asIds(frame.output_ids), asText(frame.text) ?? '', total);
+    answer.add(asIds(frame.output_ids), asText(frame.text) ?? '', total);
+    if (answer.overLimit) return events.fail('mismatch', 'expected an end to the reply, got more than can be kept');
     if (total > counted) events.output('answer', '', total - counted);
     if (counted === 0 || reason) {
       events.facts({
@@ -88,6 +119,12 @@ export const sglang: Protocol = {
   asksFor: ({ sampling_params }) => ({
     limit: asCount(dig(sampling_params, 'max_new_tokens')),
     forced: dig(sampling_params, 'ignore_eos') === true,
+  }),
+  promptOf: (body) => body.input_ids ?? body.text,
+  sessionCalls: (session_id, streaming) => ({
+    // The capacity is required, and unused.
+    open: { route: '/open_session', body: { session_id, capacity_of_str_len: 1_000_000, streaming } },
+    close: { route: '/close_session', body: { session_id } },
   }),
   reader,
 };

@@ -1,3 +1,4 @@
+import { END_MARKER } from './frames';
 import type { OutputKind, Protocol, ReplyEvents } from './protocol';
 
 // Nearly every frame of a stream is the one before with other text in one string. Once that is proved of a
@@ -27,9 +28,12 @@ function soleOutput(reader: Protocol['reader'], frame: string): { kind: OutputKi
     output: (kind, text, tokens) => (tokens === undefined && kind !== 'tool' ? outputs.push({ kind, text }) : spoil()),
     facts: ({ requestId, ...rest }) => Object.keys(rest).length > 0 && spoil(),
     end: spoil,
-    fail: spoil,
+    fail: (status) => status !== 'truncated' && spoil(),
   };
-  reader(events, true)(frame);
+  const read = reader(events, true);
+  read(frame);
+  // Brings out whatever the reader has kept for the end, such as a piece of a tool call.
+  read(END_MARKER);
   return other || outputs.length !== 1 ? undefined : outputs[0];
 }
 

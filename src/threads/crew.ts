@@ -18,6 +18,10 @@ export interface CrewSetting {
   maxLagMs: number;
 }
 
+export function threadDeath(error: unknown): RunError {
+  return new RunError(`a worker thread died: ${messageOf(error)}`);
+}
+
 /** The threads that send one job, as the main thread sees them. */
 export class Crew {
   readonly ready: Promise<unknown>;
@@ -31,6 +35,7 @@ export class Crew {
     job: Job,
     setting: CrewSetting,
     private readonly listener: CrewListener,
+    poolBroken: Promise<never>,
   ) {
     const links = Array.from({ length: setting.count }, (_, index) => (index === 0 ? null : new MessageChannel()));
     const threads = links.map((link, index) => {
@@ -39,7 +44,7 @@ export class Crew {
     });
     this.results = Promise.all(threads.map((thread) => thread.result));
     this.settled = Promise.allSettled([this.results, ...threads.map((thread) => thread.result)]);
-    this.ready = Promise.race([Promise.all(threads.map((thread) => thread.ready)), this.results]);
+    this.ready = Promise.race([Promise.all(threads.map((thread) => thread.ready)), this.results, poolBroken]);
   }
 
   start(origin: Origin): void {
@@ -84,7 +89,7 @@ export class Crew {
       .run({ ...task, main }, { transferList })
       .then(
         () => done,
-        (error) => Promise.reject(new RunError(`a worker thread died: ${messageOf(error)}`)),
+        (error) => Promise.reject(threadDeath(error)),
       )
       .finally(() => port.close());
     return { ready, result };

@@ -1,12 +1,13 @@
 import { Piscina } from 'piscina';
 import type { Job } from '../engine/job';
-import { Crew, type CrewListener } from './crew';
+import { Crew, type CrewListener, threadDeath } from './crew';
 import { type Resources, resourcesFor } from './resources';
 
 /** The worker threads of one run. They start, and warm their code, as soon as this is made. */
 export class Threads {
   readonly resources: Resources;
   private readonly pool: Piscina;
+  private readonly broken: Promise<never>;
 
   /** `spare`: threads for background load, which must not delay the streams that are measured. */
   constructor(
@@ -22,15 +23,16 @@ export class Threads {
       atomics: 'disabled',
       recordTiming: false,
     });
-    // A thread that dies with no task fails the next one that it is given.
-    this.pool.on('error', () => {});
+    // piscina does not replace a thread that dies as it starts, and the task meant for it would wait for ever.
+    this.broken = new Promise((_, reject) => this.pool.on('error', (error) => reject(threadDeath(error))));
+    this.broken.catch(() => {});
   }
 
   /** `requests`: how many of the machine's open requests this job may have. */
   enlist(job: Job, setting: { threads: number; requests: number; maxLagMs: number }, listener: CrewListener): Crew {
     const { threads: count, requests, maxLagMs } = setting;
     const ceilings = { requests, bytes: this.resources.bytes / (this.count + this.spare) };
-    return new Crew(this.pool, job, { count, ceilings, maxLagMs }, listener);
+    return new Crew(this.pool, job, { count, ceilings, maxLagMs }, listener, this.broken);
   }
 
   close(): Promise<void> {

@@ -1,9 +1,8 @@
-import { once } from 'node:events';
 import { SessionReader } from '../datasets/read-sessions';
 import { Loop } from '../engine/loop';
 import type { ReadRow } from '../engine/read-ahead';
 import { HttpTransport } from '../http/transport';
-import { type FromThread, PULSE_MS, type Task, type ToThread } from './messages';
+import { type FromThread, type Origin, originIn, PULSE_MS, type Task, type ToThread } from './messages';
 import { Outbox } from './outbox';
 import { rehearse } from './rehearsal';
 import { ThreadClock } from './thread-clock';
@@ -25,10 +24,16 @@ async function runTask({ job, index, count, ceilings, maxLagMs, main, peers, unw
   await loop.ready();
   post({ type: 'ready' });
 
-  const [first] = (await once(main, 'message')) as [ToThread & { type: 'start' }];
-  clock.start(first.origin);
+  const origin = await new Promise<Origin>((resolve) => {
+    main.on('message', (message: ToThread) => {
+      if (message.type === 'stop') loop.stop({ status: message.status });
+      // A stop can come in place of the start.
+      resolve(message.type === 'start' ? message.origin : originIn(0));
+    });
+  });
+  clock.start(origin);
   const running = loop.run();
-  main.on('message', ({ status }: ToThread & { type: 'stop' }) => loop.stop({ status }));
+  peers[0]?.on('close', () => loop.orphan());
   for (const peer of peers) peer?.on('message', (message) => loop.receive(message));
 
   const watch = new Watch(maxLagMs);
