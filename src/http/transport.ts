@@ -12,8 +12,7 @@ import { messageOf } from '../core/errors';
 import { type Connection, Connections } from './connections';
 
 const CLIENT_CODES = new Set(['EMFILE', 'ENFILE', 'EADDRNOTAVAIL', 'ENOBUFS', 'ENOMEM']);
-/** The server hung up: on a kept-alive connection, short of its stated length, or after `Connection: close`. */
-const CLOSED_CODES = new Set(['UND_ERR_SOCKET', 'UND_ERR_RES_CONTENT_LENGTH_MISMATCH', 'HPE_INVALID_EOF_STATE']);
+const CLOSED_CODES = new Set(['UND_ERR_SOCKET', 'UND_ERR_RES_CONTENT_LENGTH_MISMATCH']);
 
 /** undici takes whatever a handler throws for a failure of the request, which would blame our fault on the server. */
 function raise(error: unknown): void {
@@ -28,7 +27,8 @@ function failureOf(error: Error & { code?: string }, stale: boolean): HttpFailur
   const message = code && !code.startsWith('UND_') && !text.includes(code) ? `${text} (${code})` : text;
   if (CLIENT_CODES.has(code))
     return { kind: 'client', message: `the runner's machine ran out of sockets or memory: ${message}`, stale: false };
-  const closed = CLOSED_CODES.has(code);
+  // A reply with `Connection: close` that stops short is a parser's error, which has no code.
+  const closed = CLOSED_CODES.has(code) || text.includes('Invalid EOF state');
   if (!closed && (error.name === 'HTTPParserError' || code === 'UND_ERR_HEADERS_OVERFLOW'))
     return { kind: 'protocol', message, stale: false };
   return {

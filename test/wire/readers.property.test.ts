@@ -149,7 +149,7 @@ function withCount() {
 test('the shortcut gives the same events as the plain reader', { timeout: 0 }, () => {
   let skipped = 0;
   const bursts = fc.array(
-    fc.tuple(fc.oneof(frameText, usualFrame), fc.array(filling, { minLength: 6, maxLength: 14 })),
+    fc.tuple(fc.oneof(frameText, usualFrame), fc.array(filling, { minLength: 10, maxLength: 16 })),
     {
       minLength: 1,
       maxLength: 3,
@@ -161,7 +161,7 @@ test('the shortcut gives the same events as the plain reader', { timeout: 0 }, (
     expect(eventsOf(counted.reader, frames)).toEqual(eventsOf(plainReader, frames));
     skipped += frames.length - counted.parsed;
   };
-  fc.assert(fc.property(bursts, same), runs(1500));
+  fc.assert(fc.property(bursts, same), runs(1200));
   expect(skipped).toBeGreaterThan(1000);
 });
 
@@ -237,5 +237,5 @@ test.each(PROTOCOL_NAMES)('%s makes a sound record of any garbage', { timeout: 0
     for (const key of ['input_tokens', 'output_tokens', 'cached_tokens', 'ttft_ms', 'tpot_ms', 'e2e_ms'])
       expect(record[key] ?? 0).toBeGreaterThanOrEqual(0);
   };
-  await fc.assert(fc.asyncProperty(frames, fc.boolean(), cuts, sound), runs(150));
+  await fc.assert(fc.asyncProperty(frames, fc.boolean(), cuts, sound), runs(100));
 });

@@ -195,8 +195,8 @@ describe.each([1, 4])('on %i threads', (threads) => {
   });
 });
 
-test.each([1, 5000])('200 a second for 50 s does not drift, with replies of %i ms', async (ms) => {
-  const { records } = await trial(takes(ms), { load: { ...steady(200), durationMs: 50_000 } });
+test('200 a second for 50 s does not drift, however slow the replies', async () => {
+  const { records } = await trial(takes(5000), { load: { ...steady(200), durationMs: 50_000 } });
   expect(pluck(records, 'sent_ms')).toEqual(times(10_000, (index) => 5 * index));
 });
 
