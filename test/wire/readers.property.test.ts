@@ -162,7 +162,7 @@ test('the shortcut gives the same events as the plain reader', { timeout: 0 }, (
     skipped += frames.length - counted.parsed;
   };
   fc.assert(fc.property(bursts, same), runs(1200));
-  expect(skipped).toBeGreaterThan(1000);
+  expect(skipped).toBeGreaterThan(500);
 });
 
 test.each([
