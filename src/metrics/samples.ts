@@ -1,44 +1,41 @@
-const BLOCK = 256;
+const FEWEST_SLOTS = 16;
+const GROWTH = 1.5;
 
-/** Full blocks shrink where nothing is lost by it: a million requests must fit in little memory. */
-type Block = { value: number } | { thousandths: Int32Array } | { values: Float64Array };
+const inThousandths = (value: number): boolean => (Math.round(value * 1000) | 0) / 1000 === value;
 
-function shrink(values: number[]): Block {
-  const [value = 0] = values;
-  if (values.every((other) => other === value)) return { value };
-  const thousandths = new Int32Array(values.length);
-  for (let index = 0; index < values.length; index++) {
-    thousandths[index] = Math.round((values[index] as number) * 1000);
-    if ((thousandths[index] as number) / 1000 !== values[index]) return { values: Float64Array.from(values) };
-  }
-  return { thousandths };
-}
-
-/** Every value, kept exactly. */
+/** Every value, kept exactly and in the least room that allows it: a million requests must fit in little memory. */
 export class Samples {
-  private readonly blocks: Block[] = [];
-  private recent: number[] = [];
-
-  get length(): number {
-    return this.blocks.length * BLOCK + this.recent.length;
-  }
+  length = 0;
+  private first = 0;
+  /** None while all values are the same, and whole thousandths while they fit. */
+  private slots?: Int32Array | Float64Array;
 
   add(value: number): void {
-    if (this.recent.push(value) < BLOCK) return;
-    this.blocks.push(shrink(this.recent));
-    this.recent = [];
+    if (this.length === 0) this.first = value;
+    if (this.slots || value !== this.first) {
+      const wide = this.slots instanceof Float64Array || !inThousandths(value) || !inThousandths(this.first);
+      this.roomFor(wide)[this.length] = wide ? value : Math.round(value * 1000);
+    }
+    this.length++;
   }
 
   copyTo(target: Float64Array, start: number): number {
-    let at = start;
-    for (const block of this.blocks) {
-      if ('value' in block) target.fill(block.value, at, at + BLOCK);
-      else if ('values' in block) target.set(block.values, at);
-      else for (let index = 0; index < BLOCK; index++) target[at + index] = (block.thousandths[index] as number) / 1000;
-      at += BLOCK;
-    }
-    target.set(this.recent, at);
-    return at + this.recent.length;
+    const { slots, length } = this;
+    if (!slots) target.fill(this.first, start, start + length);
+    else if (slots instanceof Float64Array) target.set(slots.subarray(0, length), start);
+    else for (let index = 0; index < length; index++) target[start + index] = (slots[index] as number) / 1000;
+    return start + length;
+  }
+
+  private roomFor(wide: boolean): Int32Array | Float64Array {
+    const { slots, length } = this;
+    if (slots && length < slots.length && wide === slots instanceof Float64Array) return slots;
+    const grown = new (wide ? Float64Array : Int32Array)(Math.max(FEWEST_SLOTS, Math.ceil(length * GROWTH)));
+    if (grown instanceof Float64Array) this.copyTo(grown, 0);
+    else if (slots) grown.set(slots);
+    else grown.fill(Math.round(this.first * 1000));
+    this.slots = grown;
+    return grown;
   }
 }
 

@@ -67,19 +67,3 @@ export const summed = (trials, outline?) => measured(trials, outline).summary;
 export function singles({ metrics }) {
   return Object.fromEntries(Object.entries(metrics).map(([name, metric]) => [name, metric.value]));
 }
-
-/** A request each millisecond, with times that all differ. */
-export function* varied(count, fields = (_index) => ({})) {
-  for (let index = 0; index < count; index++) {
-    const ms = (scale) => Math.round(((index * 0.618034 * scale) % 1) * 1e4 + 1e4) / 1000;
-    const itl_ms = [ms(1), ms(3), ms(5), ms(7)];
-    yield ok(index, {
-      itl_ms,
-      ttft_ms: ms(9),
-      tpot_ms: ms(11),
-      e2e_ms: 100 + ms(13),
-      lag_ms: ms(15),
-      ...fields(index),
-    });
-  }
-}
