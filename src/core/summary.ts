@@ -78,6 +78,7 @@ export type WarningCode =
   | 'server_restarted'
   | 'background_failed'
   | 'file_ended'
+  | 'uneven_shares'
   | 'max_errors'
   | 'incomplete'
   | 'baseline_changed';

@@ -37,10 +37,10 @@ function trialsToDecide({ excess, drift }: Contrast, trials: number, alpha: numb
   return undefined;
 }
 
-function whatWouldDecide(contrast: Contrast, trials: number, alpha: number): string {
+function whatWouldDecide(contrast: Contrast, trials: number, alpha: number, { max }: Matchup['repeat']): string {
   const needed = trialsToDecide(contrast, trials, alpha);
   if (needed)
-    return `About ${count(needed - trials, 'more trial')} a side would decide it, if the change stays the same.`;
+    return `About ${count(needed - trials, 'more trial')} a side would decide it, if the change stays the same.${needed > max ? ` "repeat" stops at ${max}.` : ''}`;
   return contrast.drift > 0
     ? 'The plan\'s "noise" leaves too little room for more trials to decide it: allow a larger change, or measure the baseline in the same run.'
     : 'The change is so near the limit that more trials are unlikely to decide it.';
@@ -123,7 +123,7 @@ function weighSamples(
     beyond <= alpha
       ? `That is beyond the limit, but among ${checks} checks against the baseline it could be chance.`
       : 'The limit lies inside that interval.';
-  const advice = whatWouldDecide(contrast, trials, beyond < within ? alpha / checks : alpha);
+  const advice = whatWouldDecide(contrast, trials, beyond < within ? alpha / checks : alpha, repeat);
   return undecided(`${finding} ${advice}`, beyond * looks);
 }
 

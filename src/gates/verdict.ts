@@ -1,5 +1,23 @@
+import type { Outline } from '../core/outline';
 import type { AssertionResult, PointSummary, SearchSummary } from '../core/summary';
-import { findPoint } from './points';
+import { findPoint, plannedPoints } from './points';
+
+/** A check that holds on part of a point could still have failed on the rest. */
+export function doubtUnfinished(
+  outline: Outline,
+  points: PointSummary[],
+  results: AssertionResult[],
+): AssertionResult[] {
+  const unfinished = plannedPoints(outline).filter((planned) => {
+    const trials = findPoint(points, planned)?.trials;
+    return trials && (trials.length < planned.repeat.min || trials.some(({ complete }) => !complete));
+  });
+  return results.map((result) =>
+    result.verdict === 'pass' && findPoint(unfinished, result)
+      ? { ...result, verdict: 'inconclusive', explanation: 'It held so far, but the point did not finish.' }
+      : result,
+  );
+}
 
 /** The verdict of a run that came to its end. */
 export function verdictOf(

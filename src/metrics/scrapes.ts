@@ -4,6 +4,8 @@ import type { SeriesSummary, Warning } from '../core/summary';
 import { countWhile, ratio, tidy, total } from './statistics';
 
 export const GPU_ENERGY = 'DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION';
+/** A counter's increase can be off by one of its moves. */
+const AMPLE_MOVES = 10;
 
 const isCounter = (name: string): boolean => /_(total|sum|count)$/.test(name) || name === GPU_ENERGY;
 
@@ -91,6 +93,15 @@ export class Scraped {
       mean: mean(during),
       increase: increases.every(isKnown) ? tidy(foldSeries(name, increases)) : null,
     };
+  }
+
+  /** Whether a counter moved often enough in a span for its increase to be that of the span. */
+  keepsUp(name: string, span: Span): boolean {
+    return this.tracksOf(name).every((track) => {
+      const values = track.values.slice(Math.max(0, placeOf(track, span.fromMs) - 1), placeOf(track, span.untilMs) + 1);
+      const moves = values.filter((value, at) => at > 0 && value !== values[at - 1]).length;
+      return moves >= Math.min(AMPLE_MOVES, Math.max(2, (values.length - 1) / 2));
+    });
   }
 
   warnings(): Warning[] {

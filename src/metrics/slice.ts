@@ -130,10 +130,13 @@ export class Slice {
     };
   }
 
-  /** An exporter may refresh too seldom for its energy counter to move: then the energy is unknown. */
+  /** DCGM's exporter refreshes every 30 s by default, too seldom for a short span: then the energy is unknown. */
   private joules(elapsedMs: number): number | null {
     const millijoules = this.series(GPU_ENERGY)?.increase;
-    if (millijoules !== undefined) return millijoules ? millijoules / 1000 : null;
+    if (millijoules !== undefined) {
+      const fresh = this.parts.every(({ fold, span }) => fold.scraped.keepsUp(GPU_ENERGY, span));
+      return millijoules && fresh ? millijoules / 1000 : null;
+    }
     const watts = this.series('DCGM_FI_DEV_POWER_USAGE')?.mean;
     return watts ? (watts * elapsedMs) / 1000 : null;
   }

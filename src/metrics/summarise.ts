@@ -210,7 +210,7 @@ function fewSamples({ counts: { ok } }: Figures): Warning[] {
   return [
     {
       code: 'few_samples',
-      message: `${ok} good ${ok === 1 ? 'request is' : 'requests are'} too few for a p99, which needs ${SAMPLES_FOR_P99}${ok < 20 ? ', or a p95, which needs 20' : ''}.`,
+      message: `${ok} ok ${ok === 1 ? 'request is' : 'requests are'} too few for a p99, which needs ${SAMPLES_FOR_P99}${ok < 20 ? ', or a p95, which needs 20' : ''}.`,
     },
   ];
 }

@@ -4,7 +4,7 @@ import type { RequestRecord, ScrapeRecord } from '../core/record';
 import type { AssertionResult, MeasuredPoint, SearchSummary, Summary, Verdict } from '../core/summary';
 import { judge } from '../gates/judge';
 import { concludeSearch, probeHolds, probeOf } from '../gates/search';
-import { verdictOf } from '../gates/verdict';
+import { doubtUnfinished, verdictOf } from '../gates/verdict';
 import { summarisePoint } from '../metrics/summarise';
 import { readLog } from '../store/read';
 
@@ -36,8 +36,8 @@ export class Summariser {
         else if (first) points.push(rest.length === 0 ? this.trial(first) : this.pooled([first, ...rest]));
       }
     }
-    const assertions = this.judge(points, searches);
     const summaries = points.map((point) => point.summary);
+    const assertions = doubtUnfinished(manifest.outline, summaries, this.judge(points, searches));
     const cutShort: Partial<Record<Manifest['status'], Verdict>> = {
       interrupted: 'interrupted',
       failed: 'error',

@@ -31,7 +31,7 @@ test('a stored baseline is recorded, held against as a directory or a file, and 
   const failure = longer.summary.assertions.find(({ verdict }) => verdict === 'fail');
   expect(failure).toMatchObject({ params: { concurrency: 2 }, value: 115, limit: 105, baseline: { paired: true } });
   const written = (name) => readFileSync(join(longer.directory, name), 'utf8');
-  expect(written('junit.xml').match(/<failure/g)).toHaveLength(1);
+  expect(written('junit.xml')).toMatch(/<failure[^>]*output_tokens\.mean &lt;= baseline/);
   expect(readFileSync(steps, 'utf8').trim()).toBe(written('summary.md').trim());
 
   const compared = await runner(['compare', alone, longer.directory]);

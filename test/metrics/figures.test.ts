@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { judgeFixedLimit } from '../../src/gates/fixed-limit';
 import { samplesOf } from '../../src/gates/samples';
+import { doubtUnfinished } from '../../src/gates/verdict';
 import { embedding, failed, measured, ok, singles, summed, times, trial, unsent } from './support';
 
 const OPEN = { start: { open_loop: true } };
@@ -86,6 +87,16 @@ describe('statuses', () => {
       [8000, 1],
       [1200, 1],
     ]);
+  });
+
+  test('a check does not pass on a point that did not finish', () => {
+    const results = ['pass', 'fail'].map((verdict) => ({ phase: 'p', params: {}, verdict }));
+    const outline = { phases: [{ name: 'p', repeat: { min: 2, max: 2 }, points: [{ params: {} }] }] };
+    const judged = (...trials) => doubtUnfinished(outline, [summed(trials)], results).map(({ verdict }) => verdict);
+    const [whole, killed] = [trial([ok(0)]), trial([ok(0)], { end: null })];
+    expect(judged(whole, whole)).toEqual(['pass', 'fail']);
+    expect(judged(whole, killed)).toEqual(['inconclusive', 'fail']);
+    expect(judged(whole)).toEqual(['inconclusive', 'fail']);
   });
 
   test('a percentile passes only on enough samples, and fails on any', () => {

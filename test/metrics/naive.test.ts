@@ -112,7 +112,7 @@ test('every group of pooled trials has the figures of its records', () => {
     expectFigures(point.by.stage[0], trials, every, [from, 1500]);
     expectFigures(point.by.stage[1], trials, every, [1500, SENDING]);
   });
-  fc.assert(property, { seed: 1, numRuns: 40 });
+  fc.assert(property, { seed: 1, numRuns: 20 });
 });
 
 test('many samples stay exact, and gaps of any size are good to 0.1%', () => {

@@ -63,6 +63,6 @@ test('GPU figures come from an exporter, and energy from power where it has no c
   const counted = gpu((round) => ({ ...gauges(round), DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION: 34_000 * round }));
   expect(counted).toMatchObject({ gpu_utilization: 0.85, gpu_memory: 1003, joules_per_token: 2 });
   expect(gpu(() => ({ DCGM_FI_DEV_POWER_USAGE: 170 })).joules_per_token).toBe(4);
-  const stale = gpu(() => ({ DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION: 7 }));
+  const stale = gpu((round) => ({ DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION: round < 2 ? 0 : 9e6 }));
   expect(stale).toMatchObject({ gpu_utilization: null, gpu_memory: null, joules_per_token: null });
 });

@@ -20,11 +20,13 @@ test.for([
   ['in 4,000 turns', 1, PARTS],
 ])('a million records are summed up %s in under 600 MiB', ([, windows, turns]) => {
   const scrapes = times(PARTS + 1, (round) => ({ url: 'u', at_ms: 250 * round, values: { DCGM_FI_DEV_GPU_UTIL: 50 } }));
-  const point = summed(trial(() => varied(turns), { sending: RECORDS, scrapes }), {
-    window_ms: RECORDS / windows,
-    checks: [['ttft.p99 < 1s', { window: 'each' }]],
-  });
+  const point = summed(
+    trial(() => varied(turns), { sending: RECORDS, scrapes }),
+    {
+      window_ms: RECORDS / windows,
+      checks: [['ttft.p99 < 1s', { window: 'each' }]],
+    },
+  );
   expect([point.metrics.itl.n, point.by.window.length, point.by.turn.length]).toEqual([4 * RECORDS, windows, turns]);
-  console.log('TMP', process.resourceUsage().maxRSS / 1024, process.cpuUsage());
   expect(process.resourceUsage().maxRSS / 1024).toBeLessThan(600);
 });
