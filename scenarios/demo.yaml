@@ -4,6 +4,7 @@ description: Chat at rising rates against a small simulated engine.
 vars:
   rates: [30, 45, 60, 80]
   duration: 4s
+  settle: 500ms # not measured, while the load builds up
   input: { median: 300, p99: 1500 }
   output: { min: 30, max: 70 }
   slo: { ttft: 200ms, tpot: 20ms } # what a request must meet to count towards goodput
@@ -21,7 +22,7 @@ phases:
   - run: chat
     sweep: { rate: "${rates}" }
     duration: ${duration}
-    settle: 500ms
+    settle: ${settle}
 assertions:
   - error_rate <= 1%
   - tpot.p50 < ${tpot}

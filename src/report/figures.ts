@@ -174,6 +174,8 @@ export function pointFacts(point: PointSummary): [label: string, phrases: string
   const value = (name: SingleName): string => formatValue(metrics[name].value, SINGLES[name]);
   const measured = (name: SingleName, words: string): string[] =>
     metrics[name].value === null ? [] : [`${value(name)} ${words}`.trim()];
+  // With several turns, an arrival may be a whole session.
+  const arrivals = point.by.turn.length > 1 ? 'arrivals' : 'req';
   const facts: [string, string[]][] = [
     [
       'Requests',
@@ -187,7 +189,7 @@ export function pointFacts(point: PointSummary): [label: string, phrases: string
     [
       'Load',
       [
-        ...(point.offered.rate === null ? [] : [`${formatValue(point.offered.rate, 'requests/s')} offered`]),
+        ...(point.offered.rate === null ? [] : [`${formatNumber(point.offered.rate)} ${arrivals}/s offered`]),
         ...measured('send_rate', 'sent'),
         ...(metrics.peak_concurrency.value ? [`up to ${formatCount(metrics.peak_concurrency.value)} in flight`] : []),
         ...(metrics.elapsed.value === null ? [] : [`over ${value('elapsed')}`]),

@@ -126,7 +126,7 @@ export function warningFindings({ warnings, points }: Summary): Finding[] {
     ...warnings.map(({ code, message }) => ({ subject: code, text: printable(message) })),
     ...folded.map((group) => {
       const [{ code, message }] = group;
-      const lead = group.every((warning) => warning.message === message) ? '' : 'At the first: ';
+      const lead = group.every((warning) => warning.message === message) ? '' : 'For example: ';
       return { subject: `${code} in ${subjectOf(group.map(({ point }) => point))}`, text: lead + printable(message) };
     }),
   ];

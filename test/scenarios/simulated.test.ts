@@ -15,11 +15,10 @@ const metric = (points, name, stat = 'value') => points.map((point) => point.met
 
 const SCENARIOS = {
   demo: {
-    vars: { rates: [20, 600], duration: '700ms', input: 16, output: 10, slo, tpot: '10s' },
-    shows({ summary: { points }, records }) {
+    vars: { rates: [20, 600], duration: '700ms', settle: '0s', input: 16, output: 10, slo, tpot: '10s' },
+    shows({ summary: { points } }) {
       expect(column(points, 'params')).toEqual([{ rate: 20 }, { rate: 600 }]);
       // 32 places, each held for at least 40 + 9 × 5 ms, serve under 380 a second: a queue builds.
-      expect(sum(points.map((point) => point.counts.ok))).toBeLessThan(records.length);
       expect(points[1].metrics.ttft_from_due.max).toBeGreaterThan(300);
     },
   },

@@ -29,7 +29,7 @@ function expectValid({ code, point, stdout }) {
   expect(code).toBe(0);
 }
 
-test('all 19,366 rows of the Azure trace are sent once, with their own lengths', LONG, async (context) => {
+test("the Azure trace's rows are sent once, with their own lengths", LONG, async (context) => {
   const file = publicTrace(AZURE_TRACE, context);
   const count = rowCount(19_366);
   // Its prompts share nothing, so a cache would only take memory.
@@ -38,7 +38,7 @@ test('all 19,366 rows of the Azure trace are sent once, with their own lengths',
   expectValid(run);
 });
 
-test('all 12,031 rows of the Mooncake trace hit the cache as their block ids say', LONG, async (context) => {
+test("the Mooncake trace's rows hit the cache as their block ids say", LONG, async (context) => {
   const file = publicTrace('mooncake_conversation_trace.jsonl', context);
   const count = rowCount(12_031);
   const rows = readLines(file).slice(0, count);
