@@ -6,10 +6,10 @@ vars:
   url: http://127.0.0.1:8000
   model: "" # empty: the one that the server lists
   rate: 10
-  spike_rate: 80
+  spike_rate: 50
   soak: 1m # make it hours to look for leaks
   spike: 10s
-  recovery: 30s
+  recovery: 1m
   window: 10s
   slo: { ttft: 1s, tpot: 50ms }
   input: { median: 500, p99: 3000 }

@@ -124,7 +124,9 @@ export function sweepTable(points: PointSummary[]): Column[] {
     ...ifAny<Figures>(points, ({ metrics }) => metrics.retry_rate.value, [single('retry_rate', 'retried', 'requests')]),
     single('request_throughput', 'req/s', 'throughput'),
     single('input_throughput', 'in tok/s', 'throughput'),
-    single('output_throughput', 'out tok/s', 'throughput'),
+    ...ifAny<Figures>(points, ({ metrics }) => metrics.output_throughput.value !== null, [
+      single('output_throughput', 'out tok/s', 'throughput'),
+    ]),
     ...GOODPUT,
     ...cacheFields(points),
     ...stats('ttft', 'TTFT', MAIN_STATS),

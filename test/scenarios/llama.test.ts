@@ -135,6 +135,7 @@ describe.skipIf(!hasLlamaServer)('llama-server', () => {
     expectPass(run);
     expect(column(run.records, 'token_source')).toEqual(Array(12).fill('server'));
     const [one, four, onePair, fourPairs] = run.summary.points.map(({ metrics }) => metrics.input_tokens.sum);
+    // Its /metrics leave embeddings out. Each built-in word is one token of this model.
     expect([one, four]).toEqual([3 * 30, 3 * 4 * 30]);
     // A pair is the query's 16 tokens, a passage, and the model's own separators.
     expect(onePair).toBeGreaterThanOrEqual(3 * (16 + 30));
@@ -163,9 +164,10 @@ describe.skipIf(!hasLlamaServer)('llama-server', () => {
       [4, 1, 2],
       [4, 4, 8],
     ]);
-    // The server's own mean of the requests in each step: over 1 only if it has several slots.
-    const batched = run.summary.points.map((point) => point.server['llamacpp:n_busy_slots_per_decode'].max > 1);
-    expect(batched).toEqual([false, false, false, true]);
+    const log = readFileSync(join(run.directory, 'server-llama.log'), 'utf8');
+    expect(log.match(/n_slots = \d+/g)).toEqual(['n_slots = 1', 'n_slots = 4']);
+    const queued = run.summary.points.map((point) => warningCodes(point).includes('queued_in_server'));
+    expect(queued).toEqual([false, true, false, false]);
     await expect(fetch(`http://127.0.0.1:${port}/health`)).rejects.toThrow();
   });
 });
