@@ -14,6 +14,8 @@ export interface RunContext {
   redact: Redact;
   /** Aborted with a RunError when the run cannot go on, and with anything else by an interrupt. */
   signal: AbortSignal;
+  /** Ends the run, and lets the caller finish what it is doing. */
+  fail(error: unknown): void;
   /** Runs something in a callback, from where a throw would crash the process. A fault ends the run. */
   guarded(work: () => void): void;
   show(event: RunEvent): void;

@@ -1,9 +1,7 @@
-import { messageOf, RunError } from '../core/errors';
 import type { Manifest, RunView, StoredTrial } from '../core/manifest';
 import { everyServer } from '../core/plan';
 import type { RunEvent } from '../core/progress';
 import { redactor } from '../core/secrets';
-import { formatDuration } from '../core/units';
 import { viewOf } from '../results/open';
 import { Summariser } from '../results/summary';
 import { Fleet } from '../servers/fleet';
@@ -17,6 +15,7 @@ import { type Past, Phases } from './phases';
 import type { Prepared } from './prepare';
 import { previewOf } from './preview';
 import { Readiness } from './readiness';
+import { Stopper } from './stopper';
 import type { Team } from './team';
 import { Trials } from './trial';
 
@@ -34,39 +33,43 @@ export interface Leading {
   gather?(machine: Machine, context: RunContext): Promise<Team>;
 }
 
+async function runPhases(context: RunContext, leading: Leading, summariser: Summariser): Promise<void> {
+  const { prepared, manifest, writer, fleet, show } = context;
+  const { plan, materials } = prepared;
+  writer.writeManifest(manifest);
+  show({
+    type: 'started',
+    name: plan.name,
+    directory: writer.directory,
+    simulated: everyServer(plan.phases).some((server) => server.simulate),
+    maxLagMs: plan.outline.max_lag_ms,
+    phases: plan.phases.map((phase) => previewOf(phase, materials)),
+  });
+  const machine = new Machine(prepared, leading.threads);
+  const readiness = new Readiness(context, machine);
+  const teams = { alone: machine, all: (await leading.gather?.(machine, context)) ?? machine };
+  const past = { trials: leading.trials, lostSessions: leading.lostSessions, summariser };
+  await new Phases(context, readiness, new Trials(context, readiness, teams), past).run();
+  fleet.checkAlive();
+}
+
 /** Runs a plan's phases to their end, or to an interrupt or a fault, and leaves an honest run directory in every case. */
 export async function lead(leading: Leading): Promise<RunView> {
-  const { prepared, manifest, writer, threads, trials, lostSessions } = leading;
+  const { prepared, manifest, writer, threads, trials } = leading;
   const { plan, materials, baseline } = prepared;
   const redact = redactor(plan.secrets);
-  const stopper = new AbortController();
-  const { signal } = stopper;
-  const fail = (error: unknown): void =>
-    stopper.abort(error instanceof RunError ? error : new RunError(messageOf(error)));
-  const interrupt = (): void => stopper.abort('interrupt');
+  const stopper = new Stopper(plan.deadlineMs, leading.signal);
+  const { signal, fail, guarded } = stopper;
   const show = (event: RunEvent): void =>
     leading.onEvent?.('text' in event ? { ...event, text: redact(event.text) } : event);
-  const guarded = (work: () => void): void => {
-    try {
-      work();
-    } catch (error) {
-      fail(error);
-    }
-  };
   const fleet = new Fleet({
     signal,
     tlsOf: (server) => materials.tlsOf(server),
     log: (server, line) => guarded(() => writer.appendServerLog(server, redact(line))),
     activity: (text) => show({ type: 'activity', text }),
   });
-  const context: RunContext = { prepared, manifest, writer, fleet, redact, signal, guarded, show };
+  const context: RunContext = { prepared, manifest, writer, fleet, redact, signal, fail, guarded, show };
   const summariser = new Summariser(writer.directory, manifest, baseline);
-  const overdue = (): void =>
-    fail(
-      new RunError(
-        `The run reached its deadline of ${formatDuration(plan.deadlineMs)}.\nGo on with \`runner resume\`, or raise "deadline".`,
-      ),
-    );
   // At once, since a second signal or a kill may not wait for the run to wind down.
   const noteStop = (): void => {
     noteEnd(manifest, signal, redact);
@@ -74,36 +77,15 @@ export async function lead(leading: Leading): Promise<RunView> {
     tryWriting(() => writer.writeManifest(manifest));
   };
   signal.addEventListener('abort', noteStop);
-  const deadline = plan.deadlineMs < 2 ** 31 ? setTimeout(overdue, plan.deadlineMs) : undefined;
-  if (leading.signal?.aborted) interrupt();
-  leading.signal?.addEventListener('abort', interrupt);
 
   try {
-    writer.writeManifest(manifest);
-    const phases = plan.phases.map((phase) => previewOf(phase, materials));
-    const simulated = everyServer(plan.phases).some((server) => server.simulate);
-    show({
-      type: 'started',
-      name: plan.name,
-      directory: writer.directory,
-      simulated,
-      maxLagMs: plan.outline.max_lag_ms,
-      phases,
-    });
-    const machine = new Machine(prepared, threads);
-    const readiness = new Readiness(context, machine);
-    const teams = { alone: machine, all: (await leading.gather?.(machine, context)) ?? machine };
-    await new Phases(context, readiness, new Trials(context, readiness, teams), {
-      trials,
-      summariser,
-      lostSessions,
-    }).run();
-    fleet.checkAlive();
+    await runPhases(context, leading, summariser);
   } catch (error) {
+    // If a server that we launched has died, its log says more than the call that failed.
+    await fleet.checkLaunched().catch(fail);
     fail(error);
   }
-  clearTimeout(deadline);
-  leading.signal?.removeEventListener('abort', interrupt);
+  stopper.disarm();
   await Promise.all([fleet.close(), threads.close()]);
 
   signal.removeEventListener('abort', noteStop);

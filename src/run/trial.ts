@@ -82,7 +82,7 @@ export class Trials {
       await scraper.stop();
     }
     // A trial during which one of our own servers died is stopped, however near its end, so that a resume repeats it.
-    this.context.guarded(() => fleet.checkAlive());
+    if (recorder.lastError !== undefined) await fleet.checkLaunched().catch(this.context.fail);
     this.ledger.note(point, phase.kind, outcome.sessions);
     const end = writer.endTrial({
       outcome: signal.aborted ? 'stopped' : outcome.tooManyErrors ? 'max_errors' : 'complete',

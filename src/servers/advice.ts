@@ -23,7 +23,7 @@ export function nameModels(models: readonly string[]): string {
 }
 
 /** For the usual mistakes: one sentence on what to do. */
-export function adviceFor({ message, httpStatus, garbled, models = [] }: Trouble): string {
+function adviceFor({ message, httpStatus, garbled, models = [] }: Trouble): string {
   if (/ECONNREFUSED/.test(message))
     return 'Start the server, or correct the port in "url" (vLLM uses 8000, SGLang 30000, llama.cpp 8080 and Ollama 11434).';
   if (/ENOTFOUND|EAI_AGAIN/.test(message)) return 'Correct the host name in "url".';

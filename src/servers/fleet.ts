@@ -4,7 +4,7 @@ import { RunError } from '../core/errors';
 import type { Action, Server, Tls } from '../core/plan';
 import { HttpTransport } from '../http/transport';
 import { Caller, endpointOf } from './access';
-import { explain, troubleWith } from './advice';
+import { explain, type Trouble, troubleWith } from './advice';
 import { flush } from './flush';
 import { Hosts } from './hosts';
 import { Known } from './known';
@@ -14,6 +14,7 @@ import { type Hosted, hostSimulator } from './simulated';
 
 const IDLE_TIMEOUT_MS = 120_000;
 const COMEBACK_MS = 5000;
+const POLL_MS = 200;
 
 export interface FleetSetting {
   signal: AbortSignal;
@@ -71,23 +72,18 @@ export class Fleet {
     );
   }
 
+  /** `checkAlive` just after a failure: a dying process closes its sockets a while before it is seen to end. */
+  async checkLaunched(): Promise<void> {
+    for (const known of this.known.values())
+      if (known.server.launch && known.hosted && this.hosts.has(known.hosted)) await this.awaitAnswer(known);
+    this.checkAlive();
+  }
+
   /** After connections failed. A server that is restarting gets a few seconds. */
   async checkReachable(server: Server): Promise<void> {
-    const { endpoints } = await this.up(server);
-    const deadline = performance.now() + COMEBACK_MS;
-    for (;;) {
-      this.checkAlive();
-      const troubles = await Promise.all(
-        endpoints.map(async (endpoint) => troubleWith(endpoint, await this.caller.ask(endpoint, 'GET', '/v1/models'))),
-      );
-      const [first] = troubles;
-      if (!first || troubles.some(({ httpStatus }) => httpStatus)) return;
-      if (performance.now() > deadline) {
-        const advice = 'Start it again, then go on with `runner resume`.';
-        throw new RunError(explain(`The server "${server.name}" no longer answers`, first, advice));
-      }
-      await sleep(250, undefined, { signal: this.setting.signal });
-    }
+    const trouble = await this.awaitAnswer(await this.up(server));
+    const advice = 'Start it again, then go on with `runner resume`.';
+    if (trouble) throw new RunError(explain(`The server "${server.name}" no longer answers`, trouble, advice));
   }
 
   /** Returns why the cache may not be empty, if it may not. */
@@ -124,11 +120,25 @@ export class Fleet {
       const busy = await Promise.all(engines.map(async (endpoint) => isBusy(await scrapeOwn(this.caller, endpoint))));
       if (!busy.includes(true)) return busy.includes(undefined) ? 'unknown' : 'idle';
       if (performance.now() > deadline) return 'busy';
-      await sleep(200, undefined, { signal: this.setting.signal });
+      await sleep(POLL_MS, undefined, { signal: this.setting.signal });
     }
   }
 
   async close(): Promise<void> {
     await Promise.all([this.transport.close(), this.hosts.close()]);
+  }
+
+  /** Returns the trouble, if none of its URLs answers in time. */
+  private async awaitAnswer({ endpoints }: Known): Promise<Trouble | undefined> {
+    const deadline = performance.now() + COMEBACK_MS;
+    for (;;) {
+      this.checkAlive();
+      const troubles = await Promise.all(
+        endpoints.map(async (endpoint) => troubleWith(endpoint, await this.caller.ask(endpoint, 'GET', '/v1/models'))),
+      );
+      if (troubles.some(({ httpStatus }) => httpStatus)) return undefined;
+      if (performance.now() > deadline) return troubles[0];
+      await sleep(POLL_MS, undefined, { signal: this.setting.signal });
+    }
   }
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { mock, sendJson } from '../support/mock';
-import { readResults, startPlan, until } from '../support/runner';
+import { readResults, startPlan, until, warningCodes } from '../support/runner';
 import { expectCutShort, expectTidy, holdingServer, linesOf, planFor } from './support';
 
 const load = { run: 'w', requests: 10, concurrency: 2 };
@@ -30,15 +30,17 @@ test('SIGINT keeps what was measured, cancels the rest and starts no later phase
   expect(server.posts).toHaveLength(6);
 });
 
-test('SIGTERM closes server sessions', async () => {
-  const { run, calls } = await inSessions((response) => response.end());
+test('SIGTERM closes server sessions, and a close that fails is reported', async () => {
+  const statuses = [200, 500];
+  const { run, calls } = await inSessions((response) => response.writeHead(statuses.pop()).end());
   run.child.kill('SIGTERM');
-  expectCutShort(await run.ended, 143);
+  const ended = await run.ended;
+  expectCutShort(ended, 143);
+  expect(warningCodes(ended.point)).toContain('session_not_closed');
   const ids = (path) => calls(path).map(({ body }) => body.session_id);
   expect(ids('/close_session').sort()).toEqual(ids('/open_session').sort());
-  expect(linesOf(run.directory, 'sessions').map(({ event, ok }) => `${event} ${ok}`)).toEqual([
-    ...['open true', 'open true', 'close true', 'close true'],
-  ]);
+  const events = linesOf(run.directory, 'sessions').map(({ event, ok }) => `${event} ${ok}`);
+  expect(events.sort()).toEqual(['close false', 'close true', 'open true', 'open true']);
 });
 
 test('a second signal does not wait for sessions to close, and leaves an honest manifest', async () => {

@@ -44,6 +44,11 @@ test('a server that dies under load stops its trial, and the error has the end o
   await allEnded(run.folder);
 });
 
+test('a server that dies in preflight is reported by its log too', async () => {
+  const run = await runPlan(planFor(await entryFor('fragile'), [{ run: 'w', requests: 2 }]));
+  expect([run.code, run.manifest.error]).toEqual([3, expect.stringMatching(/exit code 7.*out of memory/s)]);
+});
+
 test.each([
   ['SIGINT', 'stuck'],
   ['SIGKILL', 'deaf'],

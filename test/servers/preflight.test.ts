@@ -1,9 +1,12 @@
 import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { checkFit } from '../../src/run/preflight';
+import { loadPlan, prepare } from '../../src/run/prepare';
 import { planFor, read } from '../run/support';
 import { mock, sendJson, sendStream } from '../support/mock';
-import { runPlan } from '../support/runner';
-import { freePort, listing } from './support';
+import { runPlan, scratch } from '../support/runner';
+import { freePort, listing, newFleet, serverAt } from './support';
 
 const load = { run: 'w', requests: 2 };
 const refusing = (status, body) => (_call, response) => sendJson(response, status, body);
@@ -78,4 +81,35 @@ test('a server with only the chat route works, and of SGLang only the allowed se
     { name: 'full', engine: 'sglang', version: '0.5', model: 'base', context_limit: 15 },
   ]);
   expect(run.manifest.servers[1].settings).toEqual({ tp_size: 2, context_length: null });
+});
+
+test.each([
+  ['a conversation', { turns: 3, followup: 5, prefix: 10 }, { context_length: 40 }, 'needs 41 tokens (38 in, 3 out)'],
+  ['a prompt', {}, { max_req_input_len: 11 }, 'takes prompts of up to 11'],
+  ['a session on a router', { turns: 2, history: 'session' }, { router_manager: true }, 'keeps no sessions'],
+  ['a session that may change rank', { turns: 2, history: 'session' }, { dp_size: 2 }, 'dp_routing: sticky'],
+  ['a streaming session', { turns: 2, history: 'streaming-session' }, { dp_size: 1 }, '--enable-streaming-session'],
+])('%s that the server cannot serve is refused', async (_name, workload, info, message) => {
+  const { url } = await mock(undefined, { '/server_info': info });
+  const workloads = { w: { input: 12, output: 3, ...workload } };
+  const text = JSON.stringify({
+    version: 1,
+    ...planFor({ protocol: 'sglang', url, proxy: false }, [load], { workloads }),
+  });
+  const { plan, materials } = await prepare(loadPlan(join(scratch({ 'plan.yaml': text }), 'plan.yaml')));
+  const [part] = plan.phases[0].points[0].parts;
+  const known = await newFleet().up(part.server);
+  await known.identify();
+  expect(() => checkFit(part, known, materials)).toThrow(message);
+});
+
+test("vLLM's ranks are read from its metrics, and sticky routing is refused where none are told", async () => {
+  const metrics = [0, 1, 2].map((rank) => `vllm:num_requests_running{engine="${rank}",model_name="m"} 0\n`).join('');
+  const factsOf = async (routes) => {
+    const known = await newFleet().up(serverAt(await mock(undefined, routes), { sticky: true }));
+    return known.facts({ model: true, ranks: true });
+  };
+  const vllm = { ...listing('vllm'), '/metrics': (_call, response) => response.end(metrics) };
+  expect((await factsOf(vllm)).ranks).toEqual([3]);
+  await expect(factsOf(listing('local'))).rejects.toThrow('did not tell how many data-parallel ranks');
 });
