@@ -68,6 +68,7 @@ const isKnown = (value: number | null | undefined): value is number => typeof va
 export class Scraped {
   private readonly sources = new Map<string, Source>();
   private readonly failures: ScrapeRecord[] = [];
+  private readonly known = new Map<string, SeriesSummary | undefined>();
   private count = 0;
   private firstMs = Infinity;
   private lastMs = -Infinity;
@@ -80,19 +81,11 @@ export class Scraped {
     return [...this.sources.values()].flatMap(({ tracks }) => [...tracks.keys()]);
   }
 
-  over(name: string, { fromMs, untilMs }: Span): SeriesSummary | undefined {
-    const tracks = this.tracksOf(name);
-    if (tracks.length === 0) return undefined;
-    const span = { fromMs: Math.max(fromMs, this.firstMs), untilMs: Math.min(untilMs, this.lastMs) };
-    const rounds = roundsOf(name, tracks, span);
-    // The first and last rounds are of an idle server. They would dilute a mean, and alone say nothing of a gauge.
-    const during = [...rounds].filter(([ms]) => ms !== this.firstMs && ms !== this.lastMs).map(([, value]) => value);
-    const increases = tracks.map((track) => increaseOf(name, track, span));
-    return {
-      max: during.length > 0 || isCounter(name) ? most([...rounds.values()]) : null,
-      mean: mean(during),
-      increase: increases.every(isKnown) ? tidy(foldSeries(name, increases)) : null,
-    };
+  /** Remembered, since every turn, workload and URL asks for the same span. */
+  over(name: string, span: Span): SeriesSummary | undefined {
+    const key = `${span.fromMs} ${span.untilMs} ${name}`;
+    if (!this.known.has(key)) this.known.set(key, this.summarise(name, span));
+    return this.known.get(key);
   }
 
   /** Whether a counter moved often enough in a span for its increase to be that of the span. */
@@ -121,6 +114,21 @@ export class Scraped {
         message: `The counter ${fell} fell during the trial, so the server restarted.`,
       });
     return warnings;
+  }
+
+  private summarise(name: string, { fromMs, untilMs }: Span): SeriesSummary | undefined {
+    const tracks = this.tracksOf(name);
+    if (tracks.length === 0) return undefined;
+    const span = { fromMs: Math.max(fromMs, this.firstMs), untilMs: Math.min(untilMs, this.lastMs) };
+    const rounds = roundsOf(name, tracks, span);
+    // The first and last rounds are of an idle server. They would dilute a mean, and alone say nothing of a gauge.
+    const during = [...rounds].filter(([ms]) => ms !== this.firstMs && ms !== this.lastMs).map(([, value]) => value);
+    const increases = tracks.map((track) => increaseOf(name, track, span));
+    return {
+      max: during.length > 0 || isCounter(name) ? most([...rounds.values()]) : null,
+      mean: mean(during),
+      increase: increases.every(isKnown) ? tidy(foldSeries(name, increases)) : null,
+    };
   }
 
   private tracksOf(name: string): Track[] {
