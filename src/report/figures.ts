@@ -218,7 +218,9 @@ export function pointFacts(point: PointSummary): [label: string, phrases: string
     ['Goodput', [...measured('goodput', ''), ...measured('slo_rate', 'of requests within the SLO')]],
     [
       'Cache',
-      usesCache(point) ? [`hit rate ${value('cache_hit_rate')}`, ...measured('planned_cache_hit_rate', 'planned')] : [],
+      usesCache(point)
+        ? [`hit rate ${value('cache_hit_rate')}`, ...measured('planned_cache_hit_rate', 'at most by the plan')]
+        : [],
     ],
     [
       'GPU',

@@ -51,7 +51,13 @@ describe('the summary as text', () => {
     const warnings = [{ code: 'estimated_tokens', message: 'No usage.' }];
     const points = [point({ ...CHAT, ...more, ...rare }, { warnings, simulated: true })];
     const text = squeezed(render(summary({ points, simulated: true })));
-    for (const part of ['7.00 req/s · 90%', 'hit rate 50% · 80% planned', '2% retried', 'slot 22.0ms', 'load 3.30s']) {
+    for (const part of [
+      '7.00 req/s · 90%',
+      'hit rate 50% · 80% at most by the plan',
+      '2% retried',
+      'slot 22.0ms',
+      'load 3.30s',
+    ]) {
       expect(text).toContain(part);
     }
     expect(text).toContain('75% busy · 8,000 MiB · 0.400 J');

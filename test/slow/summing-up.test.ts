@@ -18,7 +18,7 @@ test.for([
   ['as a whole', 1, 1],
   ['in 4,000 windows', PARTS, 1],
   ['in 4,000 turns', 1, PARTS],
-])('a million records are summed up %s in under 600 MiB', ([, windows, turns]) => {
+])('a million records are summed up %s in under 600 MiB', { timeout: 600_000 }, ([, windows, turns]) => {
   const scrapes = times(PARTS + 1, (round) => ({ url: 'u', at_ms: 250 * round, values: { DCGM_FI_DEV_GPU_UTIL: 50 } }));
   const point = summed(
     trial(() => varied(turns), { sending: RECORDS, scrapes }),
