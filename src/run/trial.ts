@@ -116,7 +116,7 @@ export class Trials {
         ? [
             {
               code: 'queued_in_server',
-              message: `The server has ${slots} slots for ${inFlight} requests, so the rest wait in its queue, and that time is in their ttft.`,
+              message: `The server runs ${slots} of the ${inFlight} requests at once, so the rest wait in its queue, and that time is in their ttft.`,
             },
           ]
         : [];

@@ -22,11 +22,10 @@ test('a killed sweep is reported, and resumed from its unfinished trial', async 
   const phases = [
     { warmup: 'w', requests: 1 },
     { flush: 'main' },
-    { run: 'w', requests: 4, sweep: { think: ['1ms', '2ms', '3ms'] } },
+    { run: 'w', requests: 4, sweep: { drain: ['1m', '2m', '3m'] } },
     { http: '/tidy', body: {} },
   ];
-  const workloads = { w: { input: 12, output: 3, think: `\${think}` } };
-  const run = startPlan(planFor(server.entry, phases, { vars: { think: '0s' }, workloads }));
+  const run = startPlan(planFor(server.entry, phases));
   const { directory, folder } = run;
   await until(() => server.held.length > 0 && linesOf(directory, 'requests').length === 7);
   expect(await resume(run)).toMatchObject({ code: 2, stderr: expect.stringContaining('a live run holds') });
@@ -42,6 +41,7 @@ test('a killed sweep is reported, and resumed from its unfinished trial', async 
     [4, true],
     [2, false],
   ]);
+  expect(killed.assertions.map(({ verdict }) => verdict)).toEqual(['pass', 'inconclusive']);
 
   const sent = server.posts.length;
   const resumed = await resume(run);
@@ -50,7 +50,7 @@ test('a killed sweep is reported, and resumed from its unfinished trial', async 
     ...['chat', 'flush', ...Array(8).fill('chat'), 'tidy'],
   ]);
   expect(resumed.summary.points.map(({ counts }) => counts.total)).toEqual([4, 4, 4]);
-  expect(new Set(resumed.records.map(({ params, session }) => `${params.think} ${session}`)).size).toBe(12);
+  expect(new Set(resumed.records.map(({ params, session }) => `${params.drain} ${session}`)).size).toBe(12);
   expect(resumed.records).toHaveLength(12);
   expect(new Set(server.chats.map(promptOf)).size).toBe(server.chats.length);
   const abandoned = readdirSync(join(directory, 'abandoned')).find((name) => name.includes('requests'));
