@@ -115,6 +115,11 @@ const frameText = objectOf(
   `"error":"${GAP}"`,
 );
 const usualFrame = deltaText.map((text) => `{"id":"a","choices":[{"delta":${text}}]}`);
+/** The output's text can stand earlier in the frame, where it means something else. */
+const decoyFrame = fc.constantFrom(
+  `{"id":"${GAP}","choices":[{"delta":{"content":"a"}}]}`,
+  `{"choices":[{"delta":{"content":"${GAP}","content":"a"}}]}`,
+);
 const filling = fc.oneof(
   { weight: 8, arbitrary: fc.constantFrom('a', ' b', 'content', 'stop', ',', ':', '語') },
   fc.constantFrom(
@@ -149,7 +154,10 @@ function withCount() {
 test('the shortcut gives the same events as the plain reader', { timeout: 0 }, () => {
   let skipped = 0;
   const bursts = fc.array(
-    fc.tuple(fc.oneof(frameText, usualFrame), fc.array(filling, { minLength: 10, maxLength: 16 })),
+    fc.tuple(
+      fc.oneof(frameText, frameText, usualFrame, usualFrame, decoyFrame),
+      fc.array(filling, { minLength: 10, maxLength: 16 }),
+    ),
     {
       minLength: 1,
       maxLength: 3,
