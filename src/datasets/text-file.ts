@@ -32,7 +32,8 @@ async function withFile<T>(problems: Problems, use: (file: FileHandle) => Promis
     if (error instanceof InputError) throw error;
     const { code, syscall } = error as NodeJS.ErrnoException;
     if (code?.startsWith('Z_')) problems.stop(undefined, `the gzip data is damaged: ${messageOf(error)}`);
-    if (code === 'ENOENT' && !file) problems.stop(undefined, 'there is no such file');
+    if (code === 'ENOENT' && !file)
+      problems.stop(undefined, "there is no such file. A path is relative to the plan's folder");
     if (!file || syscall === 'read') problems.stop(undefined, `cannot be read: ${messageOf(error)}`);
     throw error;
   } finally {

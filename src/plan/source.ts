@@ -18,6 +18,31 @@ export type Path = readonly (string | number)[];
 
 const SYNTAX_ERRORS_SHOWN = 10;
 
+const SYNTAX_HINTS: [line: RegExp, hint: string][] = [
+  [/^[^[{]*(?<!\$)[[{].*(?<!["'])\$\{/, 'Inside { } or [ ], put a ${reference} in quotes.'],
+  [/\u00a0/, 'This line has a no-break space, as text copied from a page may: type a plain one.'],
+  [/^```/, 'Leave out the Markdown fence.'],
+];
+
+function parsed(text: string): Document {
+  // The library makes an Error of every stray mark, and their stacks could fill the memory.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    // Only what JSON can hold. The library's own search for a repeated key takes quadratic time.
+    return parseDocument(text, {
+      schema: 'core',
+      resolveKnownTags: false,
+      merge: true,
+      stringKeys: true,
+      uniqueKeys: false,
+      prettyErrors: false,
+    });
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}
+
 /** A plan's text, parsed, with the line of every value in it. */
 export class Source {
   readonly document: Document;
@@ -42,15 +67,7 @@ export class Source {
       throw new InputError(this.problemAt(offset, message));
     };
     checkTokens(this.text, refuse);
-    // Only what JSON can hold. The library's own search for a repeated key takes quadratic time.
-    this.document = parseDocument(this.text, {
-      schema: 'core',
-      resolveKnownTags: false,
-      merge: true,
-      stringKeys: true,
-      uniqueKeys: false,
-      prettyErrors: false,
-    });
+    this.document = parsed(this.text);
     const errors = [...this.document.errors, ...this.document.warnings].slice(0, SYNTAX_ERRORS_SHOWN);
     const problems = errors.map((error) => this.syntaxProblem(error));
     if (problems.length > 0)
@@ -79,9 +96,8 @@ export class Source {
     const cause =
       code === 'MULTIPLE_DOCS' ? 'a plan is one document, and "---" starts another' : message.split(': ')[0];
     const problem = this.problemAt(pos[0], `not valid YAML: ${cause}`);
-    if (/^[^[{]*(?<!\$)[[{].*(?<!["'])\$\{/.test(problem.excerpt ?? ''))
-      problem.message += '. Inside { } or [ ], put a ${reference} in quotes.';
-    return problem;
+    const hint = SYNTAX_HINTS.find(([line]) => line.test(problem.excerpt?.slice(0, 1000) ?? ''))?.[1];
+    return hint ? { ...problem, message: `${problem.message}. ${hint}` } : problem;
   }
 
   private problemAt(offset: number, message: string): Problem {

@@ -95,6 +95,7 @@ test.each([
   ['x-a: &base {}\nx-b: *bsae\n', 'Did you mean "base"', 'bsae'],
   ['x-a: &a [1]\nx-b: { <<: *a }\n', 'merges a map', 'x-b'],
   ['version: 1\nx-a: &a [*a]\n', 'inside its own anchor', 'x-a'],
+  ['version:\u00a01\nname: a\n', 'no-break space', 'version'],
   ['version: 1\n---\nversion: 1\n', 'one document', '---'],
   ['version: 1\nx-a: { url: ${url} }\n', 'in quotes', 'x-a'],
   ['version: 1\nx-a: !!binary aGk=\n', 'not valid YAML', 'x-a'],

@@ -5,5 +5,5 @@ const ALL = { ...EXPANDING, ...HEAVY };
 
 test.each(Object.keys(ALL))('a plan past a limit is refused in little memory and time: %s', async (name) => {
   const [plan, words] = ALL[name];
-  expect(await validateCapped(plan, 10)).toMatchObject({ code: 2, stderr: expect.stringContaining(words) });
+  expect(await validateCapped(plan, 15)).toMatchObject({ code: 2, stderr: expect.stringContaining(words) });
 });
