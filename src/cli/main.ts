@@ -1,9 +1,10 @@
 #!/usr/bin/env node
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { version } from '../../package.json';
-import { InputError, messageOf } from '../core/errors';
-import { printable } from '../core/printable';
+import { parseDuration } from '../core/units';
+import { MOST_SHARDS } from '../shards/place';
 import { EXIT } from './exit';
+import { reportFailure } from './failure';
 
 const EXAMPLES = `
 Examples:
@@ -24,6 +25,12 @@ function wholeNumber(least: number, most: number): (text: string) => number {
   };
 }
 
+function timeout(text: string): number {
+  const ms = parseDuration(text) ?? 0;
+  if (ms >= 1000) return ms;
+  throw new InvalidArgumentError('Expected a time of at least 1s, such as 30s or 5m.');
+}
+
 const setOption = (description: string): Option =>
   new Option('--set <name=value>', description).argParser((value, earlier: string[] = []) => [...earlier, value]);
 
@@ -39,9 +46,23 @@ function withPlanOptions(command: Command): Command {
     .option('--simulate', 'replace every server by the simulator');
 }
 
-function withRunOptions(command: Command): Command {
+function withMachineOptions(command: Command): Command {
   return command
     .option('--workers <count>', 'threads that send (default: the cores less one, up to 8)', wholeNumber(1, 256))
+    .option('--join-timeout <time>', 'how long shards wait for each other to start (default: 5m)', timeout)
+    .option('--shard-timeout <time>', 'how long a shard may be silent before the run ends (default: 30s)', timeout);
+}
+
+function withClusterOptions(command: Command): Command {
+  return withMachineOptions(withPlanOptions(command))
+    .requiredOption('--shards <count>', 'how many machines', wholeNumber(1, MOST_SHARDS))
+    .requiredOption('--out <directory>', 'the run directory, on the shared file system')
+    .option('--cpus <count>', 'cores for each machine', wholeNumber(1, 1024), 8)
+    .option('--resume', 'go on with the run in --out');
+}
+
+function withRunOptions(command: Command): Command {
+  return withMachineOptions(command)
     .option('--shard <I/N>', 'be machine I of N, from 0; all are given one --out')
     .option('--json', 'print only the summary on stdout, as JSON');
 }
@@ -92,6 +113,16 @@ function program(finish: (exitCode: number) => void): Command {
   )
     .addOption(setOption('give again a secret that the run was started with'))
     .action(async (directory, flags) => finish(await (await import('./run')).resumeCommand(directory, flags)));
+  const cluster = runner.command('cluster').description('print what runs a plan on several machines');
+  withClusterOptions(cluster.command('slurm').description('print a script for sbatch')).action(async (plan, flags) =>
+    finish(await (await import('./cluster')).slurmCommand(plan, flags)),
+  );
+  withClusterOptions(cluster.command('kubernetes').description('print the manifests of an Indexed Job'))
+    .requiredOption('--image <name>', 'an image built from the Containerfile')
+    .requiredOption('--claim <name>', 'a ReadWriteMany PersistentVolumeClaim; paths are taken from its root')
+    .option('--secret <name>', "the Secret that holds the plan's environment variables", 'runner')
+    .option('--folder <path>', 'where on the volume the plan lies with its files (default: in a ConfigMap)')
+    .action(async (plan, flags) => finish(await (await import('./cluster')).kubernetesCommand(plan, flags)));
   runner
     .command('simulate')
     .description('serve the simulator')
@@ -104,9 +135,7 @@ function program(finish: (exitCode: number) => void): Command {
 
 function exitCodeFor(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.pass : EXIT.usage;
-  const text = process.env.RUNNER_DEBUG && error instanceof Error ? String(error.stack) : messageOf(error);
-  process.stderr.write(`${text.split('\n').map(printable).join('\n')}\n`);
-  return error instanceof InputError ? EXIT.usage : EXIT.error;
+  return reportFailure(error);
 }
 
 // A reader that has gone, as in `runner plan.yaml | head`, is no reason to lose the run.

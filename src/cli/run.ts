@@ -1,13 +1,20 @@
 import { appendFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { InputError, messageOf } from '../core/errors';
 import { printable } from '../core/printable';
-import type { Display, RunEvent } from '../core/progress';
+import type { RunEvent } from '../core/progress';
 import type { PlanOptions } from '../plan/parse';
-import { loadPlan } from '../run/prepare';
-import { resumeRun } from '../run/resume';
-import { type Run, type RunOptions, startRun } from '../run/start';
+import { type LoadedPlan, loadPlan } from '../run/prepare';
+import { planOfRun, resumeRun } from '../run/resume';
+import { follow } from '../run/shard-follower';
+import { alone, ShardLeader } from '../run/shard-leader';
+import type { Ending, ShardSetting } from '../run/shard-messages';
+import { Unsplittable } from '../run/shard-split';
+import { type Run, type RunOptions, type Sharding, startRun } from '../run/start';
+import { type Shard, shardOf } from '../shards/place';
 import { openDisplay } from '../ui/display';
 import { EXIT } from './exit';
+import { complain, reportFailure } from './failure';
 import { print, printSummary } from './output';
 
 export interface RunFlags extends PlanOptions {
@@ -16,13 +23,19 @@ export interface RunFlags extends PlanOptions {
   workers?: number;
   json?: boolean;
   shard?: string;
+  /** These two are in milliseconds. */
+  joinTimeout?: number;
+  shardTimeout?: number;
 }
 
-type Watched = Pick<RunOptions, 'signal' | 'onEvent'>;
+const JOIN_TIMEOUT_MS = 5 * 60_000;
+const SHARD_TIMEOUT_MS = 30_000;
 
-/** The first signal stops the run in good order. The second exits at once, and the files are still readable. */
-function onSignals(stop: () => void): { exitCode: number } {
-  const state = { exitCode: EXIT.interrupted as number };
+type Start = (watched: Pick<RunOptions, 'signal' | 'onEvent'>, sharding?: Sharding) => Promise<Run>;
+
+/** The first signal aborts with its exit code, which stops the run in good order. The second exits at once. */
+function interruptOnSignals(): AbortController {
+  const interrupt = new AbortController();
   let firstAt: number | undefined;
   for (const [name, code] of [
     ['SIGINT', EXIT.interrupted],
@@ -31,25 +44,18 @@ function onSignals(stop: () => void): { exitCode: number } {
   ] as const) {
     process.on(name, () => {
       // npm passes on a Ctrl-C that the terminal has already sent us.
-      if (firstAt !== undefined && performance.now() - firstAt > 20) process.exit(state.exitCode);
-      if (firstAt === undefined) state.exitCode = code;
+      if (firstAt !== undefined && performance.now() - firstAt > 20) process.exit(interrupt.signal.reason);
       firstAt ??= performance.now();
-      stop();
+      interrupt.abort(code);
     });
   }
-  return state;
+  return interrupt;
 }
 
-async function watch(flags: RunFlags, start: (watched: Watched) => Promise<Run>): Promise<number> {
-  const interrupt = new AbortController();
-  let started = false;
-  const signals = onSignals(() => (started ? interrupt.abort() : process.exit(signals.exitCode)));
-  const display: Display = await openDisplay(flags.json ? process.stderr : process.stdout);
-  const onEvent = (event: RunEvent): void => {
-    started = true;
-    display.show(event);
-  };
-  const { summary, directory } = await start({ signal: interrupt.signal, onEvent }).finally(() => display.close());
+async function watch(flags: RunFlags, signal: AbortSignal, start: Start): Promise<Ending> {
+  const display = await openDisplay(flags.json ? process.stderr : process.stdout);
+  const onEvent = (event: RunEvent): void => display.show(event);
+  const { summary, directory } = await start({ signal, onEvent }).finally(() => display.close());
   await printSummary(summary, flags.json);
   const shown = relative('.', directory).startsWith('..') ? directory : relative('.', directory);
   if (!flags.json) print(printable(`Report: ${join(shown, 'report.html')}`));
@@ -58,17 +64,73 @@ async function watch(flags: RunFlags, start: (watched: Watched) => Promise<Run>)
     const { renderMarkdown } = await import('../report/markdown');
     appendFileSync(process.env.GITHUB_STEP_SUMMARY, `${renderMarkdown(summary)}\n`);
   }
-  return summary.verdict === 'interrupted' ? signals.exitCode : EXIT[summary.verdict];
+  const exitCode = summary.verdict === 'interrupted' ? signal.reason : EXIT[summary.verdict];
+  return { exitCode, error: summary.error ?? undefined };
+}
+
+/** Until the run has begun there is nothing to keep, so an interrupt exits at once. */
+async function runAlone(flags: RunFlags, start: Start): Promise<number> {
+  const { signal } = interruptOnSignals();
+  const exit = (): void => process.exit(signal.reason);
+  signal.addEventListener('abort', exit);
+  const { exitCode } = await watch(flags, signal, (watched) =>
+    start({
+      signal,
+      onEvent: (event) => {
+        signal.removeEventListener('abort', exit);
+        watched.onEvent?.(event);
+      },
+    }),
+  );
+  return exitCode;
+}
+
+/** However the run ends, the followers are told. */
+async function runAsLeader(flags: RunFlags, setting: ShardSetting, start: Start): Promise<number> {
+  const leader = new ShardLeader(setting);
+  const ending = await watch(flags, setting.interrupt.signal, (watched) => start(watched, leader)).catch((error) => {
+    if (error instanceof Unsplittable) throw error;
+    return { exitCode: reportFailure(error), error: messageOf(error) };
+  });
+  // The verdict stands even if the followers cannot be reached. They give up by themselves.
+  await leader.finish(ending).catch(() => {});
+  return ending.exitCode;
+}
+
+async function runAsShard(
+  shard: Shard & { directory: string },
+  flags: RunFlags,
+  load: () => LoadedPlan,
+  start: Start,
+): Promise<number> {
+  const { joinTimeout: joinMs = JOIN_TIMEOUT_MS, shardTimeout: silenceMs = SHARD_TIMEOUT_MS } = flags;
+  const setting = { ...shard, joinMs, silenceMs, interrupt: interruptOnSignals(), say: complain };
+  if (shard.index === 0) return runAsLeader(flags, setting, start);
+  const { exitCode, error } = await follow(load, flags.workers, setting);
+  if (error) complain(error);
+  return exitCode;
 }
 
 export function runCommand(path: string, flags: RunFlags): Promise<number> {
   const { set, seed, salt, only, baseline, simulate, out, workers } = flags;
-  const plan = loadPlan(path, { set, seed, salt, only, baseline, simulate });
-  return watch(flags, (watched) =>
-    startRun(plan, { ...watched, out, workers, command: ['runner', ...process.argv.slice(2)] }),
-  );
+  const load = (): LoadedPlan => loadPlan(path, { set, seed, salt, only, baseline, simulate });
+  const start: Start = async (watched, sharding) =>
+    startRun(load(), { ...watched, out, workers, command: ['runner', ...process.argv.slice(2)] }, sharding);
+  const shard = shardOf(flags.shard, process.env);
+  if (!shard) return runAlone(flags, start);
+  if (out === undefined)
+    throw new InputError({
+      message: `this is shard ${shard.index} of ${shard.count}, and all need one --out on a shared file system. To run alone, give --shard 0/1`,
+    });
+  return runAsShard({ ...shard, directory: out }, flags, load, start);
 }
 
 export function resumeCommand(directory: string, flags: RunFlags): Promise<number> {
-  return watch(flags, (watched) => resumeRun(directory, { ...watched, set: flags.set, workers: flags.workers }));
+  const { set = [], workers } = flags;
+  const start: Start = (watched, sharding = alone(directory)) =>
+    resumeRun(directory, { ...watched, set, workers }, sharding);
+  const shard = shardOf(flags.shard, process.env);
+  return shard
+    ? runAsShard({ ...shard, directory }, flags, () => planOfRun(directory, set), start)
+    : runAlone(flags, start);
 }
