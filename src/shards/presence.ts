@@ -10,21 +10,25 @@ export const BEAT_MS = 250;
 /** A beat that fails is simply missed, and that is how the others learn of it. */
 const BEATING = `
   const { renameSync } = require('node:fs');
-  const { stem, everyMs } = require('node:worker_threads').workerData;
-  let beat = 0;
-  setInterval(() => {
-    try {
-      renameSync(stem + beat, stem + (beat + 1));
-      beat++;
-    } catch {}
-  }, everyMs);
+  const { stems, everyMs } = require('node:worker_threads').workerData;
+  for (const stem of stems) {
+    let beat = 0;
+    setInterval(() => {
+      try {
+        renameSync(stem + beat, stem + (beat + 1));
+        beat++;
+      } catch {}
+    }, everyMs);
+  }
 `;
 
 /** On a thread of its own, since summing up a large trial can hold the main one for minutes. Returns what stops it. */
 export function startHeartbeat(folder: string, name: string): () => Promise<void> {
-  const stem = join(folder, `${name}.beat-`);
-  writeFileSync(`${stem}0`, '');
-  const thread = new Worker(BEATING, { eval: true, execArgv: [], workerData: { stem, everyMs: BEAT_MS } });
+  // The second keeps the mailbox changing. NFS 3 tells a changed folder by a coarse time stamp, so a listing made in the
+  // same tick as a message came would otherwise be believed for good.
+  const stems = [join(folder, `${name}.beat-`), join(folder, name, 'beat-')];
+  for (const stem of stems) writeFileSync(`${stem}0`, '');
+  const thread = new Worker(BEATING, { eval: true, execArgv: [], workerData: { stems, everyMs: BEAT_MS } });
   thread.unref();
   return async () => {
     await thread.terminate();
