@@ -32,6 +32,7 @@ test('three shards, one of them late, send what one machine does and give one ve
   await until(() => early[0].output.stderr.includes('Waiting up to') && early[1].output.stderr.includes('joined'));
   expect(server.posts).toHaveLength(0);
   const late = place.command(['plan.yaml', '--out', 'out'], {
+    args: ['--workers', '2'],
     env: { KEY, JOB_COMPLETION_INDEX: '2', RUNNER_SHARDS: '3' },
   });
   expect(await exitCodes([...early, late])).toEqual([1, 1, 1]);
