@@ -57,7 +57,7 @@ export function call(transport: Transport, request: Call): Promise<CallResult> {
         onBytes: (bytes) => {
           size += bytes.length;
           if (size > LIMITS.callBytes) giveUp(`the answer is over the limit of ${LIMITS.callBytes / 2 ** 20} MiB`);
-          else chunks.push(bytes);
+          else chunks.push(Buffer.from(bytes));
         },
         onEnd: () => settle({ ...head, text: Buffer.concat(chunks).toString() }),
         onFailure: (failure) => settle({ failure }),

@@ -32,6 +32,7 @@ export type ResponseHeaders = Record<string, string | string[] | undefined>;
 export interface HttpListener {
   onConnected(): void;
   onHead(status: number, headers: ResponseHeaders): void;
+  /** The bytes are valid only during the call. */
   onBytes(bytes: Buffer): void;
   onEnd(): void;
   onFailure(failure: HttpFailure): void;

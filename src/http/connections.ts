@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import { buildConnector, Client, type Dispatcher, ProxyAgent } from 'undici';
 import type { Endpoint } from '../core/endpoint';
+import { connectDirectly, DirectSocket } from './direct-socket';
 
 /** Servers close idle sockets at 5 s, so ours go first. */
 const IDLE_MS = 4000;
@@ -40,6 +41,10 @@ export class Connection {
         });
   }
 
+  get direct(): DirectSocket | undefined {
+    return this.latest instanceof DirectSocket ? this.latest : undefined;
+  }
+
   close(): Promise<void> {
     const closed = this.dispatcher.destroy();
     this.latest?.destroy();
@@ -60,7 +65,8 @@ export class Connections {
   constructor({ url, proxy, tls: { insecure, ...files } }: Endpoint) {
     this.origin = new URL(url).origin;
     const tls = { ...files, rejectUnauthorized: !insecure, timeout: 0 };
-    this.way = { origin: this.origin, proxy, tls, connect: buildConnector(tls) };
+    const connect = this.origin.startsWith('https:') ? buildConnector(tls) : connectDirectly;
+    this.way = { origin: this.origin, proxy, tls, connect };
   }
 
   take(): Connection {

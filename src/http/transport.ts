@@ -10,6 +10,7 @@ import type {
 } from '../core/endpoint';
 import { messageOf } from '../core/errors';
 import { type Connection, Connections } from './connections';
+import type { BodyReader } from './direct-socket';
 
 const CLIENT_CODES = new Set(['EMFILE', 'ENFILE', 'EADDRNOTAVAIL', 'ENOBUFS', 'ENOMEM']);
 const CLOSED_CODES = new Set(['UND_ERR_SOCKET', 'UND_ERR_RES_CONTENT_LENGTH_MISMATCH']);
@@ -38,7 +39,7 @@ function failureOf(error: Error & { code?: string }, stale: boolean): HttpFailur
   };
 }
 
-class Handler implements Dispatcher.DispatchHandler, Exchange {
+class Handler implements Dispatcher.DispatchHandler, Exchange, BodyReader {
   private readonly socketsBefore: number;
   private reused = false;
   private answered = false;
@@ -67,6 +68,11 @@ class Handler implements Dispatcher.DispatchHandler, Exchange {
   }
 
   onResponseData(_controller: unknown, bytes: Buffer): void {
+    this.connection.direct?.parsed(bytes, this);
+    this.readBody(bytes);
+  }
+
+  readBody(bytes: Buffer): void {
     try {
       if (!this.over) this.listener.onBytes(bytes);
     } catch (error) {
@@ -75,6 +81,7 @@ class Handler implements Dispatcher.DispatchHandler, Exchange {
   }
 
   onResponseEnd(): void {
+    this.connection.direct?.release();
     if (this.over) return;
     if (this.reusable) this.pool.giveBack(this.connection);
     else this.abort();

@@ -28,7 +28,7 @@ class Backlog {
   keep(bytes: Buffer): void {
     this.size += bytes.length;
     if (this.size > this.limit) throw new OverLimit(`${this.what} is over the limit of ${this.limit / 2 ** 20} MiB`);
-    this.chunks.push(bytes);
+    this.chunks.push(Buffer.from(bytes));
   }
 
   take(): string {

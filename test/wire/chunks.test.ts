@@ -1,0 +1,71 @@
+// The socket passes some reads around undici's parser. Whatever the reads are, the body must come out whole.
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import fc from 'fast-check';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { call } from '../../src/core/call';
+import { DirectSocket } from '../../src/http/direct-socket';
+import { HttpTransport } from '../../src/http/transport';
+
+const chunk = (text) => `${text.length.toString(16)}\r\n${text}\r\n`;
+const CHUNKED = 'HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n';
+
+/** Gives a function that has a response sent in these writes, on one kept connection, and returns what was read. */
+async function serving() {
+  let writes = [];
+  const server = createServer({ noDelay: true }, (socket) => {
+    socket.on('data', async () => {
+      for (const text of writes) {
+        socket.write(text);
+        await nextTurn();
+        await nextTurn();
+      }
+    });
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const transport = new HttpTransport();
+  onTestFinished(() => transport.close().then(() => server.close()));
+  const endpoint = {
+    url: `http://127.0.0.1:${server.address().port}`,
+    headers: {},
+    keepAlive: true,
+    proxy: null,
+    tls: {},
+  };
+  return async (response) => {
+    writes = response;
+    return (await call(transport, { endpoint, method: 'GET', path: '/', timeoutMs: 60_000 })).text;
+  };
+}
+
+test('whole chunks go around the parser', async () => {
+  const exchange = await serving();
+  const parsed = vi.spyOn(DirectSocket.prototype, 'parsed');
+  onTestFinished(() => parsed.mockRestore());
+  expect(await exchange([CHUNKED, ...new Array(200).fill(chunk('token')), '0\r\n\r\n'])).toBe('token'.repeat(200));
+  expect(parsed.mock.calls.length).toBeLessThan(200);
+});
+
+test('a body is the same in any writes, even where its text looks like chunks', async () => {
+  const exchange = await serving();
+  const atoms = fc.constantFrom('a', '\r\n', '0\r\n\r\n', chunk('x'), chunk('0123456789ab'), '1\r\n');
+  const pieces = fc.array(fc.array(atoms, { minLength: 1, maxLength: 4 }), { minLength: 1, maxLength: 6 });
+  const framing = fc.constantFrom('chunked', 'extended', 'counted');
+  const property = fc.asyncProperty(pieces, framing, fc.infiniteStream(fc.boolean()), async (lists, kind, cuts) => {
+    const body = lists.flat().join('');
+    const chunks = lists.flatMap((list) => [
+      `${list.join('').length.toString(16)}${kind === 'extended' ? ';a=b' : ''}\r\n`,
+      ...list,
+      '\r\n',
+    ]);
+    const parts =
+      kind === 'counted'
+        ? [`HTTP/1.1 200 OK\r\ncontent-length: ${body.length}\r\n\r\n`, ...lists.flat()]
+        : [CHUNKED, ...chunks, '0\r\n\r\n'];
+    const writes = [''];
+    for (const part of parts) writes.push(cuts.next().value ? part : writes.pop() + part);
+    expect(await exchange(writes)).toBe(body);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 1000 });
+});
