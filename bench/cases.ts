@@ -120,18 +120,19 @@ export const REPEATED = {
   streams: () =>
     withServer(200, 200, async (server) => {
       const { point, megabytes } = await runner(server, {
-        output: 50,
+        output: 75,
         concurrency: 10_000,
-        spread: '5s',
+        spread: '10s',
         requests: 10_000,
+        workers: 2,
       });
       return [
         [
-          '10,000 open streams: valid',
+          '10,000 open streams, two threads: valid',
           Number(point.valid && point.metrics.peak_concurrency.value === 10_000),
           atLeast(1),
         ],
-        ['10,000 open streams: peak memory (MB)', megabytes, atMost(600)],
+        ['10,000 open streams, two threads: peak memory (MB)', megabytes, atMost(600)],
       ];
     }),
   cumulative: () =>

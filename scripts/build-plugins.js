@@ -23,6 +23,26 @@ export const tokenizersOnly = {
   },
 };
 
+/** undici's entry loads fetch, WebSocket, caches and mocks too. The transport, which every thread loads, needs none. */
+export const dispatchOnly = {
+  name: 'dispatch-only',
+  setup(bundler) {
+    const parts = { Client: 'dispatcher/client', ProxyAgent: 'dispatcher/proxy-agent', buildConnector: 'core/connect' };
+    const lines = Object.entries(parts).map(
+      ([name, path]) => `export { default as ${name} } from 'undici/lib/${path}.js';`,
+    );
+    // The proxy agent opens its tunnels with this method, which the entry would add.
+    const connect = `import Dispatcher from 'undici/lib/dispatcher/dispatcher.js'; import connect from 'undici/lib/api/api-connect.js'; Dispatcher.prototype.connect = connect;`;
+    bundler.onResolve({ filter: /^undici$/ }, ({ importer }) =>
+      /src.http./.test(importer) ? { path: 'undici', namespace: 'dispatch' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'dispatch' }, () => ({
+      contents: [...lines, connect].join('\n'),
+      resolveDir: '.',
+    }));
+  },
+};
+
 async function bundleInMemory(entry, options) {
   const { outputFiles, metafile } = await build({
     entryPoints: [entry],

@@ -2,7 +2,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { noticesFor } from './build-notices.js';
-import { browserBundles, schemaValidators, tokenizersOnly } from './build-plugins.js';
+import { browserBundles, dispatchOnly, schemaValidators, tokenizersOnly } from './build-plugins.js';
 
 const entries = {
   cli: 'src/cli/main.ts',
@@ -27,7 +27,10 @@ const { metafile } = await build({
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },
-  plugins: [tokenizersOnly, schemaValidators, browserBundles(browserMetafiles)],
+  plugins: [tokenizersOnly, dispatchOnly, schemaValidators, browserBundles(browserMetafiles)],
+  // Less to parse at every start. Names are kept, for stacks and profiles.
+  minifyWhitespace: true,
+  lineLimit: 200,
   metafile: true,
   logLevel: 'warning',
 });

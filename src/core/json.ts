@@ -37,8 +37,9 @@ export function asList(value: unknown): unknown[] {
 
 /** Objects merge, anything else replaces, and null removes. */
 export function mergeDeep(base: Record<string, unknown>, over: Record<string, unknown>): Record<string, unknown> {
-  const merged = { ...base };
-  for (const [key, value] of Object.entries(over)) {
+  const entries = Object.entries(over);
+  const merged = entries.length === 0 ? base : { ...base };
+  for (const [key, value] of entries) {
     const under = merged[key];
     if (value === null) delete merged[key];
     else merged[key] = isObject(value) ? mergeDeep(isObject(under) ? under : {}, value) : value;

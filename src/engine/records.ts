@@ -44,62 +44,92 @@ export class Records {
     session: number,
     turn: number,
     dueMs: number | null,
-    failure: Failure | null,
+    failure: Failure,
   ): RequestRecord {
-    const { phase, params, trial, measured, background, shard } = this.job.labels;
     return {
-      phase,
-      params,
-      trial,
-      measured,
-      background,
-      shard,
+      ...this.job.labels,
       session,
       turn,
       workload: conversation.route.supply.workload.name,
       url: conversation.url.label,
       stage: dueMs === null ? undefined : levelAt(this.levels, dueMs).stage,
-      status: failure?.status ?? 'ok',
-      error: failure?.message === undefined ? undefined : shortMessage(failure.message, this.redact),
+      status: failure.status,
+      error: this.masked(failure.message),
       attempts: 0,
       due_ms: dueMs === null ? null : roundMs(dueMs),
     };
   }
 
+  /** One literal, with no spread: an object that grows field by field takes several times as long to make and write. */
   sent(conversation: Conversation, index: number, sent: Sent, failure: Failure | null): RequestRecord {
+    const { labels } = this.job;
     const { turn, ticket, firstSentMs, last, previousEndMs } = sent;
+    const { script, outgoing } = turn;
     const { reply } = last;
     const { known } = reply;
-    const record = this.unsent(conversation, ticket.session, index, ticket.dueMs, failure);
-    record.attempts = sent.attempts;
-    record.id = turn.script.id;
-    record.http_status = last.httpStatus;
-    record.sent_ms = roundMs(firstSentMs);
-    record.sent_at = new Date(this.clock.wall(firstSentMs)).toISOString();
-    record.wait_ms = roundMs(ticket.admittedMs - ticket.dueMs);
-    record.lag_ms = roundMs(Math.max(0, firstSentMs - ticket.admittedMs));
-    record.last_attempt_ms = roundMs(last.sentMs - firstSentMs);
-    if (last.connectedMs !== undefined) record.connect_ms = roundMs(last.connectedMs - last.sentMs);
-    if (last.stale) record.stale_connection = true;
-    if (previousEndMs !== undefined) {
-      record.think_ms = roundMs(turn.script.thinkMs);
-      record.think_actual_ms = roundMs(firstSentMs - previousEndMs);
-    }
-    const { protocol, streamed, asked } = turn.outgoing;
-    const timing = { sentMs: firstSentMs, endedMs: reply.endedMs ?? reply.nowMs, contextTokens: turn.contextTokens };
-    measure(record, reply, { ...timing, streamed, generates: protocol.framing !== null });
-    record.new_tokens = turn.newTokens;
-    record.planned_input_tokens = turn.contextTokens;
-    record.planned_output_tokens = asked;
-    record.planned_cached_tokens = turn.sharedTokens;
-    if (turn.script.guessed || turn.script.images || turn.script.query) record.planned_guess = true;
-    if (turn.script.repeated) record.repeated = true;
-    record.finish_reason = known.finishReason && shortMessage(known.finishReason, this.redact);
-    record.server_request_id = known.requestId && shortMessage(known.requestId, this.redact);
-    record.dp_rank = known.rank;
-    if (known.loadMs !== undefined) record.load_ms = roundMs(known.loadMs);
+    const measured = measure(reply, {
+      sentMs: firstSentMs,
+      endedMs: reply.endedMs ?? reply.nowMs,
+      ok: failure === null,
+      streamed: outgoing.streamed,
+      generates: outgoing.protocol.framing !== null,
+      contextTokens: turn.contextTokens,
+    });
+    const record: RequestRecord = {
+      phase: labels.phase,
+      params: labels.params,
+      trial: labels.trial,
+      measured: labels.measured,
+      background: labels.background,
+      shard: labels.shard,
+      id: script.id,
+      session: ticket.session,
+      turn: index,
+      workload: conversation.route.supply.workload.name,
+      url: conversation.url.label,
+      stage: levelAt(this.levels, ticket.dueMs).stage,
+      status: failure?.status ?? 'ok',
+      error: this.masked(failure?.message),
+      http_status: last.httpStatus,
+      attempts: sent.attempts,
+      due_ms: roundMs(ticket.dueMs),
+      sent_ms: roundMs(firstSentMs),
+      sent_at: new Date(this.clock.wall(firstSentMs)).toISOString(),
+      wait_ms: roundMs(ticket.admittedMs - ticket.dueMs),
+      lag_ms: roundMs(Math.max(0, firstSentMs - ticket.admittedMs)),
+      think_ms: previousEndMs === undefined ? undefined : roundMs(script.thinkMs),
+      think_actual_ms: previousEndMs === undefined ? undefined : roundMs(firstSentMs - previousEndMs),
+      last_attempt_ms: roundMs(last.sentMs - firstSentMs),
+      connect_ms: last.connectedMs === undefined ? undefined : roundMs(last.connectedMs - last.sentMs),
+      stale_connection: last.stale || undefined,
+      ttft_ms: measured.ttft_ms,
+      time_to_answer_ms: measured.time_to_answer_ms,
+      tpot_ms: measured.tpot_ms,
+      e2e_ms: measured.e2e_ms,
+      input_tokens: measured.input_tokens,
+      new_tokens: turn.newTokens,
+      output_tokens: measured.output_tokens,
+      reasoning_tokens: known.reasoningTokens,
+      cached_tokens: measured.cached_tokens,
+      token_source: measured.token_source,
+      planned_input_tokens: turn.contextTokens,
+      planned_output_tokens: outgoing.asked,
+      planned_cached_tokens: turn.sharedTokens,
+      planned_guess: script.guessed || script.images || script.query ? true : undefined,
+      repeated: script.repeated || undefined,
+      finish_reason: this.masked(known.finishReason),
+      load_ms: known.loadMs === undefined ? undefined : roundMs(known.loadMs),
+      dp_rank: known.rank,
+      server_request_id: this.masked(known.requestId),
+      itl_ms: measured.itl_ms,
+      frame_tokens: measured.frame_tokens,
+    };
     this.addSaved(record, sent);
     return record;
+  }
+
+  private masked(text: string | undefined): string | undefined {
+    return text && shortMessage(text, this.redact);
   }
 
   private addSaved(record: RequestRecord, { turn, last: { reply } }: Sent): void {

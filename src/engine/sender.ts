@@ -1,7 +1,7 @@
 import type { Transport } from '../core/endpoint';
 import type { RowSession } from '../core/rows';
 import { redactor } from '../core/secrets';
-import { durationOf, type Share } from '../schedule/levels';
+import { durationOf, requestLimit, type Share } from '../schedule/levels';
 import { Scripts } from '../workload/scripts';
 import type { Clock } from './clock';
 import { Conversation } from './conversation';
@@ -27,8 +27,11 @@ export interface SenderSetting {
   notify(notice: Notice): void;
 }
 
+const BUILT_AHEAD = { sessions: 256, bytes: 64 * 2 ** 20 };
+
 /** One thread's sessions: it acts on admission's orders, drains, and leaves nothing open. */
 export class Sender {
+  private readonly share: Share;
   private readonly routes: Route[];
   private readonly scripts: Scripts;
   private readonly rows: ReadAhead;
@@ -43,6 +46,7 @@ export class Sender {
   private whenDrained = (): void => {};
 
   constructor({ job, share, clock, transport, sink, ceilings, readRow, notify }: SenderSetting) {
+    this.share = share;
     const redact = redactor(job.secrets);
     this.routes = routesOf(job, redact);
     this.scripts = new Scripts(job.supplies, this.routes, job.seeds, job.purpose);
@@ -54,8 +58,18 @@ export class Sender {
     this.world = { job, clock, transport, sink, records, redact, ceilings, notify, retriesAllowed: true, ...counters };
   }
 
-  ready(): Promise<void> {
-    return this.rows.ready();
+  /** A trial often opens with a burst, so its first requests are made before its clock starts. */
+  async ready(): Promise<void> {
+    const { job, ceilings } = this.world;
+    const { index, count } = this.share;
+    const end = Math.min(job.load.sessions, requestLimit(job.load), index + count * BUILT_AHEAD.sessions);
+    let room = Math.min(BUILT_AHEAD.bytes, ceilings.bytes / 2);
+    for (let number = index; number < end && room > 0; number += count) {
+      const session = this.sessionFor(number, await this.rows.take(number));
+      this.sessions.set(number, session);
+      room -= session.build();
+    }
+    await this.rows.ready();
   }
 
   obey(order: Order): void {

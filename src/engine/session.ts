@@ -19,6 +19,7 @@ const PAUSE_MS = 20;
 export class Session {
   private index = 0;
   private script: TurnScript;
+  private built?: Turn;
   private previousEndMs?: number;
   private serverSession?: ServerSession;
   /** The turn in progress, from its ticket to its record. */
@@ -41,6 +42,12 @@ export class Session {
   /** The attempt on the wire. */
   get attempt(): Attempt | undefined {
     return this.pendingRetry ? undefined : this.sent?.last;
+  }
+
+  /** Makes the first request ahead of its ticket, and returns its size. */
+  build(): number {
+    this.built = this.conversation.turn(0, this.script);
+    return sizeOf(this.built);
   }
 
   /** `cut`: the trial was cut off while the ticket was on its way. */
@@ -97,7 +104,8 @@ export class Session {
         message: `the runner's ceiling of ${ceilings.requests} open requests on a thread was reached`,
       });
     }
-    const turn = this.conversation.turn(this.index, this.script);
+    const turn = this.built ?? this.conversation.turn(this.index, this.script);
+    this.built = undefined;
     if (open.bytes + sizeOf(turn) > ceilings.bytes) return this.giveUp(outOfMemory(ceilings.bytes));
     open.requests++;
     open.bytes += sizeOf(turn);

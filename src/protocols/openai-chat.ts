@@ -1,6 +1,6 @@
 import { joinContent, textContent } from '../core/content';
 import { spliced } from './encode';
-import { asksFor, generationFields, modelName, rankHeader, reader } from './openai';
+import { asksFor, generating, modelName, rankHeader, reader } from './openai';
 import type { Body, Image, Message, Protocol } from './protocol';
 
 function imagePart({ mediaType, base64 }: Image): Body {
@@ -20,13 +20,9 @@ function wireMessage({ role, content, images, toolCalls, answers }: Message): Bo
 export const openaiChat: Protocol = {
   route: '/v1/chat/completions',
   framing: 'sse',
-  can: ['messages', 'force-length', 'ranks', 'lora'],
-  body: (ask) => ({
-    model: modelName(ask),
-    messages: [...ask.messages.map(wireMessage), ...(ask.recorded ?? [])],
-    [ask.outputField]: ask.maxTokens,
-    ...generationFields(ask),
-  }),
+  can: ['messages', 'force-length', 'ranks', 'lora', 'openai-bodies'],
+  body: (ask) =>
+    generating({ model: modelName(ask), messages: ask.messages.map(wireMessage).concat(ask.recorded ?? []) }, ask),
   headers: rankHeader,
   asksFor,
   promptOf: (body) => body.messages,

@@ -1,18 +1,13 @@
 import { splicedPrompt } from './encode';
-import { asksFor, generationFields, modelName, rankHeader, reader } from './openai';
+import { asksFor, generating, modelName, rankHeader, reader } from './openai';
 import type { Protocol } from './protocol';
 
 export const openaiCompletions: Protocol = {
   route: '/v1/completions',
   framing: 'sse',
-  can: ['ids', 'force-length', 'ranks', 'lora'],
-  body: (ask) => ({
-    model: modelName(ask),
-    prompt: splicedPrompt(ask),
-    [ask.outputField]: ask.maxTokens,
-    return_token_ids: ask.needsIds || undefined,
-    ...generationFields(ask),
-  }),
+  can: ['ids', 'force-length', 'ranks', 'lora', 'openai-bodies'],
+  body: (ask) =>
+    generating({ model: modelName(ask), prompt: splicedPrompt(ask), return_token_ids: ask.needsIds || undefined }, ask),
   headers: rankHeader,
   asksFor,
   promptOf: (body) => body.prompt,

@@ -12,7 +12,7 @@ function hasEmbedding(item: unknown): boolean {
 export const openaiEmbeddings: Protocol = {
   route: '/v1/embeddings',
   framing: null,
-  can: ['ranks', 'lora'],
+  can: ['ranks', 'lora', 'openai-bodies'],
   body: (ask) => {
     const inputs = ask.inputs.map(spliced);
     return { model: modelName(ask), input: inputs.length === 1 ? inputs[0] : inputs };

@@ -11,13 +11,14 @@ export function modelName({ model, lora, engine }: Ask): string | undefined {
   return engine === 'sglang' ? `${model}:${lora}` : lora;
 }
 
-export function generationFields(ask: Ask): Body {
-  return {
-    temperature: ask.temperature,
-    ignore_eos: ask.ignoreEos || undefined,
-    stream: ask.stream,
-    stream_options: ask.stream ? { include_usage: true } : undefined,
-  };
+/** Adds the fields that chat and completions share. */
+export function generating(body: Body, ask: Ask): Body {
+  body[ask.outputField] = ask.maxTokens;
+  body.temperature = ask.temperature;
+  body.ignore_eos = ask.ignoreEos || undefined;
+  body.stream = ask.stream;
+  body.stream_options = ask.stream ? { include_usage: true } : undefined;
+  return body;
 }
 
 export function rankHeader({ rank }: Ask): Record<string, string> {

@@ -98,7 +98,17 @@ export interface Protocol {
   framing: 'sse' | 'ndjson' | null;
   /** The engine that it belongs to, if only one speaks it. */
   engine?: Engine;
-  can: readonly ('messages' | 'ids' | 'force-length' | 'sessions' | 'ranks' | 'lora' | 'no-model' | 'query')[];
+  can: readonly (
+    | 'messages'
+    | 'ids'
+    | 'force-length'
+    | 'sessions'
+    | 'ranks'
+    | 'lora'
+    | 'no-model'
+    | 'query'
+    | 'openai-bodies'
+  )[];
   /** A value from `spliced` may stand for any string or list of ids. */
   body(ask: Ask): Body;
   headers?(ask: Ask): Record<string, string>;

@@ -22,6 +22,8 @@ export class Threads {
       // Otherwise an idle thread blocks, and cannot look after its open connections.
       atomics: 'disabled',
       recordTiming: false,
+      // Twice Node's own, so that most of a request's objects die before a collection has to copy them.
+      resourceLimits: { maxYoungGenerationSizeMb: 96 },
     });
     // piscina does not replace a thread that dies as it starts, and the task meant for it would wait for ever.
     this.broken = new Promise((_, reject) => this.pool.on('error', (error) => reject(threadDeath(error))));

@@ -89,7 +89,7 @@ export class Scripts {
     if (this.purpose === 'prime') return this.priming(session);
     const { part, ordinal } = this.mix.seat(session);
     const supply = this.supplies[part] as Supply;
-    const { prefixes, ...keys } = this.parts[part] as (typeof this.parts)[number];
+    const keys = this.parts[part] as (typeof this.parts)[number];
     const scriptKey = deriveKey(keys.scriptKey, ordinal);
     const textKey = deriveKey(keys.textKey, ordinal);
     const random = randomFrom(scriptKey);
@@ -102,7 +102,15 @@ export class Scripts {
     // Each time round a file has blocks of its own, as it has text of its own where rows hold only lengths.
     const blocksKey = deriveKey(keys.blocksKey, Math.floor(ordinal / stock));
     const plannedTurns = drawCount(supply.workload.turns, random);
-    const setting: Setting = { supply, ordinal, scriptKey, textKey, blocksKey, prefix: prefixes.draw(random), taken };
+    const setting: Setting = {
+      supply,
+      ordinal,
+      scriptKey,
+      textKey,
+      blocksKey,
+      prefix: keys.prefixes.draw(random),
+      taken,
+    };
     const [row] = rows;
     const url = ordinal % supply.ranks.length;
     const shape = this.shapes[part] as Shape;
