@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
+import type { PlanOptions, Run, RunOptions } from './core/api';
 import type { Summary } from './core/summary';
-import type { PlanOptions } from './plan/parse';
 import { readRun as read } from './results/open';
 import { type LoadedPlan, loadPlan as load } from './run/prepare';
-import { type Run, type RunOptions, startRun } from './run/start';
+import { startRun } from './run/start';
 
 export type { Manifest } from './core/manifest';
 export type { RequestRecord } from './core/record';

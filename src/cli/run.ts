@@ -1,16 +1,16 @@
 import { appendFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import type { PlanOptions, Run, RunOptions } from '../core/api';
 import { InputError, messageOf } from '../core/errors';
 import { printable } from '../core/printable';
 import type { RunEvent } from '../core/progress';
-import type { PlanOptions } from '../plan/parse';
 import { type LoadedPlan, loadPlan } from '../run/prepare';
 import { planOfRun, resumeRun } from '../run/resume';
 import { follow } from '../run/shard-follower';
 import { alone, ShardLeader } from '../run/shard-leader';
 import type { Ending, ShardSetting } from '../run/shard-messages';
 import { Unsplittable } from '../run/shard-split';
-import { type Run, type RunOptions, type Sharding, startRun } from '../run/start';
+import { type Sharding, startRun } from '../run/start';
 import { type Shard, shardOf } from '../shards/place';
 import { openDisplay } from '../ui/display';
 import { EXIT } from './exit';

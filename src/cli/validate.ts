@@ -1,4 +1,4 @@
-import type { PlanOptions } from '../plan/parse';
+import type { PlanOptions } from '../core/api';
 import { describePlan } from '../run/describe';
 import { loadPlan, prepare } from '../run/prepare';
 import { EXIT } from './exit';

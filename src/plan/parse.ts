@@ -1,4 +1,5 @@
 import { basename, dirname, extname, resolve } from 'node:path';
+import type { PlanOptions } from '../core/api';
 import { InputError, type Problem } from '../core/errors';
 import { asList, dig, isObject, sha256 } from '../core/json';
 import { LIMITS } from '../core/limits';
@@ -18,19 +19,6 @@ import { sweptBy } from './sweep';
 import { type Environment, fillVariables, followed, type Vars } from './variables';
 
 const DEFAULT_MAX_LAG = '50ms';
-
-export interface PlanOptions {
-  /** Each `name=value`, the value in YAML. */
-  set?: readonly string[];
-  seed?: number;
-  salt?: string;
-  /** Run only this phase, and the unmeasured ones before it. */
-  only?: string;
-  /** In place of the plan's. False leaves out the checks against a baseline, in order to record one. */
-  baseline?: string | false;
-  /** Replace every server by the simulator. */
-  simulate?: boolean;
-}
 
 const isRun = (phase: Phase): phase is LoadPhase => phase.kind === 'run';
 

@@ -29,7 +29,7 @@ function kindProblems({ parts, load }: Traffic, materials: Materials): string[] 
         `holds messages, which ${server.protocol} cannot send: use a chat protocol`,
       ],
       [
-        has('body') && !server.protocol.startsWith('openai'),
+        has('body') && !can.includes('openai-bodies'),
         `holds whole OpenAI requests, which ${server.protocol} cannot send`,
       ],
       [

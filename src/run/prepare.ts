@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { statSync } from 'node:fs';
+import type { PlanOptions } from '../core/api';
 import { InputError, type Problem } from '../core/errors';
 import { sha256 } from '../core/json';
 import { LIMITS } from '../core/limits';
@@ -7,7 +8,7 @@ import { everyTraffic, isLoadPhase, type Plan } from '../core/plan';
 import { redactor } from '../core/secrets';
 import type { Summary } from '../core/summary';
 import { baselineProblems } from '../gates/stored-baseline';
-import { type PlanOptions, parsePlan } from '../plan/parse';
+import { parsePlan } from '../plan/parse';
 import { readSummary } from '../results/open';
 import { levelsOf } from '../schedule/levels';
 import type { Resources } from '../threads/resources';

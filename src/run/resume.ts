@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import type { Run, RunOptions } from '../core/api';
 import { InputError } from '../core/errors';
 import type { Manifest, StoredTrial } from '../core/manifest';
 import type { RequestRecord } from '../core/record';
@@ -10,7 +11,7 @@ import { requireFree } from '../store/lock';
 import { readKeptBaseline, readLog, readManifest, readTrials } from '../store/read';
 import { removeReports } from './conclude';
 import { type LoadedPlan, loadPlan, type Prepared } from './prepare';
-import { leadIn, type Run, type RunOptions, type Sharding, withResources } from './start';
+import { leadIn, type Sharding, withResources } from './start';
 
 const nameOf = (setting: string): string => setting.split('=', 1)[0] as string;
 

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import type { Run, RunOptions } from '../core/api';
 import { InputError } from '../core/errors';
-import type { RunView, StoredTrial } from '../core/manifest';
+import type { StoredTrial } from '../core/manifest';
 import { everyPhase, isLoadPhase, type Plan } from '../core/plan';
-import type { RunEvent } from '../core/progress';
 import { jsonText } from '../store/files';
 import { RunWriter, requireEmpty } from '../store/run-writer';
 import { defaultThreads } from '../threads/resources';
@@ -11,22 +11,6 @@ import { Threads } from '../threads/threads';
 import { type Leading, lead } from './lead';
 import { gitCommitOf, newManifest } from './manifest';
 import { type LoadedPlan, type Prepared, prepare, resourceProblems } from './prepare';
-
-export interface RunOptions {
-  /** The run directory, which must be new or empty. Default: `results/<UTC time>-<name>`. */
-  out?: string;
-  /** Threads that send. Default: the cores less one, up to 8. */
-  workers?: number;
-  /** Interrupts the run. What was measured is kept and reported. */
-  signal?: AbortSignal;
-  onEvent?(event: RunEvent): void;
-  /** For the manifest. */
-  command?: string[];
-}
-
-export interface Run extends RunView {
-  directory: string;
-}
 
 /** Gives `work` a plan's threads and files, and lets go of them afterwards. The threads start while the files are read. */
 export async function withResources<Result>(
@@ -76,7 +60,11 @@ export async function leadIn(
   }
 }
 
-export async function startRun(plan: LoadedPlan, options: RunOptions, sharding?: Sharding): Promise<Run> {
+export async function startRun(
+  plan: LoadedPlan,
+  options: RunOptions & { command?: string[] },
+  sharding?: Sharding,
+): Promise<Run> {
   const { out, workers, signal, onEvent, command = ['runner', plan.path] } = options;
   if (out !== undefined) requireEmpty(out, sharding ? ['shards'] : []);
   const shards = sharding?.count ?? 1;

@@ -1,6 +1,7 @@
 import { constants, crc32, deflateRawSync } from 'node:zlib';
 import type { Content } from '../core/content';
 import { InputError } from '../core/errors';
+import { LIMITS } from '../core/limits';
 import { type Key, keyOf, randomBelow, randomFrom } from '../core/random';
 
 /**
@@ -24,7 +25,7 @@ interface Checksum {
   length: number;
 }
 
-const LONGEST_SIDE = 8192;
+const LONGEST_SIDE = LIMITS.imageSide;
 const CHANNELS = 3;
 const FILTER_UP = 2;
 const ADLER_MODULUS = 65_521;
