@@ -51,6 +51,7 @@ export function call(transport: Transport, request: Call): Promise<CallResult> {
       { endpoint, method, path, headers: headersFor(endpoint, request.session ?? 'runner', body !== null), body },
       {
         onConnected: () => {},
+        onReused: () => {},
         onHead: (status, headers) => {
           head = { status, headers };
         },

@@ -30,7 +30,9 @@ export type ResponseHeaders = Record<string, string | string[] | undefined>;
 
 /** Told of one exchange, which ends with one call of `onEnd` or `onFailure`, or with its abort. */
 export interface HttpListener {
+  /** One of these two comes just before the request is written. */
   onConnected(): void;
+  onReused(): void;
   onHead(status: number, headers: ResponseHeaders): void;
   /** The bytes are valid only during the call. */
   onBytes(bytes: Buffer): void;

@@ -32,7 +32,7 @@ const STATUS_OF: Record<HttpFailure['kind'], Failure['status']> = {
 /** One try at a request, from the send to its end. It has failed until the protocol proves otherwise. */
 export class Attempt implements HttpListener {
   readonly reply: Reply;
-  readonly sentMs: number;
+  sentMs: number;
   connectedMs?: number;
   httpStatus?: number;
   headers: ResponseHeaders = {};
@@ -55,7 +55,7 @@ export class Attempt implements HttpListener {
     else this.framer = protocol.framing === 'sse' ? new SseFramer(read) : new NdjsonFramer(read);
     this.sentMs = clock.now();
     this.exchange = transport.send(http, this);
-    this.timer = clock.at(this.sentMs + timeoutMs, () =>
+    this.timer = this.after(timeoutMs, () =>
       this.abort({ status: 'timeout', message: `no complete reply within ${formatDuration(timeoutMs)}` }),
     );
   }
@@ -63,6 +63,16 @@ export class Attempt implements HttpListener {
   /** Roughly the memory that the reply holds. */
   get held(): number {
     return this.framer.held + this.reply.text.length + 16 * this.reply.outputMs.length;
+  }
+
+  /** Counts from the send, which `onReused` may yet move. */
+  after(ms: number, action: () => void): Timer {
+    const check = (): void => {
+      if (this.clock.now() >= this.sentMs + ms) action();
+      else timer = this.clock.at(this.sentMs + ms, check);
+    };
+    let timer = this.clock.at(this.sentMs + ms, check);
+    return { cancel: () => timer.cancel() };
   }
 
   abort(failure: Failure): void {
@@ -75,6 +85,11 @@ export class Attempt implements HttpListener {
 
   onConnected(): void {
     this.connectedMs = this.clock.now();
+  }
+
+  /** undici lets the event loop turn before it uses a socket again. That is our lateness, and not the server's time. */
+  onReused(): void {
+    this.sentMs = this.clock.now();
   }
 
   onHead(status: number, headers: ResponseHeaders): void {

@@ -16,7 +16,7 @@ import type { Ticket } from './tickets';
 export interface Sent {
   turn: Turn;
   ticket: Ticket;
-  firstSentMs: number;
+  first: Attempt;
   attempts: number;
   last: Attempt;
   previousEndMs?: number;
@@ -63,7 +63,8 @@ export class Records {
   /** One literal, with no spread: an object that grows field by field takes several times as long to make and write. */
   sent(conversation: Conversation, index: number, sent: Sent, failure: Failure | null): RequestRecord {
     const { labels } = this.job;
-    const { turn, ticket, firstSentMs, last, previousEndMs } = sent;
+    const { turn, ticket, last, previousEndMs } = sent;
+    const firstSentMs = sent.first.sentMs;
     const { script, outgoing } = turn;
     const { reply } = last;
     const { known } = reply;

@@ -97,7 +97,7 @@ export class Session {
   }
 
   private begin(ticket: Ticket): void {
-    const { open, ceilings, totals, clock } = this.world;
+    const { open, ceilings, totals } = this.world;
     if (open.requests >= ceilings.requests) {
       return this.giveUp({
         status: 'client_error',
@@ -111,10 +111,10 @@ export class Session {
     open.bytes += sizeOf(turn);
     totals.sent++;
     const last = this.tryOnce(turn);
-    this.sent = { turn, ticket, firstSentMs: last.sentMs, attempts: 1, last, previousEndMs: this.previousEndMs };
+    this.sent = { turn, ticket, first: last, attempts: 1, last, previousEndMs: this.previousEndMs };
     const { cancelAfterMs } = this.script;
     if (cancelAfterMs !== undefined)
-      this.cancelTimer = clock.at(last.sentMs + cancelAfterMs, () => this.abort({ status: 'cancelled' }));
+      this.cancelTimer = last.after(cancelAfterMs, () => this.abort({ status: 'cancelled' }));
   }
 
   private tryOnce(turn: Turn): Attempt {
@@ -137,7 +137,7 @@ export class Session {
     this.pendingRetry = { timer, failure };
   }
 
-  private retryWaitMs({ attempts, firstSentMs, last }: Sent): number | undefined {
+  private retryWaitMs({ attempts, first, last }: Sent): number | undefined {
     const { retries } = this.conversation.route.server;
     const { job, clock, retriesAllowed } = this.world;
     if (!retries || !retriesAllowed || this.imposed) return undefined;
@@ -145,7 +145,7 @@ export class Session {
     const now = clock.now();
     return retryWaitMs(retries, last, {
       attempts,
-      sinceFirstMs: now - firstSentMs,
+      sinceFirstMs: now - first.sentMs,
       wallNowMs: clock.wall(now),
       jitter,
     });

@@ -56,7 +56,9 @@ class Handler implements Dispatcher.DispatchHandler, Exchange, BodyReader {
 
   onRequestStart(): void {
     this.reused = this.connection.sockets === this.socketsBefore;
-    if (!this.reused && !this.over) this.listener.onConnected();
+    if (this.over) return;
+    if (this.reused) this.listener.onReused();
+    else this.listener.onConnected();
   }
 
   onResponseStart(_controller: unknown, status: number, headers: ResponseHeaders): void {

@@ -14,7 +14,7 @@ import { ThreadClock } from './thread-clock';
 // The first request through a new thread is tens of milliseconds slower than the rest, while its code is compiled.
 // So a thread first sends a few to a socket of its own.
 
-const REQUESTS = 12;
+const REQUESTS = 24;
 
 function cannedReply(): string {
   const frame = (fields: object): string => JSON.stringify({ id: 'rehearsal', ...fields });
@@ -36,7 +36,7 @@ function jobFor(url: string): Job {
   return {
     labels: { phase: 'rehearsal', params: {}, trial: 0, measured: false },
     purpose: 'warmup',
-    load: { ...DEFAULT_LOAD, concurrency: 3, requests: REQUESTS },
+    load: { ...DEFAULT_LOAD, concurrency: 12, requests: REQUESTS },
     supplies: [
       { workload, weight: 1, pool, counted: false, ignoreEos: false, used: { front: 0, back: 0 }, ranks: [1] },
     ],

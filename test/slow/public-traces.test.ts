@@ -33,7 +33,7 @@ test("the Azure trace's rows are sent once, with their own lengths", LONG, async
   const file = publicTrace(AZURE_TRACE, context);
   const count = rowCount(19_366);
   // Its prompts share nothing, so a cache would only take memory.
-  const run = await replay({ file, count, protocol: 'openai-chat', speed: 30, simulate: { ...FAST, cache_size: 0 } });
+  const run = await replay({ file, count, protocol: 'openai-chat', speed: 40, simulate: { ...FAST, cache_size: 0 } });
   expect(lengthsByRow(run.records)).toEqual(azureLengths(readFileSync(file, 'utf8')).slice(0, count));
   expectValid(run);
 });
@@ -42,7 +42,7 @@ test("the Mooncake trace's rows hit the cache as their block ids say", LONG, asy
   const file = publicTrace('mooncake_conversation_trace.jsonl', context);
   const count = rowCount(12_031);
   const rows = readLines(file).slice(0, count);
-  const run = await replay({ file, count, protocol: 'openai-completions', speed: 15, simulate: FAST });
+  const run = await replay({ file, count, protocol: 'openai-completions', speed: 40, simulate: FAST });
   expect(lengthsByRow(run.records)).toEqual(rows.map((row) => [row.input_length, row.output_length]));
   expect(Math.abs(run.point.metrics.cache_hit_rate.value - reusableShare(rows))).toBeLessThan(0.01);
   expectValid(run);
