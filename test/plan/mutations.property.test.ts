@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parse as parseYaml, stringify } from 'yaml';
 import { InputError } from '../../src/core/errors';
-import { runs } from './fuzz';
+import { runs } from '../support/fuzz';
 import { parse, planWith, RUN, SERVER } from './support';
 
 const GOOD = [

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { formatDuration, parseDuration, parseRate, parseShare } from '../../src/core/units';
-import { runs } from './fuzz';
+import { runs } from '../support/fuzz';
 
 test('units read what was written, and any text gives a sound number or nothing', { timeout: 0 }, () => {
   const pieces = fc.constantFrom('0', '1', '.5', '9'.repeat(320), '-', 'e9', ' ', 'ms', 's', 'm', 'min', 'h', '%', '/');

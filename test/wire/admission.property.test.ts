@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { runs } from './fuzz';
+import { runs } from '../support/fuzz';
 import { broken, interrupt, steady, takes, trial, whole } from './virtual';
 
 const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 });

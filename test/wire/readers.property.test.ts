@@ -5,7 +5,7 @@ import { NdjsonFramer, SseFramer } from '../../src/protocols/framing';
 import { plainReader } from '../../src/protocols/openai';
 import { withShortcut } from '../../src/protocols/shortcut';
 import { PROTOCOL_NAMES, protocolOf } from '../../src/protocols/table';
-import { runs } from './fuzz';
+import { runs } from '../support/fuzz';
 import { recordOf, stream, times } from './virtual';
 
 const cuts = fc.array(fc.nat(), { maxLength: 12 });
