@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, posix, resolve } from 'node:path';
 import { parse } from 'yaml';
 import { InputError } from '../core/errors';
+import { LIMITS } from '../core/limits';
 import { everyServer, everyTraffic, type Plan } from '../core/plan';
 import { isSecretName } from '../core/secrets';
 import { type LoadedPlan, loadPlan, prepare } from '../run/prepare';
@@ -55,7 +56,7 @@ function variablesOf(path: string, set: readonly string[]): Batch['variables'] {
 function argumentsOf(planPath: string, flags: ClusterFlags): string[] {
   const { set = [], seed, salt, only, baseline, simulate, out, cpus, joinTimeout, shardTimeout } = flags;
   // The scheduler may leave the node's other cores in sight.
-  const { workers = Math.min(256, Math.max(1, cpus - 1)) } = flags;
+  const { workers = Math.min(LIMITS.workers, Math.max(1, cpus - 1)) } = flags;
   const options = (values: Record<string, string | number | false | undefined>): string[] =>
     Object.entries(values).flatMap(([name, value]) =>
       value === undefined || value === false ? [] : `--${name}=${value}`,

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { version } from '../../package.json';
+import { LIMITS } from '../core/limits';
 import { parseDuration } from '../core/units';
-import { MOST_SHARDS } from '../shards/place';
 import { EXIT } from './exit';
 import { reportFailure } from './failure';
 
@@ -48,14 +48,18 @@ function withPlanOptions(command: Command): Command {
 
 function withMachineOptions(command: Command): Command {
   return command
-    .option('--workers <count>', 'threads that send (default: the cores less one, up to 8)', wholeNumber(1, 256))
+    .option(
+      '--workers <count>',
+      'threads that send (default: the cores less one, up to 8)',
+      wholeNumber(1, LIMITS.workers),
+    )
     .option('--join-timeout <time>', 'how long shards wait for each other to start (default: 5m)', timeout)
     .option('--shard-timeout <time>', 'how long a shard may be silent before the run ends (default: 30s)', timeout);
 }
 
 function withClusterOptions(command: Command): Command {
   return withMachineOptions(withPlanOptions(command))
-    .requiredOption('--shards <count>', 'how many machines', wholeNumber(1, MOST_SHARDS))
+    .requiredOption('--shards <count>', 'how many machines', wholeNumber(1, LIMITS.shards))
     .requiredOption('--out <directory>', 'the run directory, on the shared file system')
     .option('--cpus <count>', 'cores for each machine', wholeNumber(1, 1024), 8)
     .option('--resume', 'go on with the run in --out');

@@ -1,5 +1,5 @@
 import type { Answer, Endpoint, HttpFailure, ResponseHeaders, Transport } from './endpoint';
-import { asText, dig, parseJson } from './json';
+import { asText, dig, nestsWithin, parseJson } from './json';
 import { LIMITS } from './limits';
 import { formatDuration } from './units';
 
@@ -44,7 +44,7 @@ export function call(transport: Transport, request: Call): Promise<CallResult> {
     const onAbort = (): void => giveUp('stopped');
     const timer = setTimeout(
       () => giveUp(`no answer within ${formatDuration(timeoutMs)}`),
-      Math.min(timeoutMs, 2 ** 31 - 1),
+      Math.min(timeoutMs, LIMITS.timerMs),
     );
     const body = request.body === undefined ? null : Buffer.from(JSON.stringify(request.body));
     const exchange = transport.send(
@@ -74,9 +74,8 @@ export function succeeded(result: CallResult): result is Answer & { status: 200 
 }
 
 /** Whether a server's value can be written out again: `JSON.parse` takes any depth, but `JSON.stringify` does not. */
-export function isShallow(value: unknown, depth = DEEPEST): boolean {
-  if (typeof value !== 'object' || value === null) return true;
-  return depth > 0 && Object.values(value).every((inner) => isShallow(inner, depth - 1));
+export function isShallow(value: unknown): boolean {
+  return nestsWithin(value, DEEPEST);
 }
 
 /** The message in any of the shapes that servers give their errors. */

@@ -63,6 +63,8 @@ export interface Selection {
   window?: number | 'each';
 }
 
+export const SELECTION_KEYS = ['turn', 'workload', 'url', 'stage', 'window'] as const;
+
 export interface Check {
   /** As written. */
   text: string;
@@ -75,6 +77,13 @@ export interface Check {
   where?: Selection;
   /** True for the `error_rate == 0` that a point gets when the plan gives it no such check. */
   implied?: boolean;
+}
+
+/** Before the name of a scraped series, in a check's metric. */
+export const SERIES_PREFIX = 'server.';
+
+export function isUpperLimit({ op }: Check): boolean {
+  return op === '<' || op === '<=';
 }
 
 export function holds(value: number, op: Operator, limit: number): boolean {

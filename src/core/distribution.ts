@@ -1,3 +1,4 @@
+import { sum } from './arithmetic';
 import { type Random, randomNormal } from './random';
 
 /** A length, a count or a time that may vary from session to session. */
@@ -16,7 +17,7 @@ export function exactly(value: number): Spread {
 }
 
 export function pickWeighted(weights: readonly number[], random: Random): number {
-  let left = random() * weights.reduce((sum, weight) => sum + weight, 0);
+  let left = random() * sum(weights);
   for (const [index, weight] of weights.entries()) {
     left -= weight;
     if (left < 0) return index;
@@ -70,8 +71,8 @@ export function typical(spread: Spread): number {
     case 'uniform':
       return (spread.min + spread.max) / 2;
     case 'choice': {
-      const total = spread.weights.reduce((sum, weight) => sum + weight, 0);
-      return spread.values.reduce((sum, value, index) => sum + (value * (spread.weights[index] as number)) / total, 0);
+      const total = sum(spread.weights);
+      return sum(spread.values.map((value, index) => (value * (spread.weights[index] as number)) / total));
     }
     default:
       return atDeviation(spread, 0);

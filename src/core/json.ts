@@ -35,6 +35,11 @@ export function asList(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }
 
+export function nestsWithin(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  return levels > 0 && Object.values(value).every((inner) => nestsWithin(inner, levels - 1));
+}
+
 /** Objects merge, anything else replaces, and null removes. */
 export function mergeDeep(base: Record<string, unknown>, over: Record<string, unknown>): Record<string, unknown> {
   const entries = Object.entries(over);
@@ -49,4 +54,9 @@ export function mergeDeep(base: Record<string, unknown>, over: Record<string, un
 
 export function sha256(data: string | Uint8Array): string {
   return createHash('sha256').update(data).digest('hex');
+}
+
+/** Sixteen hex digits: enough to tell one kind of traffic from another. */
+export function shortHash(text: string): string {
+  return sha256(text).slice(0, 16);
 }

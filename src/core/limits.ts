@@ -21,6 +21,9 @@ export const LIMITS = {
   repeats: 10_000,
   windows: 2000,
   secrets: 1000,
+  checkCharacters: 500,
+  /** A timer that is set for longer fires at once. */
+  timerMs: 2 ** 31 - 1,
   rate: 1_000_000,
   prefixGroups: 100_000,
   batch: 100_000,
@@ -29,6 +32,7 @@ export const LIMITS = {
   /** A row of a data file. */
   rowCharacters: 16_000_000,
   rowDepth: 64,
+  corpusCharacters: 4_000_000,
   tokens: 10_000_000,
   turns: 10_000,
   frameBytes: 32 * MIB,
@@ -37,4 +41,7 @@ export const LIMITS = {
   replyFrames: 2_000_000,
   /** A scrape, or the answer to any other call that is not load. */
   callBytes: 32 * MIB,
+  scrapeSeries: 5000,
+  workers: 256,
+  shards: 1024,
 } as const;

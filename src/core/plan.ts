@@ -213,10 +213,17 @@ export function everyPhase(phases: readonly Phase[]): Phase[] {
   ]);
 }
 
+export function everyLoadPhase(phases: readonly Phase[]): LoadPhase[] {
+  return everyPhase(phases).filter(isLoadPhase);
+}
+
 export function everyTraffic(phases: readonly Phase[]): Traffic[] {
-  return everyPhase(phases)
-    .filter(isLoadPhase)
-    .flatMap((phase) => phase.points.flatMap((point) => [point, ...point.background]));
+  return everyLoadPhase(phases).flatMap((phase) => phase.points.flatMap((point) => [point, ...point.background]));
+}
+
+/** A point's own parts, and then those of its background. */
+export function everyPart(point: Point): Part[] {
+  return [point, ...point.background].flatMap((traffic) => traffic.parts);
 }
 
 export function everyServer(phases: readonly Phase[]): Server[] {

@@ -1,4 +1,4 @@
-import type { Params, Status } from './record';
+import type { Params, Status, StatusCounts } from './record';
 import type { AssertionResult, PointSummary } from './summary';
 
 export interface PhasePreview {
@@ -30,7 +30,7 @@ export interface Pulse {
   /** Null in a closed loop. */
   offeredRate: number | null;
   sent: number;
-  ended: Partial<Record<Status, number>>;
+  ended: StatusCounts;
   /** Output tokens, as far as the frames tell. */
   tokens: number;
   /** Of the requests that ended well. */

@@ -1,3 +1,5 @@
+import { sumOf } from './arithmetic';
+
 export const STATUSES = [
   'ok',
   'http_error',
@@ -23,6 +25,17 @@ export function isDecided(status: Status): boolean {
 /** Whether the server failed the request. */
 export function isError(status: Status): boolean {
   return status !== 'ok' && isDecided(status);
+}
+
+export type StatusCounts = Partial<Record<Status, number>>;
+
+export function addCounts(counts: StatusCounts, more: StatusCounts): void {
+  for (const [status, count] of Object.entries(more) as [Status, number][])
+    counts[status] = count + (counts[status] ?? 0);
+}
+
+export function countFailed(counts: StatusCounts): number {
+  return sumOf(STATUSES.filter(isError), (status) => counts[status] ?? 0);
 }
 
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };

@@ -1,5 +1,3 @@
-import type { Json } from './record';
-
 export const MASK = '***';
 
 /** Masking a shorter one wherever it occurs would garble everything else, and reveal it by doing so. */
@@ -44,6 +42,6 @@ function patternOf(secret: string): string | RegExp {
   return isShortWord ? new RegExp(`(?<=^|[^a-zA-Z\\d]|%\\w\\w|\\\\\\w)${secret}(?![a-zA-Z\\d])`, 'g') : secret;
 }
 
-export function redactJson<Value extends Json>(value: Value, redact: Redact): Value {
+export function redactJson<Value>(value: Value, redact: Redact): Value {
   return JSON.parse(JSON.stringify(value), (_key, item) => (typeof item === 'string' ? redact(item) : item));
 }

@@ -1,3 +1,5 @@
+import { percentile, sum } from '../core/arithmetic';
+import { plural } from '../core/format';
 import { printable } from '../core/printable';
 import { formatDuration } from '../core/units';
 import type { Scan } from './scan';
@@ -12,16 +14,11 @@ export interface Selection {
 }
 
 const figure = (value: number): string => value.toLocaleString('en', { maximumFractionDigits: 1 });
-const counted = (count: number, noun: string): string => `${figure(count)} ${noun}${count === 1 ? '' : 's'}`;
 
-/** Percentiles by linear interpolation, as in a run's summary. */
 function spread(sorted: Uint32Array): string {
-  const at = (share: number): string => {
-    const place = share * (sorted.length - 1);
-    const [below, above] = [sorted[Math.floor(place)] as number, sorted[Math.ceil(place)] as number];
-    return figure(below + (above - below) * (place % 1));
-  };
-  return `min ${at(0)}, p50 ${at(0.5)}, p90 ${at(0.9)}, p99 ${at(0.99)}, max ${at(1)}`;
+  const samples = { n: sorted.length, at: (rank: number) => sorted[rank] as number };
+  const at = (percent: number): string => figure(percentile(samples, percent));
+  return `min ${at(0)}, p50 ${at(50)}, p90 ${at(90)}, p99 ${at(99)}, max ${at(100)}`;
 }
 
 export function describeSkipped(skipped: Scan['skipped']): string {
@@ -34,24 +31,19 @@ export function describe(scan: Scan, selection: Selection, replay: Replay, writt
   const { requests, sessions, reusable } = replay;
   const { inputs, outputs, repeats } = written;
   const given = outputs.sort().subarray(outputs.lastIndexOf(0) + 1);
-  const total = (values: Iterable<number>): number => {
-    let sum = 0;
-    for (const value of values) sum += value;
-    return sum;
-  };
   const part = rows < available ? ` of ${figure(available)}` : '';
   const rate = spanMs ? `, ${Number(((requests / spanMs) * 1000).toPrecision(3))} requests/s` : '';
-  const lacking = given.length < requests ? ` (none for ${counted(requests - given.length, 'request')})` : '';
+  const lacking = given.length < requests ? ` (none for ${plural(requests - given.length, 'request')})` : '';
   return [
-    `${counted(rows, 'row')}${part} (${scan.format}): ${counted(requests, 'request')} in ${counted(sessions.firsts.length, 'session')}`,
+    `${plural(rows, 'row')}${part} (${scan.format}): ${plural(requests, 'request')} in ${plural(sessions.firsts.length, 'session')}`,
     spanMs !== null && `span ${formatDuration(spanMs)}${rate}`,
     `input tokens: ${spread(inputs.sort())}`,
     given.length > 0 && `output tokens: ${spread(given)}${lacking}`,
     scan.estimated && 'lengths of text are estimated, since there is no tokenizer',
     reusable.size > 0 &&
-      `reusable prefix: ${((100 * total(reusable.values())) / total(inputs)).toFixed(1)}% of input tokens`,
+      `reusable prefix: ${((100 * sum(reusable.values())) / sum(inputs)).toFixed(1)}% of input tokens`,
     repeats > 0 && `repeated prompts: ${figure(repeats)}`,
-    cut > 0 && `cut to max_input: ${counted(cut, 'request')}`,
+    cut > 0 && `cut to max_input: ${plural(cut, 'request')}`,
     scan.skipped.size > 0 && `skipped ${describeSkipped(scan.skipped)}`,
     scan.unused.length > 0 && `columns not used: ${printable(scan.unused.join(', ')).slice(0, 300)}`,
   ].filter((line) => line !== false);

@@ -1,8 +1,9 @@
+import { nestsWithin } from '../core/json';
 import { LIMITS } from '../core/limits';
 import { suggest } from '../core/nearest';
 import type { Json, JsonObject } from '../core/record';
 import type { FileSpec } from '../core/rows';
-import { type Header, nestsWithin, TOO_DEEP } from './containers/container';
+import { type Header, TOO_DEEP } from './containers/container';
 import { readCount } from './numbers';
 import { quote, RowError } from './problems';
 

@@ -1,3 +1,4 @@
+import { sumOf } from '../core/arithmetic';
 import type { Tokenizer } from '../core/content';
 import { LIMITS } from '../core/limits';
 import type { FileSpec } from '../core/rows';
@@ -95,7 +96,7 @@ export async function scanFile(
       for (const [i, draft] of drafts.entries()) {
         const content = applyTemplate(draft.content, row, spec);
         const own = isRewritten ? undefined : draft.input;
-        const input = own ?? textsOf(content).reduce((sum, text) => sum + measure(text), 0);
+        const input = own ?? sumOf(textsOf(content), (text) => measure(text));
         const output = draft.output ?? (draft.answer === undefined ? 0 : measure(draft.answer));
         turns.add({ row: lines.length, input, output }, { id, system: i === 0 ? system : undefined, content });
       }

@@ -1,9 +1,10 @@
 import { type Check, holds, type Unit } from '../core/check';
+import { formatPrecise } from '../core/format';
 import type { Outline } from '../core/outline';
 import type { AssertionResult, SearchSummary } from '../core/summary';
 import { type Allowance, type Contrast, changeInterval, contrastOf } from './contrast';
 import { ALPHA, type Evidence, noEvidence, pValues } from './evidence';
-import { amount, MUST_BE, sentences } from './wording';
+import { MUST_BE, sentences } from './wording';
 
 /** Stands for "no upper end" in arithmetic that needs a number. */
 const UNBOUNDED = 1e12;
@@ -46,8 +47,8 @@ export function judgeCapacity(
   return {
     verdict: outcomes.some(Boolean) ? 'inconclusive' : 'fail',
     explanation: sentences(
-      `The capacity is ${found ? '' : 'at least '}${amount(capacity, unit)}, and must be ${MUST_BE[check.op]} ${amount(limit, unit)}.`,
-      bracket[1] !== null && `The search's checks failed at ${amount(bracket[1], unit)}.`,
+      `The capacity is ${found ? '' : 'at least '}${formatPrecise(capacity, unit)}, and must be ${MUST_BE[check.op]} ${formatPrecise(limit, unit)}.`,
+      bracket[1] !== null && `The search's checks failed at ${formatPrecise(bracket[1], unit)}.`,
       whyNotFound(search),
     ),
   };

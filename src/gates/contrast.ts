@@ -1,6 +1,7 @@
+import { mean } from '../core/arithmetic';
 import type { Limit, Unit } from '../core/check';
 import { FEWEST_TRIALS } from './samples';
-import { type Estimate, estimateMean, intervalOf, mean, subtract } from './statistics';
+import { type Estimate, estimateMean, intervalOf, subtract } from './statistics';
 
 export type Allowance = Exclude<Limit, { kind: 'fixed' }>;
 

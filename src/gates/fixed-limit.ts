@@ -1,11 +1,12 @@
-import { holds, samplesNeeded } from '../core/check';
+import { holds, SERIES_PREFIX, samplesNeeded } from '../core/check';
+import { formatPrecise, plural } from '../core/format';
 import type { AssertionResult, PointSummary, Reading } from '../core/summary';
-import { isDistribution, nameOf, needsValidTrials, SERIES_PREFIX, unitOf } from './metric';
-import { amount, count, describeWorst, MUST_BE, runnerWasLimit, sentences } from './wording';
+import { isDistribution, nameOf, needsValidTrials, unitOf } from './metric';
+import { describeWorst, MUST_BE, runnerWasLimit, sentences } from './wording';
 
 function whyNoData({ check }: Reading, { counts }: PointSummary): string {
   if (check.metric.startsWith(SERIES_PREFIX)) return 'Check that the server has "metrics" set, and serves that series.';
-  if (counts.ok === 0) return `None of the point's ${count(counts.total, 'request')} ended well.`;
+  if (counts.ok === 0) return `None of the point's ${plural(counts.total, 'request')} ended well.`;
   return 'The server, the protocol or the plan does not give this figure for these requests.';
 }
 
@@ -17,7 +18,7 @@ function describeOutside({ check, n, outside, overdue }: Reading): string | unde
 
 function describeInterval({ check, interval }: Reading, limit: number): string | undefined {
   if (!interval) return undefined;
-  const [low, high] = interval.map((end) => amount(end, unitOf(check)));
+  const [low, high] = interval.map((end) => formatPrecise(end, unitOf(check)));
   const near = check.op !== '==' && interval.some((end) => holds(end, check.op, limit));
   return `Its 90% interval is ${low} to ${high}${near ? ', so another run could fall on either side of the limit' : ''}.`;
 }
@@ -36,10 +37,10 @@ export function judgeFixedLimit(
       explanation: sentences(`${nameOf(check)} was not measured.`, whyNoData(reading, point), worst),
     };
   }
-  const finding = `${nameOf(check)} is ${amount(value, unit)}, and must be ${MUST_BE[check.op]} ${amount(limit, unit)}.`;
+  const finding = `${nameOf(check)} is ${formatPrecise(value, unit)}, and must be ${MUST_BE[check.op]} ${formatPrecise(limit, unit)}.`;
   if (!point.valid && needsValidTrials(check)) {
     const invalid = point.trials.filter((trial) => !trial.valid).length;
-    return { verdict: 'inconclusive', explanation: sentences(finding, runnerWasLimit(count(invalid, 'trial'))) };
+    return { verdict: 'inconclusive', explanation: sentences(finding, runnerWasLimit(plural(invalid, 'trial'))) };
   }
   if (!holds(value, check.op, limit)) {
     const implied = check.implied && 'The plan allows no errors unless it has a check such as "error_rate <= 1%".';
@@ -52,6 +53,6 @@ export function judgeFixedLimit(
   if (needed === 1 || n === null || n >= needed) return { verdict: 'pass' };
   return {
     verdict: 'inconclusive',
-    explanation: `${finding} But ${check.stat} needs ${needed} samples and has ${n}: about ${count(needed - n, 'more request')} would decide it.`,
+    explanation: `${finding} But ${check.stat} needs ${needed} samples and has ${n}: about ${plural(needed - n, 'more request')} would decide it.`,
   };
 }

@@ -1,5 +1,7 @@
+import { mean } from '../core/arithmetic';
 import type { Check, Selection } from '../core/check';
 import type { PointName } from '../core/comparison';
+import { formatPrecise, formatPreciseChange, plural } from '../core/format';
 import type { Outline } from '../core/outline';
 import type {
   AssertionResult,
@@ -17,9 +19,8 @@ import { judgeFixedLimit } from './fixed-limit';
 import { figureOf, hasSelection, isSelected, nameOf, unitOf } from './metric';
 import { findBaseline, findPoint, isOwnBaseline, type PlannedPoint, plannedPoints } from './points';
 import { samplesOf } from './samples';
-import { mean } from './statistics';
 import { trialEvidence } from './trial-evidence';
-import { amount, count, describeWorst, MUST_BE, sentences, signed } from './wording';
+import { describeWorst, MUST_BE, sentences } from './wording';
 
 export interface JudgeInput {
   outline: Outline;
@@ -108,10 +109,10 @@ function judgeSearch(planned: PlannedPoint, { outline, searches, stored }: Judge
 function describeChange({ check, heading: { value, unit }, baselineValue, evidence }: Pending): string | undefined {
   if (value === null || baselineValue === null) return undefined;
   const { scale, change, interval, paired, trials } = evidence.comparison;
-  const write = (size: number): string => signed(size, scale, unit);
-  const over = paired ? count(trials[0], 'pair') : `${trials[1]} against ${trials[0]} unpaired`;
+  const write = (size: number): string => formatPreciseChange(size, scale, unit);
+  const over = paired ? plural(trials[0], 'pair') : `${trials[1]} against ${trials[0]} unpaired`;
   return sentences(
-    `${nameOf(check)} is ${amount(value, unit)}, and the baseline's is ${amount(baselineValue, unit)}.`,
+    `${nameOf(check)} is ${formatPrecise(value, unit)}, and the baseline's is ${formatPrecise(baselineValue, unit)}.`,
     `The change must be ${MUST_BE[check.op]} ${write((check.limit as Allowance).change)}.`,
     change !== null &&
       `It is ${write(change)}${check.metric === 'capacity' ? '' : ` over ${over}${paired ? ' of' : ''} trials`}${

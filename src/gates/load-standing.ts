@@ -1,7 +1,7 @@
-import { type Check, holds, percentileOf } from '../core/check';
+import { sumOf } from '../core/arithmetic';
+import { type Check, holds, isUpperLimit, percentileOf } from '../core/check';
 import type { Reading } from '../core/summary';
-import { isUpperLimit } from './metric';
-import { binomialTail, sum } from './statistics';
+import { binomialTail } from './statistics';
 
 export interface Probe {
   load: number;
@@ -63,8 +63,8 @@ function stateOf(readings: Reading[]): State {
     if (most && probes > 1) return 'fails';
     return last ? 'holds' : 'open';
   }
-  const n = sum(readings.map((reading) => reading.n ?? 0));
-  const outside = sum(readings.map((reading) => reading.outside ?? 0));
+  const n = sumOf(readings, (reading) => reading.n ?? 0);
+  const outside = sumOf(readings, (reading) => reading.outside ?? 0);
   if (most && binomialTail(outside, n, share) < CLEAR) return 'fails';
   const byOneRequest = readings.every((reading) => (reading.outside ?? 0) <= share * (reading.n ?? 0) + 1);
   if (missed < probes && byOneRequest && outside <= share * n) return 'holds';

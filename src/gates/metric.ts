@@ -2,6 +2,8 @@ import {
   type Check,
   DISTRIBUTIONS,
   type DistributionName,
+  SELECTION_KEYS,
+  SERIES_PREFIX,
   type Selection,
   SINGLES,
   type SingleName,
@@ -11,10 +13,6 @@ import type { Figures, Group, SeriesSummary, TrialSummary } from '../core/summar
 
 /** What a check or a comparison looks at. */
 export type Subject = Pick<Check, 'metric' | 'stat'>;
-
-export const SERIES_PREFIX = 'server.';
-
-const SELECTION_KEYS = ['turn', 'workload', 'url', 'stage', 'window'] as const;
 
 /** What the server answered, as against how fast, and the runner's own lateness. */
 const TRUE_OF_AN_INVALID_TRIAL = new Set([
@@ -44,10 +42,6 @@ export function nameOf({ metric, stat }: Subject): string {
 export function unitOf({ metric, stat }: Subject): Unit {
   if (isDistribution(metric)) return stat === 'n' ? 'number' : DISTRIBUTIONS[metric];
   return isSingle(metric) ? SINGLES[metric] : 'number';
-}
-
-export function isUpperLimit({ op }: Check): boolean {
-  return op === '<' || op === '<=';
 }
 
 export function isAgainstBaseline({ limit }: Check): boolean {

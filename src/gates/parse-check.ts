@@ -1,12 +1,12 @@
-import { type Check, DISTRIBUTIONS, type Limit, type Operator, SINGLES, type Unit } from '../core/check';
+import { type Check, DISTRIBUTIONS, type Limit, type Operator, SERIES_PREFIX, SINGLES, type Unit } from '../core/check';
+import { LIMITS } from '../core/limits';
 import { suggest } from '../core/nearest';
 import { printable } from '../core/printable';
 import { parseDuration, parseRate, parseShare } from '../core/units';
-import { isDistribution, isSingle, nameOf, SERIES_PREFIX, type Subject, unitOf } from './metric';
+import { isDistribution, isSingle, nameOf, type Subject, unitOf } from './metric';
 
 type Parsed<Value> = Value | { problem: string };
 
-const LONGEST_CHECK = 500;
 const METRICS = [...Object.keys(DISTRIBUTIONS), ...Object.keys(SINGLES), 'capacity'];
 const NAMED_STATS = ['n', 'sum', 'mean', 'sd', 'min', 'max'];
 const SERIES_STATS = ['max', 'mean', 'increase'];
@@ -107,7 +107,8 @@ function parseLimit(text: string, subject: Subject): Parsed<Limit> {
 
 /** Reads `METRIC OP LIMIT`. */
 export function parseCheck(text: string): Parsed<Check> {
-  if (text.length > LONGEST_CHECK) return { problem: `A check can be at most ${LONGEST_CHECK} characters long.` };
+  if (text.length > LIMITS.checkCharacters)
+    return { problem: `A check can be at most ${LIMITS.checkCharacters} characters long.` };
   const parts = printable(text).split(/([<>=!]+)/);
   const [left, op = '', right] = parts.map((part) => part.trim());
   if (parts.length !== 3 || !left || !right) {

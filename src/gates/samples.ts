@@ -1,8 +1,8 @@
+import { sumOf } from '../core/arithmetic';
 import { percentileOf, type Selection } from '../core/check';
+import { formatPrecise } from '../core/format';
 import type { Figures, PointSummary, TrialSummary } from '../core/summary';
 import { figureOf, figuresOf, isDistribution, type Subject, unitOf } from './metric';
-import { sum } from './statistics';
-import { amount } from './wording';
 
 /** What one side of a comparison measured. */
 export interface Side {
@@ -55,11 +55,11 @@ export function samplesOf(
   const side = (point: PointSummary, trials: TrialSummary[]): Side => {
     const figures = trials.flatMap((trial) => figuresOf(trial, where) ?? []);
     const { metric } = subject;
-    const unfinished = sum(figures.map(({ counts }) => counts.unfinished));
+    const unfinished = sumOf(figures, ({ counts }) => counts.unfinished);
     return {
       values: trials.map(valueIn) as number[],
-      samples: isDistribution(metric) ? sum(figures.map(({ metrics }) => metrics[metric].n)) : 0,
-      unfinished: unfinished && unfinished / (unfinished + sum(figures.map(({ counts }) => counts.ok))),
+      samples: isDistribution(metric) ? sumOf(figures, ({ metrics }) => metrics[metric].n) : 0,
+      unfinished: unfinished && unfinished / (unfinished + sumOf(figures, ({ counts }) => counts.ok)),
       invalid: completeTrials(point).filter((trial) => !trial.valid).length,
     };
   };
@@ -84,7 +84,7 @@ export function unfinishedBias(
   const tolerated = Math.min(0.01, Math.min(percentile, 100 - percentile) / 500);
   if (Math.abs(candidate.unfinished - baseline.unfinished) <= tolerated) return undefined;
   const [here, there] = [candidate, baseline].map(({ unfinished }) =>
-    amount(Number(unfinished.toPrecision(2)), 'share'),
+    formatPrecise(Number(unfinished.toPrecision(2)), 'share'),
   );
   return {
     side: candidate.unfinished > baseline.unfinished ? 'candidate' : 'baseline',

@@ -1,4 +1,5 @@
 import jStat from 'jstat';
+import { mean, sumOf } from '../core/arithmetic';
 
 /** A mean, the variance of that mean, and the degrees of freedom behind the variance. */
 export interface Estimate {
@@ -16,19 +17,11 @@ export function tQuantile(probability: number, df: number): number {
   return jStat.studentt.inv(probability, Math.min(df, MOST_DF));
 }
 
-export function sum(values: readonly number[]): number {
-  return values.reduce((total, value) => total + value, 0);
-}
-
-export function mean(values: readonly number[]): number {
-  return sum(values) / values.length;
-}
-
 /** Needs two values or more. */
 export function estimateMean(values: readonly number[]): Estimate {
   const centre = mean(values);
   const df = values.length - 1;
-  return { mean: centre, variance: sum(values.map((value) => (value - centre) ** 2)) / df / values.length, df };
+  return { mean: centre, variance: sumOf(values, (value) => (value - centre) ** 2) / df / values.length, df };
 }
 
 /** `a` less `b`, which are independent, by Welch and Satterthwaite. */

@@ -1,13 +1,14 @@
-import { type Check, percentileOf, type Selection, samplesNeeded } from '../core/check';
+import { type Check, isUpperLimit, percentileOf, type Selection, samplesNeeded } from '../core/check';
+import { plural } from '../core/format';
 import type { Outline } from '../core/outline';
 import type { PointSummary } from '../core/summary';
 import { type Allowance, type Contrast, changeInterval, contrastOf } from './contrast';
 import { ALPHA, baselineCheckCount, type Evidence, looksOf, noEvidence, pValues } from './evidence';
-import { isSelected, isUpperLimit, nameOf, needsValidTrials, unitOf } from './metric';
+import { isSelected, nameOf, needsValidTrials, unitOf } from './metric';
 import type { PlannedPoint } from './points';
 import { completeTrials, FEWEST_TRIALS, type Samples, samplesOf, unfinishedBias } from './samples';
 import { tQuantile } from './statistics';
-import { count, runnerWasLimit } from './wording';
+import { runnerWasLimit } from './wording';
 
 export interface Matchup {
   outline: Outline;
@@ -40,7 +41,7 @@ function trialsToDecide({ excess, drift }: Contrast, trials: number, alpha: numb
 function whatWouldDecide(contrast: Contrast, trials: number, alpha: number, { max }: Matchup['repeat']): string {
   const needed = trialsToDecide(contrast, trials, alpha);
   if (needed)
-    return `About ${count(needed - trials, 'more trial')} a side would decide it, if the change stays the same.${needed > max ? ` "repeat" stops at ${max}.` : ''}`;
+    return `About ${plural(needed - trials, 'more trial')} a side would decide it, if the change stays the same.${needed > max ? ` "repeat" stops at ${max}.` : ''}`;
   return contrast.drift > 0
     ? 'The plan\'s "noise" leaves too little room for more trials to decide it: allow a larger change, or measure the baseline in the same run.'
     : 'The change is so near the limit that more trials are unlikely to decide it.';
@@ -51,7 +52,7 @@ function doubtOfPass(check: Check, { baseline, candidate }: Samples): string | u
   const samples = Math.min(baseline.samples, candidate.samples);
   const needed = samplesNeeded(check.stat);
   if (percentileOf(check.stat) === undefined || samples >= needed) return undefined;
-  return `${check.stat} needs ${needed} samples a side and has ${samples}: about ${count(needed - samples, 'more request')} would decide it.`;
+  return `${check.stat} needs ${needed} samples a side and has ${samples}: about ${plural(needed - samples, 'more request')} would decide it.`;
 }
 
 function weighSamples(
@@ -93,13 +94,13 @@ function weighSamples(
     p,
     weight,
     doubt: exhausted
-      ? `${doubt} The stored baseline has only ${count(storedTrials, 'trial')}: record it with more.`
+      ? `${doubt} The stored baseline has only ${plural(storedTrials, 'trial')}: record it with more.`
       : doubt,
   });
 
   const invalid = samples.candidate.invalid || samples.baseline.invalid;
   if (invalid > 0 && needsValidTrials(check)) {
-    const doubt = runnerWasLimit(count(invalid, 'trial') + (samples.candidate.invalid ? '' : ' of the baseline'));
+    const doubt = runnerWasLimit(plural(invalid, 'trial') + (samples.candidate.invalid ? '' : ' of the baseline'));
     return { comparison, standing: 'stuck', p: 1, weight, doubt };
   }
   const trials = Math.min(old.length, current.length);

@@ -1,11 +1,11 @@
 import type { Selection } from '../core/check';
+import { SELECTION_KEYS } from '../core/check';
 
-export const DIMENSIONS = ['turn', 'workload', 'url', 'stage', 'window'] as const;
-export type Dimension = (typeof DIMENSIONS)[number];
+export type Dimension = keyof Selection;
 
 /** Things listed under each of their keys, so that a selection costs what it picks and not what there is. */
 export class Catalogue<Item extends { keys: Selection }> {
-  private readonly lists = new Map(DIMENSIONS.map((dimension) => [dimension, new Map<string | number, Item[]>()]));
+  private readonly lists = new Map(SELECTION_KEYS.map((dimension) => [dimension, new Map<string | number, Item[]>()]));
 
   constructor(private readonly items: readonly Item[]) {
     for (const [dimension, lists] of this.lists) {
@@ -22,7 +22,7 @@ export class Catalogue<Item extends { keys: Selection }> {
   }
 
   pick(selection: Selection): readonly Item[] {
-    const named = DIMENSIONS.filter((dimension) => selection[dimension] !== undefined);
+    const named = SELECTION_KEYS.filter((dimension) => selection[dimension] !== undefined);
     const [shortest = this.items] = named
       .map((dimension) => this.lists.get(dimension)?.get(selection[dimension] as string | number) ?? [])
       .sort((a, b) => a.length - b.length);

@@ -1,4 +1,5 @@
-import { countWhile, type Ranked, total } from './statistics';
+import { sumOf } from '../core/arithmetic';
+import { countWhile, type Ranked } from './statistics';
 
 /** Buckets to each doubling of a gap in microseconds: exact to 2 ms, and within 0.05% beyond. */
 const BITS = 10;
@@ -44,7 +45,7 @@ export class Gaps {
       buckets.push(bucket);
       through.push(count + (through.at(-1) ?? 0));
     });
-    const [n, sum] = [total(parts, (part) => part.n), total(parts, (part) => part.sum)];
+    const [n, sum] = [sumOf(parts, (part) => part.n), sumOf(parts, (part) => part.sum)];
     const min = parts.reduce((least, part) => Math.min(least, part.min), Infinity);
     const max = parts.reduce((most, part) => Math.max(most, part.max), 0);
     const at = (rank: number): number => {
@@ -52,7 +53,7 @@ export class Gaps {
       const bucket = buckets[countWhile(buckets.length, (index) => (through[index] as number) <= rank)] as number;
       return Math.min(max, Math.max(min, msOf(bucket)));
     };
-    return { n, sum, squares: Math.max(0, total(parts, (part) => part.sumOfSquares) - (sum * sum) / n), at };
+    return { n, sum, squares: Math.max(0, sumOf(parts, (part) => part.sumOfSquares) - (sum * sum) / n), at };
   }
 
   private count(bucket: number, more: number): void {

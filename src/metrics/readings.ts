@@ -3,6 +3,8 @@ import {
   DISTRIBUTIONS,
   type DistributionName,
   holds,
+  isUpperLimit,
+  SERIES_PREFIX,
   type Selection,
   type SingleName,
 } from '../core/check';
@@ -13,9 +15,10 @@ import type { Slice } from './slice';
 import { countWhile, intervalOf, type Ranked, shareInterval, statistic } from './statistics';
 
 /** Sorted samples break a limit in one run from one end. */
-function countOutside({ n, at }: Ranked, { op, limit }: Check): number | null {
+function countOutside({ n, at }: Ranked, check: Check): number | null {
+  const { op, limit } = check;
   if (limit.kind !== 'fixed' || op === '==') return null;
-  const upper = op === '<' || op === '<=';
+  const upper = isUpperLimit(check);
   const leading = countWhile(n, (rank) => holds(at(rank), op, limit.value) === upper);
   return upper ? n - leading : leading;
 }
@@ -43,10 +46,10 @@ export function readingOf(
     .sort(worstFirst(check))
     .slice(0, WORST_KEPT);
   const base = { check, where, worst, n: null, outside: null, overdue: 0 };
-  if (metric.startsWith('server.')) {
+  if (metric.startsWith(SERIES_PREFIX)) {
     return {
       ...base,
-      value: slice.series(seriesName(metric.slice('server.'.length)))?.[stat as keyof SeriesSummary] ?? null,
+      value: slice.series(seriesName(metric.slice(SERIES_PREFIX.length)))?.[stat as keyof SeriesSummary] ?? null,
     };
   }
   if (metric in DISTRIBUTIONS && stat) {

@@ -1,7 +1,8 @@
+import { sum } from '../core/arithmetic';
 import type { ScrapeRecord } from '../core/record';
 import { foldSeries } from '../core/series';
 import type { SeriesSummary, Warning } from '../core/summary';
-import { countWhile, ratio, tidy, total } from './statistics';
+import { countWhile, ratio, tidy } from './statistics';
 
 export const GPU_ENERGY = 'DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION';
 /** A counter's increase can be off by one of its moves. */
@@ -61,7 +62,7 @@ function roundsOf(name: string, tracks: readonly Track[], { fromMs, untilMs }: S
 const most = (values: readonly number[]): number | null =>
   values.length > 0 ? tidy(values.reduce((high, value) => Math.max(high, value))) : null;
 const mean = (values: readonly number[]): number | null =>
-  values.length > 0 ? tidy(total(values, Number) / values.length) : null;
+  values.length > 0 ? tidy(sum(values) / values.length) : null;
 const isKnown = (value: number | null | undefined): value is number => typeof value === 'number';
 
 /** A trial's scrapes, ready to be summed up over any span of it. */
@@ -165,6 +166,6 @@ export function poolSeries(trials: readonly (SeriesSummary | undefined)[]): Seri
   return {
     max: most(trials.map((trial) => trial?.max).filter(isKnown)),
     mean: mean(trials.map((trial) => trial?.mean).filter(isKnown)),
-    increase: increases.every(isKnown) ? tidy(total(increases, Number)) : null,
+    increase: increases.every(isKnown) ? tidy(sum(increases)) : null,
   };
 }

@@ -1,3 +1,4 @@
+import { sumOf } from '../core/arithmetic';
 import { DISTRIBUTIONS, type DistributionName, type Selection, SINGLES, type SingleName } from '../core/check';
 import type { Counts, Figures, Metrics, SeriesSummary } from '../core/summary';
 import { type Cell, noCounts } from './cell';
@@ -5,7 +6,7 @@ import { Gaps } from './gaps';
 import type { Sorter } from './samples';
 import { GPU_ENERGY, poolSeries, type Span } from './scrapes';
 import type { Segment } from './segments';
-import { describe, type Ranked, rankedOf, ratio, tidy, total } from './statistics';
+import { describe, type Ranked, rankedOf, ratio, tidy } from './statistics';
 import type { Lane, TrialFold } from './trial-fold';
 
 interface TrialPart {
@@ -37,13 +38,13 @@ export class Slice {
   }
 
   tally(name: keyof Cell['tally']): number {
-    return total(this.cells, (cell) => cell.tally[name]);
+    return sumOf(this.cells, (cell) => cell.tally[name]);
   }
 
   counts(): Counts {
     const counts = noCounts();
     for (const name of Object.keys(counts) as (keyof Counts)[])
-      counts[name] = total(this.cells, (cell) => cell.counts[name]);
+      counts[name] = sumOf(this.cells, (cell) => cell.counts[name]);
     return counts;
   }
 
@@ -88,18 +89,18 @@ export class Slice {
           (cell.samplesOf('output_tokens').length > 0 &&
             (data.start.reports_cache || toldCached.urls.has(cell.keys.url))),
       );
-    return total(this.cells, (cell) => (tells(cell) ? cell.tally[name] : 0));
+    return sumOf(this.cells, (cell) => (tells(cell) ? cell.tally[name] : 0));
   }
 
   private singles({ ok }: Counts, { cached_tokens }: Metrics): Record<SingleName, number | null> {
     // A turn, workload or URL is set against the whole trial's time, so that the parts add up to the whole.
-    const elapsedMs = total(this.parts, ({ fold, whole, span }) =>
+    const elapsedMs = sumOf(this.parts, ({ fold, whole, span }) =>
       whole ? fold.elapsedMs() : span.untilMs - span.fromMs,
     );
-    const flow = (name: keyof Cell['flow']): number => total(this.cells, (cell) => cell.flow[name]);
+    const flow = (name: keyof Cell['flow']): number => sumOf(this.cells, (cell) => cell.flow[name]);
     const perSecond = (...names: (keyof Lane['gave'])[]): number | null => {
       const given = this.parts.some(({ fold }) => names.some((name) => fold.lane(this.selection).gave[name]));
-      return given ? ratio(1000 * total(names, flow), elapsedMs) : null;
+      return given ? ratio(1000 * sumOf(names, flow), elapsedMs) : null;
     };
     const decided = this.tally('decided');
     const { turn, workload, url } = this.selection;
@@ -146,7 +147,7 @@ export class Slice {
     for (const { fold, cells, whole, span } of this.parts) {
       const spanMs = whole ? fold.sendSpanMs() : span.untilMs - span.fromMs;
       if (spanMs === null) continue;
-      sends += total(cells, (cell) => cell.flow.sent);
+      sends += sumOf(cells, (cell) => cell.flow.sent);
       ms += spanMs;
     }
     return ratio(1000 * sends, ms);

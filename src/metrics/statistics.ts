@@ -1,3 +1,4 @@
+import { percentile } from '../core/arithmetic';
 import { percentileOf, type Unit } from '../core/check';
 import type { Distribution } from '../core/summary';
 
@@ -13,10 +14,6 @@ export interface Ranked {
 const USUAL_PERCENTILES = [1, 5, 25, 50, 75, 90, 95, 99, 99.9];
 /** For a two-sided 90% interval. */
 const Z = 1.6448536269514722;
-
-export function total<Item>(items: readonly Item[], of: (item: Item) => number): number {
-  return items.reduce((sum, item) => sum + of(item), 0);
-}
 
 /** Null where there is nothing to divide by. */
 export function ratio(part: number, whole: number): number | null {
@@ -47,13 +44,6 @@ export function rankedOf(sorted: Float64Array): Ranked {
 /** Drops the noise of floating point, and nothing that was measured. */
 export function tidy(value: number): number {
   return Number.isInteger(value) ? value : Number(value.toPrecision(12));
-}
-
-/** By linear interpolation, as numpy's default. */
-function percentile({ n, at }: Ranked, p: number): number {
-  const rank = ((n - 1) * p) / 100;
-  const below = Math.floor(rank);
-  return at(below) + (rank - below) * (at(Math.min(n - 1, below + 1)) - at(below));
 }
 
 export function statistic(samples: Ranked, stat: string): number | null {

@@ -1,6 +1,6 @@
+import { sumOf } from '../core/arithmetic';
 import type { PointOutline } from '../core/outline';
 import type { Warning } from '../core/summary';
-import { total } from './statistics';
 import type { TrialFold } from './trial-fold';
 
 const MOST_LOSS = 0.1;
@@ -10,8 +10,8 @@ const SHORTEST_SENDING_MS = 1000;
 function drainLoss(fold: TrialFold): number {
   const cells = fold.measured.cells.pick({});
   const unit = fold.lane({}).gave.output ? 'output' : 'requests';
-  const whileSending = total(cells, (cell) => (cell.segment.sending ? cell.flow[unit] : 0)) / fold.segments.sendingMs;
-  return 1 - total(cells, (cell) => cell.flow[unit]) / fold.elapsedMs() / whileSending;
+  const whileSending = sumOf(cells, (cell) => (cell.segment.sending ? cell.flow[unit] : 0)) / fold.segments.sendingMs;
+  return 1 - sumOf(cells, (cell) => cell.flow[unit]) / fold.elapsedMs() / whileSending;
 }
 
 export function notSteady(fold: TrialFold, { settle_ms }: PointOutline): Warning[] {

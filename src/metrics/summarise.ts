@@ -1,4 +1,5 @@
-import { type Check, type DistributionName, percentileOf, type Selection } from '../core/check';
+import { type Check, type DistributionName, percentileOf, SELECTION_KEYS, type Selection } from '../core/check';
+import { distinct } from '../core/lists';
 import type { PointOutline } from '../core/outline';
 import type {
   Breakdown,
@@ -11,7 +12,7 @@ import type {
   TrialSummary,
   Warning,
 } from '../core/summary';
-import { DIMENSIONS, type Dimension } from './catalogue';
+import type { Dimension } from './catalogue';
 import { readingOf } from './readings';
 import { Sorter } from './samples';
 import { Slice } from './slice';
@@ -35,8 +36,8 @@ function valuesOf(folds: readonly TrialFold[], dimension: Dimension): (string | 
   const found = folds.flatMap(({ measured }) => [
     ...measured[isSpan(dimension) ? 'segments' : 'cells'].values(dimension),
   ]);
-  const distinct = [...new Set(found)];
-  return dimension === 'stage' ? distinct : distinct.sort((a, b) => NATURAL_ORDER.compare(String(a), String(b)));
+  const values = [...new Set(found)];
+  return dimension === 'stage' ? values : values.sort((a, b) => NATURAL_ORDER.compare(String(a), String(b)));
 }
 
 class PointFold {
@@ -53,7 +54,7 @@ class PointFold {
   ) {
     this.checks = outline.search?.holds ?? outline.checks;
     this.folds = trials.map((trial) => new TrialFold(trial, outline, this.checks, this.sorters, maxLagMs));
-    const values = DIMENSIONS.map((dimension) => [dimension, valuesOf(this.folds, dimension)]);
+    const values = SELECTION_KEYS.map((dimension) => [dimension, valuesOf(this.folds, dimension)]);
     this.values = Object.fromEntries(values);
   }
 
@@ -101,8 +102,7 @@ class PointFold {
   }
 
   private groups(folds: readonly TrialFold[], selections: readonly Selection[]): Group[] {
-    const distinct = new Map(selections.map((selection) => [JSON.stringify(selection), selection]));
-    return [...distinct.values()].map((selection) => ({ ...selection, ...this.pick(folds, selection).figures }));
+    return distinct(selections).map((selection) => ({ ...selection, ...this.pick(folds, selection).figures }));
   }
 
   private selectionsOf({ where }: Check): Selection[] {
@@ -115,7 +115,7 @@ class PointFold {
   }
 
   private breakdown(): Breakdown {
-    const single = DIMENSIONS.map((dimension) => [
+    const single = SELECTION_KEYS.map((dimension) => [
       dimension,
       this.groups(
         this.folds,

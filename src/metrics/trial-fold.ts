@@ -1,3 +1,4 @@
+import { sumOf } from '../core/arithmetic';
 import type { Check, Selection } from '../core/check';
 import type { StoredTrial } from '../core/manifest';
 import type { PointOutline } from '../core/outline';
@@ -9,7 +10,6 @@ import { eachFrame, meetsSlo } from './request';
 import type { Sorter } from './samples';
 import { Scraped } from './scrapes';
 import { type Segment, Segments } from './segments';
-import { total } from './statistics';
 
 /** One trial as it lies on disk. */
 export interface TrialData extends StoredTrial {
@@ -93,7 +93,7 @@ export class TrialFold {
     const cells = this.cells.pick({ turn, workload, url });
     const measured = cells.filter((cell) => cell.segment.measured);
     const flowed = (name: keyof Cell['flow']): boolean => measured.some((cell) => cell.flow[name] > 0);
-    const good = total(measured, (cell) => cell.tally.sloJudged + cell.flow.good) > 0;
+    const good = sumOf(measured, (cell) => cell.tally.sloJudged + cell.flow.good) > 0;
     const gave = { requests: flowed('requests'), input: flowed('input'), output: flowed('output'), good };
     const lane = { peaks: this.peaks(cells), gave };
     this.lanes.set(key, lane);

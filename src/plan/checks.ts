@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Check, Selection } from '../core/check';
+import { SERIES_PREFIX } from '../core/check';
 import { largest } from '../core/distribution';
 import { dig } from '../core/json';
 import { suggest } from '../core/nearest';
@@ -31,7 +32,7 @@ function unmeasurable({ metric }: Check, { outline, parts }: Subject): string | 
   if ((metric === 'slo_rate' || metric === 'goodput') && Object.keys(outline.slo).length === 0)
     return `"${metric}" needs an "slo"`;
   const scraped =
-    metric.startsWith('server.') || ['gpu_utilization', 'gpu_memory', 'joules_per_token'].includes(metric);
+    metric.startsWith(SERIES_PREFIX) || ['gpu_utilization', 'gpu_memory', 'joules_per_token'].includes(metric);
   return scraped && !parts.some((part) => part.server.metrics)
     ? `"${metric}" needs "metrics" on the server`
     : undefined;
@@ -101,7 +102,7 @@ export class Assertions {
         }
         this.matched.add(id);
         const problem = unmeasurable(check, subject);
-        if (check.metric.startsWith('server.') && (selection.turn ?? selection.workload) !== undefined)
+        if (check.metric.startsWith(SERIES_PREFIX) && (selection.turn ?? selection.workload) !== undefined)
           site.fail(keys, 'a scraped series cannot be selected by turn or workload');
         if (problem) site.fail(keys, `${problem}, which the phase "${phase}" does not have`);
         const selected = narrows ? { ...check, where: selection } : check;

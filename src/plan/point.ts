@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { DEFAULT_LOAD } from '../core/defaults';
-import { sha256 } from '../core/json';
+import { sha256, shortHash } from '../core/json';
 import { LIMITS } from '../core/limits';
 import type { PointOutline, Search } from '../core/outline';
 import type { Load, Part, Point, Traffic, Workload } from '../core/plan';
@@ -33,10 +33,7 @@ function workloadHash(workload: Workload): string {
 }
 
 function trafficHash(parts: readonly Part[], load: Load): string {
-  return sha256(JSON.stringify([parts.map(({ workload, weight }) => [workloadHash(workload), weight]), load])).slice(
-    0,
-    16,
-  );
+  return shortHash(JSON.stringify([parts.map(({ workload, weight }) => [workloadHash(workload), weight]), load]));
 }
 
 function backgroundOf(reader: Reader, { document, site }: Piece<PhaseDocument>, asker: Asker): Traffic[] {

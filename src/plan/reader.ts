@@ -1,3 +1,4 @@
+import { sumOf } from '../core/arithmetic';
 import { InputError } from '../core/errors';
 import { dig, isObject } from '../core/json';
 import { LIMITS } from '../core/limits';
@@ -160,7 +161,7 @@ export class Reader {
       const seed = this.setting.seed ?? this.top.document.seed ?? 1;
       const workload = buildWorkload(name, piece.document, piece.site, { ...this.setting, seed });
       const prompts = workload?.source.kind === 'prompts' ? workload.source.prompts : [];
-      this.spend(piece.site, { characters: prompts.reduce((sum, prompt) => sum + prompt.length, 0) });
+      this.spend(piece.site, { characters: sumOf(prompts, (prompt) => prompt.length) });
       return workload && { ...piece, workload };
     });
   }

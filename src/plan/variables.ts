@@ -151,7 +151,7 @@ class Filler {
   }
 }
 
-export function mapInside(value: unknown, change: (item: unknown, key: string | number) => unknown): unknown {
+function mapInside(value: unknown, change: (item: unknown, key: string | number) => unknown): unknown {
   if (Array.isArray(value)) return value.map(change);
   return isObject(value)
     ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, change(item, key)]))

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { sumOf } from '../core/arithmetic';
 import { DEFAULT_WORKLOAD } from '../core/defaults';
 import { exactly, largest } from '../core/distribution';
 import { LIMITS } from '../core/limits';
@@ -27,7 +28,7 @@ function promptsOf(site: Site, { prompts = [], template = '{{prompt}}', multiply
     );
   for (const [index, prompt] of prompts.entries())
     if (!prompt.trim()) site.fail(['prompts', index], 'this prompt is empty');
-  const length = prompts.reduce((sum, prompt) => sum + (template.length + names.length * prompt.length) * multiply, 0);
+  const length = sumOf(prompts, (prompt) => (template.length + names.length * prompt.length) * multiply);
   if (length > LIMITS.textLength)
     return (
       site.fail('multiply', `the prompts would come to more than the limit of ${LIMITS.textLength} characters`) ??

@@ -8,10 +8,11 @@ import type {
   PointComparison,
   SearchComparison,
 } from '../core/comparison';
+import { DASH, formatChange, formatValue } from '../core/format';
 import { printable } from '../core/printable';
 import type { Json } from '../core/record';
 import { formatCapacity } from './findings';
-import { DASH, formatChange, formatParam, formatValue, pointLabel } from './format';
+import { formatParam, pointLabel } from './labels';
 import { tabulate } from './table';
 import { INDENT, joinBlocks, Terminal, type TerminalOptions } from './terminal';
 

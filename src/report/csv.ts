@@ -4,6 +4,7 @@ import { DISTRIBUTIONS, type DistributionName, SINGLES, type SingleName, type Un
 import { printable } from '../core/printable';
 import { type Json, STATUSES } from '../core/record';
 import type { Figures, Group, PointSummary, ProbeSummary, Summary } from '../core/summary';
+import { BREAKDOWNS } from './figures';
 
 type Cell = string | number | boolean | null | undefined;
 
@@ -17,7 +18,6 @@ interface Row {
 type CsvColumn = [title: string, cell: (row: Row) => Cell];
 
 const STATS = ['n', 'sum', 'mean', 'sd', 'min', 'p1', 'p5', 'p50', 'p90', 'p95', 'p99', 'max'];
-const PARTS = ['workload', 'stage', 'turn', 'url', 'window'] as const;
 const SUFFIXES: Partial<Record<Unit, string>> = { ms: '_ms', MiB: '_mib' };
 
 export function renderCsv(summary: Summary): string {
@@ -38,7 +38,7 @@ export function renderCsv(summary: Summary): string {
 }
 
 function partRows(point: PointSummary): Row[] {
-  return PARTS.filter((kind) => point.by[kind].length > 1).flatMap((kind) =>
+  return BREAKDOWNS.filter((kind) => point.by[kind].length > 1).flatMap((kind) =>
     point.by[kind].map((figures) => ({ kind, point, figures })),
   );
 }
@@ -53,7 +53,7 @@ function nameColumns(rows: Row[]): CsvColumn[] {
     ['kind', ({ kind }) => kind],
     ['phase', ({ point }) => point.phase],
     ...[...params].map((key): CsvColumn => [`param_${key}`, ({ point }) => paramCell(point.params[key])]),
-    ...PARTS.map((key): CsvColumn => [key, ({ figures }) => figures[key]]),
+    ...BREAKDOWNS.map((key): CsvColumn => [key, ({ figures }) => figures[key]]),
     ['model', ({ point }) => point.model],
     ['simulated', ({ point }) => point.simulated],
     ['valid', ({ point }) => point.valid],

@@ -1,20 +1,19 @@
 // Chooses which of a summary's figures go in which table.
+
+import { sumOf } from '../core/arithmetic';
 import { DISTRIBUTIONS, type DistributionName, SINGLES, type SingleName } from '../core/check';
+import { DASH, formatCount, formatNumber, formatValue, plural } from '../core/format';
 import { printable } from '../core/printable';
-import { isError, type Params, STATUSES } from '../core/record';
+import { countFailed, type Params, STATUSES } from '../core/record';
 import type { Counts, Figures, PointSummary, SearchSummary } from '../core/summary';
-import { DASH, formatCount, formatNumber, formatParam, formatValue, plural } from './format';
+import { formatParam } from './labels';
 import { type Column, type Field, tabulate } from './table';
 
 type Stat = 'mean' | 'min' | 'p50' | 'p90' | 'p99' | 'max';
 
 const NOTABLE_WAIT_MS = 5;
 const MAIN_STATS: Stat[] = ['mean', 'p50', 'p90', 'p99'];
-const BREAKDOWNS = ['workload', 'stage', 'turn', 'url', 'window'] as const;
-
-export function countFailed(counts: Partial<Counts>): number {
-  return STATUSES.filter(isError).reduce((sum, status) => sum + (counts[status] ?? 0), 0);
-}
+export const BREAKDOWNS = ['workload', 'stage', 'turn', 'url', 'window'] as const;
 
 /** `3 timeout`, for each status but `ok` that any request has. */
 export function otherOutcomes(counts: Partial<Counts>): string[] {
@@ -275,7 +274,7 @@ export function probeTable({ key, probes }: SearchSummary): Column[] {
 /** The model, and how many trials were pooled. */
 export function pointsNote(points: PointSummary[]): string {
   const models = new Set(points.flatMap(({ model }) => (model === null ? [] : printable(model))));
-  const trials = points.reduce((sum, point) => sum + point.trials.length, 0);
+  const trials = sumOf(points, (point) => point.trials.length);
   return [
     [...models].slice(0, 3).join(', ') + (models.size > 3 ? ', …' : ''),
     trials > points.length ? plural(trials, 'trial') : '',

@@ -1,9 +1,12 @@
 // Puts a summary's checks, searches, errors, warnings and verdict into words.
+
+import { sumOf } from '../core/arithmetic';
 import type { SearchOutcome } from '../core/comparison';
+import { formatChange, formatCount, formatValue, plural } from '../core/format';
+import { groupBy } from '../core/lists';
 import { printable } from '../core/printable';
 import type { AssertionResult, CheckVerdict, PointSummary, SearchSummary, Summary } from '../core/summary';
-import { formatChange, formatCount, formatValue, plural, pointLabel } from './format';
-import { groupBy } from './table';
+import { pointLabel } from './labels';
 
 export const SIMULATED = 'These figures come from the simulator, not from a real server.';
 
@@ -107,7 +110,7 @@ function subjectOf(points: PointSummary[]): string {
 export function errorFindings({ points }: Summary): Finding[] {
   const tallies = points.flatMap((point) => point.errors.map((error) => ({ ...error, point })));
   return groupBy(tallies, ({ status, message }) => `${status} ${message}`)
-    .map((group) => ({ group, count: group.reduce((sum, tally) => sum + tally.count, 0) }))
+    .map((group) => ({ group, count: sumOf(group, (tally) => tally.count) }))
     .sort((a, b) => b.count - a.count)
     .map(({ group, count }) => ({
       subject: subjectOf(group.map((tally) => tally.point)),

@@ -1,9 +1,10 @@
 // `junit.xml`: a test case for each check, and for whatever else keeps a run from passing.
+
+import { groupBy } from '../core/lists';
 import { printable } from '../core/printable';
 import type { AssertionResult, PointSummary, Summary } from '../core/summary';
 import { checkLine, verdictReason } from './findings';
-import { pointLabel } from './format';
-import { groupBy } from './table';
+import { pointLabel } from './labels';
 
 interface TestCase {
   suite: string;

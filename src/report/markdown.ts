@@ -1,4 +1,7 @@
 // `summary.md`: the run as a comment on a pull request.
+
+import { formatCount } from '../core/format';
+import { groupBy } from '../core/lists';
 import { printable } from '../core/printable';
 import type { CheckVerdict, Summary, Verdict } from '../core/summary';
 import { breakdownTables, headlineTable, pointsNote, probeTable } from './figures';
@@ -12,8 +15,8 @@ import {
   verdictReason,
   warningFindings,
 } from './findings';
-import { formatCount, pointLabel } from './format';
-import { abridge, type Column, groupBy, rowsOf, tabulate } from './table';
+import { pointLabel } from './labels';
+import { abridge, type Column, rowsOf, tabulate } from './table';
 
 /** GitHub refuses a comment of over 65,536 characters. */
 const MAX_LENGTH = 60_000;

@@ -1,5 +1,5 @@
 // Tables of plain text, which the terminal and Markdown each lay out in their own way.
-import { DASH } from './format';
+import { DASH } from '../core/format';
 
 export interface Column {
   title: string;
@@ -20,17 +20,6 @@ export function tabulate<Row>(rows: Row[], fields: Field<Row>[]): Column[] {
   const saysSomething = (column: Column): boolean => column.cells.some((cell) => cell !== DASH && cell !== '');
   const measured = new Set(columns.filter(saysSomething).map((column) => column.group ?? column));
   return columns.filter((column) => measured.has(column.group ?? column));
-}
-
-export function groupBy<Item>(items: Item[], keyOf: (item: Item) => unknown): [Item, ...Item[]][] {
-  const groups = new Map<unknown, [Item, ...Item[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return [...groups.values()];
 }
 
 export function rowsOf(columns: Column[]): string[][] {

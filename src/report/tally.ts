@@ -1,3 +1,4 @@
+import { percentile, sumOf } from '../core/arithmetic';
 import { roundMs } from '../core/units';
 
 /** Latencies counted by value, to the microsecond, so that a run's millions of gaps take little room. */
@@ -24,19 +25,15 @@ export class Tally {
   resultKeys(name: string): Record<string, number | null> {
     const sorted = [...this.#counts].sort(([a], [b]) => a - b);
     const mean = this.#sum / this.#n;
-    const squares = sorted.reduce((sum, [value, count]) => sum + count * (value - mean) ** 2, 0);
-    const percentile = (percent: number): number => {
-      const rank = ((this.#n - 1) * percent) / 100;
-      const below = valueAt(sorted, Math.floor(rank));
-      return below + (valueAt(sorted, Math.ceil(rank)) - below) * (rank % 1);
-    };
+    const squares = sumOf(sorted, ([value, count]) => count * (value - mean) ** 2);
+    const samples = { n: this.#n, at: (rank: number) => valueAt(sorted, rank) };
     const stats = {
       mean,
-      median: percentile(50),
+      median: percentile(samples, 50),
       std: Math.sqrt(squares / this.#n),
-      p90: percentile(90),
-      p95: percentile(95),
-      p99: percentile(99),
+      p90: percentile(samples, 90),
+      p95: percentile(samples, 95),
+      p99: percentile(samples, 99),
     };
     return Object.fromEntries(
       Object.entries(stats).map(([stat, value]) => [`${stat}_${name}_ms`, this.#n > 0 ? roundMs(value) : null]),

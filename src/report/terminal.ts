@@ -2,8 +2,9 @@
 import { Chalk, type ChalkInstance } from 'chalk';
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
+import { groupBy } from '../core/lists';
 import type { CheckVerdict, Verdict } from '../core/summary';
-import { type Column, groupBy, rowsOf } from './table';
+import { type Column, rowsOf } from './table';
 
 export interface TerminalOptions {
   color: boolean;

@@ -1,4 +1,7 @@
 // The tables printed at the end of a run.
+
+import { formatCount } from '../core/format';
+import { groupBy } from '../core/lists';
 import { printable } from '../core/printable';
 import type { PointSummary, SearchSummary, Summary } from '../core/summary';
 import { breakdownTables, caveats, distributionTable, pointFacts, pointsNote, probeTable, sweepTable } from './figures';
@@ -13,8 +16,8 @@ import {
   verdictReason,
   warningFindings,
 } from './findings';
-import { formatCount, pointLabel } from './format';
-import { abridge, type Column, groupBy } from './table';
+import { pointLabel } from './labels';
+import { abridge, type Column } from './table';
 import { INDENT, joinBlocks, pad, Terminal, type TerminalOptions } from './terminal';
 
 const MAX_POINT_ROWS = 100;

@@ -1,6 +1,6 @@
 // A run in the result keys of `vllm bench serve --save-result`, under its definitions.
 import type { RunView } from '../core/manifest';
-import { pointLabel } from './format';
+import { pointLabel } from './labels';
 import { type Definitions, measure, perSecond, plus, pointKeys } from './serving-benchmark';
 
 const VLLM: Definitions = {

@@ -2,17 +2,16 @@ import { basename } from 'node:path';
 import { DEFAULT_WORKLOAD } from '../core/defaults';
 import { largest } from '../core/distribution';
 import type { Problem } from '../core/errors';
-import { everyPhase, isLoadPhase, type Load, type LoadPhase, type Plan, type Point, type Traffic } from '../core/plan';
+import { distinct } from '../core/lists';
+import { everyLoadPhase, type Load, type LoadPhase, type Plan, type Point, type Traffic } from '../core/plan';
 import { PACE_NEEDED } from '../plan/load';
 import { loadAtProbe } from '../plan/point';
 import { protocolOf } from '../protocols/table';
 import { arrivalsKey, arrivalsOf } from '../schedule/arrivals';
-import { durationOf, levelsOf, requestLimit } from '../schedule/levels';
+import { durationOf, levelsOf, requestLimit, WHOLE } from '../schedule/levels';
 import type { Supply } from '../workload/supply';
 import { hasConversations, sessionsInFiles } from './extent';
 import type { Materials } from './materials';
-
-const WHOLE = { index: 0, count: 1 };
 
 /** Whether each file holds what its server's protocol can send. */
 function kindProblems({ parts, load }: Traffic, materials: Materials): string[] {
@@ -100,20 +99,18 @@ function shortage(point: Point, { repeat }: LoadPhase, seed: number, materials: 
 
 /** What can be wrong with a plan only once its files are known. */
 export function fileProblems(plan: Plan, materials: Materials): Problem[] {
-  const problems = everyPhase(plan.phases)
-    .filter(isLoadPhase)
-    .flatMap((phase) =>
-      phase.points.flatMap((point) => {
-        const paced = levelsOf(point.load).some((level) => level.rate);
-        const messages = [
-          ...[point, ...point.background].flatMap((traffic) => kindProblems(traffic, materials)),
-          ...(paced && !point.load.pace && hasConversations(point, materials)
-            ? [`the file holds conversations: ${PACE_NEEDED}`]
-            : []),
-          ...(phase.kind === 'run' ? shortage(point, phase, plan.seed, materials) : []),
-        ];
-        return messages.map((message) => ({ ...point.place, message }));
-      }),
-    );
-  return [...new Map(problems.map((problem) => [JSON.stringify(problem), problem])).values()];
+  const problems = everyLoadPhase(plan.phases).flatMap((phase) =>
+    phase.points.flatMap((point) => {
+      const paced = levelsOf(point.load).some((level) => level.rate);
+      const messages = [
+        ...[point, ...point.background].flatMap((traffic) => kindProblems(traffic, materials)),
+        ...(paced && !point.load.pace && hasConversations(point, materials)
+          ? [`the file holds conversations: ${PACE_NEEDED}`]
+          : []),
+        ...(phase.kind === 'run' ? shortage(point, phase, plan.seed, materials) : []),
+      ];
+      return messages.map((message) => ({ ...point.place, message }));
+    }),
+  );
+  return distinct(problems);
 }

@@ -1,6 +1,7 @@
 import { type Check, samplesNeeded } from '../core/check';
+import { plural } from '../core/format';
 import {
-  everyPhase,
+  everyLoadPhase,
   everyServer,
   everyTraffic,
   isLoadPhase,
@@ -25,8 +26,6 @@ import { previewOf } from './preview';
 
 const POINTS_LISTED = 12;
 
-const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
-
 function loadWords(load: Load, { outline: { search } }: Point): string {
   const { rate, stages, concurrency, users, sessions } = load;
   const speed = (from: number, to: number): string => `${from === to ? from : `${from} to ${to}`}/s`;
@@ -35,10 +34,10 @@ function loadWords(load: Load, { outline: { search } }: Point): string {
     load.arrival === 'trace' && `the trace at ${load.speed}x`,
     rate && search?.key !== 'rate' && `${speed(rate.from, rate.to)} ${load.arrival}`,
     stages.length > 0 && `stages ${stages.map((stage) => stage.name).join(', ')}`,
-    users && count(users, 'user'),
+    users && plural(users, 'user'),
     concurrency && search?.key !== 'concurrency' && `concurrency ${concurrency}`,
-    requestLimit(load) < Infinity && count(requestLimit(load), 'request'),
-    sessions < Infinity && count(sessions, 'session'),
+    requestLimit(load) < Infinity && plural(requestLimit(load), 'request'),
+    sessions < Infinity && plural(sessions, 'session'),
     durationOf(load) < Infinity && formatDuration(durationOf(load)),
   ];
   return words.filter(Boolean).join(', ');
@@ -65,13 +64,13 @@ function phaseLines(phase: Phase, index: number, materials: Materials): string[]
   const { points, repeat } = phase;
   const howMany =
     trials !== null
-      ? count(trials, 'trial')
+      ? plural(trials, 'trial')
       : repeat.min < repeat.max
         ? `${repeat.min} to ${repeat.max} trials each`
         : 'probes until it is settled';
   const time = estimateMs ? `, ${trials === null ? 'up to' : 'about'} ${formatDuration(estimateMs)}` : '';
   return [
-    `${heading}: ${count(points.length, 'point')}, ${howMany}${time}`,
+    `${heading}: ${plural(points.length, 'point')}, ${howMany}${time}`,
     ...points.slice(0, POINTS_LISTED).map((point) => `       ${pointLine(point, phase, materials)}`),
     ...(points.length > POINTS_LISTED ? [`       and ${points.length - POINTS_LISTED} more`] : []),
   ];
@@ -117,13 +116,11 @@ export function describePlan(prepared: Prepared): string[] {
   const datasets = new Set(
     everyTraffic(plan.phases).flatMap(({ parts }) => parts.flatMap((part) => materials.stock(part).dataset ?? [])),
   );
-  const notes = everyPhase(plan.phases)
-    .filter(isLoadPhase)
-    .flatMap((phase) =>
-      phase.points.flatMap((point) =>
-        point.outline.checks.flatMap((check) => prediction(check, point, phase, prepared) ?? []),
-      ),
-    );
+  const notes = everyLoadPhase(plan.phases).flatMap((phase) =>
+    phase.points.flatMap((point) =>
+      point.outline.checks.flatMap((check) => prediction(check, point, phase, prepared) ?? []),
+    ),
+  );
   const previews = plan.phases.map((phase) => previewOf(phase, materials));
   const knownMs = previews.reduce((sum, { estimateMs }) => sum + (estimateMs ?? 0), 0);
   const unbounded = previews.filter(({ estimateMs }) => estimateMs === null).map(({ name }) => name);

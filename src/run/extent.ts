@@ -1,3 +1,4 @@
+import { finiteOrNull } from '../core/arithmetic';
 import { typical } from '../core/distribution';
 import type { Load, LoadPhase, Point, Traffic } from '../core/plan';
 import { loadAtProbe } from '../plan/point';
@@ -73,11 +74,10 @@ export function extentOf(traffic: Traffic, load: Load, materials: Materials): Ex
       : Infinity;
   const ms = Math.min(durationOf(load), tracedMs, rate && isOpenLoop(load) ? (1000 * arrivals) / rate : Infinity);
   const timed = rate ? Math.round((rate * ms) / 1000) * (load.pace === 'turns' ? 1 : turns) : Infinity;
-  const finite = (value: number): number | null => (value < Infinity ? value : null);
   const endsByCount = durationOf(load) === Infinity || counted < timed;
   return {
-    requests: endsByCount ? finite(counted) : null,
-    likelyRequests: finite(Math.min(counted, timed)),
-    ms: finite(ms),
+    requests: endsByCount ? finiteOrNull(counted) : null,
+    likelyRequests: finiteOrNull(Math.min(counted, timed)),
+    ms: finiteOrNull(ms),
   };
 }

@@ -1,5 +1,5 @@
 import type { Job } from '../engine/job';
-import { portion, type Share } from '../schedule/levels';
+import { portion, type Share, WHOLE } from '../schedule/levels';
 import type { Crew, CrewListener } from '../threads/crew';
 import type { ThreadResult } from '../threads/messages';
 import type { Threads } from '../threads/threads';
@@ -23,7 +23,7 @@ export class Machine implements Team {
     private readonly threads: Threads,
   ) {}
 
-  engage(order: TrialOrder, listener: CrewListener, shard: Share = { index: 0, count: 1 }): Promise<Engagement> {
+  engage(order: TrialOrder, listener: CrewListener, shard: Share = WHOLE): Promise<Engagement> {
     return this.engageJobs(jobsOf(this.prepared, order, shard), listener);
   }
 

@@ -4,6 +4,7 @@ import { dirname, extname, join } from 'node:path';
 import { type Content, estimateTokens, type Tokenizer, textContent } from '../core/content';
 import { InputError, messageOf, type Problem } from '../core/errors';
 import { sha256 } from '../core/json';
+import { LIMITS } from '../core/limits';
 import {
   everyServer,
   everyTraffic,
@@ -21,7 +22,6 @@ import { prepareImages } from '../workload/images';
 import { buildPool, type Pool } from '../workload/pool';
 import type { Picture, Supply } from '../workload/supply';
 
-const CORPUS_CHARACTERS = 4_000_000;
 const MEDIA_TYPES: Record<string, string> = {
   '.png': 'image/png',
   '.jpg': 'image/jpeg',
@@ -142,7 +142,7 @@ export class Materials {
   private corpus(path: string): Promise<string[]> {
     return this.once(['corpus', path], async () => {
       const { readCorpus } = await import('../datasets/corpus');
-      const { texts, sha256 } = await readCorpus(path, CORPUS_CHARACTERS);
+      const { texts, sha256 } = await readCorpus(path, LIMITS.corpusCharacters);
       this.hashes[path] = sha256;
       return texts;
     });

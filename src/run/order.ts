@@ -1,5 +1,5 @@
 import { DEFAULT_LOAD } from '../core/defaults';
-import { everyPhase, isLoadPhase, type LoadPhase, type Part, type Point, type Traffic } from '../core/plan';
+import { everyLoadPhase, everyPart, type LoadPhase, type Part, type Traffic } from '../core/plan';
 import type { Params } from '../core/record';
 import type { Job } from '../engine/job';
 import type { TrialStep } from '../plan/steps';
@@ -21,12 +21,8 @@ export interface TrialOrder {
   salt: string;
   /** Sets this trial's text apart from every other's. */
   text: string;
-  /** For each of `partsOf` the point. */
+  /** In the order of `everyPart`. */
   parts: { facts: Facts; used: Supply['used'] }[];
-}
-
-export function partsOf(point: Point): Part[] {
-  return [point, ...point.background].flatMap((traffic) => traffic.parts);
 }
 
 export function paramsOf(step: Omit<TrialStep, 'kind'>): Params {
@@ -51,9 +47,9 @@ export function sendingTo(
 /** The trial's own job, and then one for each background load. */
 export function jobsOf(prepared: Prepared, order: TrialOrder, shard: Share): [Job, ...Job[]] {
   const { plan, materials } = prepared;
-  const phase = everyPhase(plan.phases).find((each) => isLoadPhase(each) && each.id === order.phase) as LoadPhase;
+  const phase = everyLoadPhase(plan.phases).find((each) => each.id === order.phase) as LoadPhase;
   const point = pointOf({ ...order, phase });
-  const told = partsOf(point);
+  const told = everyPart(point);
   const labels = {
     phase: phase.name,
     params: paramsOf({ ...order, phase }),

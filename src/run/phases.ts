@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { StoredTrial } from '../core/manifest';
-import { type Action, everyTraffic, type Phase } from '../core/plan';
+import { type Action, everyPart, everyTraffic, type Phase } from '../core/plan';
 import { formatDuration } from '../core/units';
 import { type Finished, pointOf, stepsOf, type TrialStep } from '../plan/steps';
 import type { Summariser } from '../results/summary';
 import type { RunContext } from './context';
-import { partsOf } from './order';
 import type { Readiness } from './readiness';
 import { phasesLeft } from './replay';
 import type { RanTrial, Trials } from './trial';
@@ -72,7 +71,7 @@ export class Phases {
     const point = pointOf(step);
     await this.recover(step);
     // A restart or a preflight after `before` would undo it.
-    if (point.before.length > 0) await this.readiness.readyAll(partsOf(point), false);
+    if (point.before.length > 0) await this.readiness.readyAll(everyPart(point), false);
     for (const phase of point.before) await this.unmeasured(phase, step);
     const trial = await this.trials.run(step, (owner ? this.textOf(owner) : '') + this.textOf(step));
     this.past.trials.push(trial);

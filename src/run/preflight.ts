@@ -6,6 +6,7 @@ import type { Part, Workload } from '../core/plan';
 import type { RequestRecord } from '../core/record';
 import type { Job } from '../engine/job';
 import { protocolOf } from '../protocols/table';
+import { WHOLE } from '../schedule/levels';
 import { explain } from '../servers/advice';
 import type { Facts, Known } from '../servers/known';
 import { originIn } from '../threads/messages';
@@ -114,7 +115,7 @@ export async function sendTiny(
     save: [],
     secrets: prepared.plan.secrets,
     conversations: false,
-    shard: { index: 0, count: 1 },
+    shard: WHOLE,
   };
   const lines: string[] = [];
   const engagement = await machine.engageJobs([job], {

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { statSync } from 'node:fs';
 import type { PlanOptions } from '../core/api';
 import { InputError, type Problem } from '../core/errors';
-import { sha256 } from '../core/json';
+import { shortHash } from '../core/json';
 import { LIMITS } from '../core/limits';
 import { everyTraffic, isLoadPhase, type Plan } from '../core/plan';
 import { redactor } from '../core/secrets';
@@ -55,7 +55,7 @@ export async function prepare(plan: LoadedPlan, kept?: Summary | null): Promise<
     await materials.load();
     for (const { parts, outline } of plan.phases.filter(isLoadPhase).flatMap((phase) => phase.points)) {
       const files = parts.flatMap((part) => materials.stock(part).dataset?.sha256 ?? []);
-      if (files.length > 0) outline.workload_hash = sha256(String([outline.workload_hash, files])).slice(0, 16);
+      if (files.length > 0) outline.workload_hash = shortHash(String([outline.workload_hash, files]));
     }
     const baseline = kept ?? (plan.baselinePath === undefined ? null : readBaseline(plan.baselinePath));
     const missing = baseline

@@ -1,3 +1,4 @@
+import { sum } from '../core/arithmetic';
 import { isLoadPhase, type Phase, type Point } from '../core/plan';
 import type { PhasePreview } from '../core/progress';
 import { maxProbes } from '../gates/search';
@@ -5,7 +6,7 @@ import { extentOf, loadOf } from './extent';
 import type { Materials } from './materials';
 
 function sumOrNull(values: readonly (number | null)[]): number | null {
-  return values.includes(null) ? null : (values as number[]).reduce((sum, value) => sum + value, 0);
+  return values.includes(null) ? null : sum(values as number[]);
 }
 
 /** The estimate is for the most trials that the phase can take. Drains, flushes and primes are not in it. */

@@ -1,6 +1,7 @@
+import { sumOf } from '../core/arithmetic';
 import type { Load } from '../core/plan';
 import type { Pulse } from '../core/progress';
-import type { Status } from '../core/record';
+import { addCounts } from '../core/record';
 import { durationOf, levelAt, levelsOf, rateAt } from '../schedule/levels';
 import type { ThreadPulse } from '../threads/messages';
 
@@ -19,27 +20,25 @@ export class Pulses {
   take(atMs: number): Pulse {
     const { pending, load } = this;
     this.pending = [];
-    const sum = (pulses: Iterable<ThreadPulse>, of: (pulse: ThreadPulse) => number): number =>
-      [...pulses].reduce((total, pulse) => total + of(pulse), 0);
+    const latest = [...this.latest.values()];
     const ended: Pulse['ended'] = {};
-    for (const [status, count] of pending.flatMap((pulse) => Object.entries(pulse.ended)) as [Status, number][])
-      ended[status] = count + (ended[status] ?? 0);
+    for (const pulse of pending) addCounts(ended, pulse.ended);
     const level = levelAt(levelsOf(load), atMs);
     const rate = rateAt(level, atMs);
     return {
       atMs,
       stage: level.stage ?? null,
       offeredRate: rate !== null && atMs > durationOf(load) ? 0 : rate,
-      sent: sum(pending, (pulse) => pulse.sent),
+      sent: sumOf(pending, (pulse) => pulse.sent),
       ended,
-      tokens: sum(pending, (pulse) => pulse.tokens),
+      tokens: sumOf(pending, (pulse) => pulse.tokens),
       ttftMs: pending.flatMap((pulse) => pulse.ttftMs),
       tpotMs: pending.flatMap((pulse) => pulse.tpotMs),
       lastError: pending.findLast((pulse) => pulse.lastError)?.lastError ?? null,
-      inFlight: sum(this.latest.values(), (pulse) => pulse.inFlight),
-      queued: sum(this.latest.values(), (pulse) => pulse.queued),
+      inFlight: sumOf(latest, (pulse) => pulse.inFlight),
+      queued: sumOf(latest, (pulse) => pulse.queued),
       lagMs: Math.max(0, ...pending.map((pulse) => pulse.lagMs)),
-      busyShare: Math.max(0, ...[...this.latest.values()].map((pulse) => pulse.busyShare)),
+      busyShare: Math.max(0, ...latest.map((pulse) => pulse.busyShare)),
     };
   }
 }

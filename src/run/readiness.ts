@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import { everyServer, everyTraffic, type Part, type Phase, type Server } from '../core/plan';
-import type { JsonObject } from '../core/record';
 import { redactJson } from '../core/secrets';
 import type { ServerReport, Warning } from '../core/summary';
 import { originsOf } from '../servers/access';
@@ -98,10 +97,7 @@ export class Readiness {
 
   private note(found: ServerReport): void {
     const { manifest, writer, redact } = this.context;
-    const report = {
-      ...(redactJson(found as unknown as JsonObject, redact) as unknown as ServerReport),
-      name: found.name,
-    };
+    const report = { ...redactJson(found, redact), name: found.name };
     if (manifest.servers.some((other) => tellsAllOf(other, report))) return;
     // A server that was launched with other settings is listed again; one that we have only learnt more of is not.
     manifest.servers = [...manifest.servers.filter((other) => !tellsAllOf(report, other)), report];

@@ -1,7 +1,8 @@
 import { shortMessage } from '../core/call';
 import type { TrialStart } from '../core/manifest';
 import type { Load } from '../core/plan';
-import type { ScrapeRecord, SessionRecord, Status } from '../core/record';
+import type { ScrapeRecord, SessionRecord } from '../core/record';
+import { addCounts, type StatusCounts } from '../core/record';
 import type { Warning } from '../core/summary';
 import { roundMs } from '../core/units';
 import type { Scrape } from '../servers/scrape';
@@ -12,7 +13,7 @@ import { Pulses } from './pulses';
 
 /** Takes what threads and scrapes report during one trial, to the disk and to the display. */
 export class Recorder implements CrewListener {
-  readonly ended: Partial<Record<Status, number>> = {};
+  readonly ended: StatusCounts = {};
   lastError?: string;
   private readonly pulses: Pulses;
   private readonly unclosed: SessionRecord[] = [];
@@ -51,8 +52,7 @@ export class Recorder implements CrewListener {
   pulse(thread: number, pulse: ThreadPulse): void {
     this.pulses.add(thread, pulse);
     this.lastError = pulse.lastError?.message ?? this.lastError;
-    for (const [status, count] of Object.entries(pulse.ended) as [Status, number][])
-      this.ended[status] = count + (this.ended[status] ?? 0);
+    addCounts(this.ended, pulse.ended);
   }
 
   scraped(atMs: number, scrapes: Scrape[]): void {

@@ -1,7 +1,8 @@
 import { basename } from 'node:path';
 import { version } from '../../package.json';
 import { InputError } from '../core/errors';
-import { everyPhase, isLoadPhase, type Load, type Traffic } from '../core/plan';
+import { distinct } from '../core/lists';
+import { everyLoadPhase, type Load, type Traffic } from '../core/plan';
 import type { Warning } from '../core/summary';
 import { levelsOf, requestLimit } from '../schedule/levels';
 import { hasConversations, loadOf } from './extent';
@@ -17,8 +18,7 @@ interface SharedLoad extends Traffic {
 
 /** A search stands here at its lowest probe. A prime is left out, since the leader sends it alone. */
 function sharedLoads({ plan, materials }: Prepared): SharedLoad[] {
-  return everyPhase(plan.phases)
-    .filter(isLoadPhase)
+  return everyLoadPhase(plan.phases)
     .filter((phase) => phase.kind !== 'prime')
     .flatMap(({ name: phase, kind, points }) =>
       points.flatMap((point) => {
@@ -67,8 +67,7 @@ export function requireSplittable(prepared: Prepared, count: number): void {
       message: `the phase "${shared.phase}" cannot be split over ${count} shards: ${reason}`,
     })),
   );
-  const distinct = new Map(problems.map((problem) => [JSON.stringify(problem), problem]));
-  if (distinct.size > 0) throw new Unsplittable([...distinct.values()]);
+  if (problems.length > 0) throw new Unsplittable(distinct(problems));
 }
 
 /** Shards get equal numbers of sessions. With unequal numbers of places, some work through theirs sooner. */

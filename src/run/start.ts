@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import type { Run, RunOptions } from '../core/api';
 import { InputError } from '../core/errors';
 import type { StoredTrial } from '../core/manifest';
-import { everyPhase, isLoadPhase, type Plan } from '../core/plan';
+import { everyLoadPhase, type Plan } from '../core/plan';
 import { jsonText } from '../store/files';
 import { RunWriter, requireEmpty } from '../store/run-writer';
 import { defaultThreads } from '../threads/resources';
@@ -18,9 +18,7 @@ export async function withResources<Result>(
   setting: { workers?: number; shards: number; kept?: Prepared['baseline'] },
   work: (prepared: Prepared, threads: Threads) => Promise<Result>,
 ): Promise<Result> {
-  const points = everyPhase(plan.phases)
-    .filter(isLoadPhase)
-    .flatMap((phase) => phase.points);
+  const points = everyLoadPhase(plan.phases).flatMap((phase) => phase.points);
   const threads = new Threads(
     setting.workers ?? defaultThreads(),
     points.reduce((most, point) => Math.max(most, point.background.length), 0),

@@ -1,3 +1,4 @@
+import { sumOf } from '../core/arithmetic';
 import { RunError } from '../core/errors';
 import type { ClientHealth } from '../core/summary';
 import type { CrewListener } from '../threads/crew';
@@ -34,16 +35,14 @@ export interface Team {
 /** Counts add up; for the rest, the worst stands for all. */
 export function combine(outcomes: readonly TrialOutcome[]): TrialOutcome {
   const most = (of: (outcome: TrialOutcome) => number): number => Math.max(...outcomes.map(of));
-  const sum = (of: (outcome: TrialOutcome) => number): number =>
-    outcomes.reduce((total, outcome) => total + of(outcome), 0);
   return {
     sendingMs: most((outcome) => outcome.sendingMs),
     lengthMs: most((outcome) => outcome.lengthMs),
-    skippedArrivals: sum((outcome) => outcome.skippedArrivals),
+    skippedArrivals: sumOf(outcomes, (outcome) => outcome.skippedArrivals),
     tooManyErrors: outcomes.some((outcome) => outcome.tooManyErrors),
     sessions: most((outcome) => outcome.sessions),
     health: {
-      threads: sum(({ health }) => health.threads),
+      threads: sumOf(outcomes, ({ health }) => health.threads),
       busy_share: most(({ health }) => health.busy_share),
       saturated_ms: most(({ health }) => health.saturated_ms),
       stalled_ms: most(({ health }) => health.stalled_ms),

@@ -2,6 +2,7 @@ import { RunError } from '../core/errors';
 import { sha256 } from '../core/json';
 import type { StoredTrial, TrialEnd, TrialStart } from '../core/manifest';
 import type { Load, Point } from '../core/plan';
+import { everyPart } from '../core/plan';
 import { isError, type Status } from '../core/record';
 import type { Warning } from '../core/summary';
 import { roundMs } from '../core/units';
@@ -12,7 +13,7 @@ import { monotonicMs, originIn } from '../threads/messages';
 import type { RunContext } from './context';
 import { extentOf, loadOf, mostInFlight } from './extent';
 import { Ledger } from './ledger';
-import { paramsOf, partsOf } from './order';
+import { paramsOf } from './order';
 import type { Readiness, ReadyPart } from './readiness';
 import { Recorder } from './recorder';
 import { runUnder, type Team, type TrialOutcome } from './team';
@@ -38,9 +39,9 @@ export class Trials {
     const { prepared, manifest, writer, fleet, signal, show } = this.context;
     const { phase, trial, probe } = step;
     const point = pointOf(step);
-    const ready = await this.readiness.readyAll(partsOf(point), phase.kind === 'prime');
+    const ready = await this.readiness.readyAll(everyPart(point), phase.kind === 'prime');
     const load = loadOf(point, phase.kind, probe, prepared.materials);
-    const parts = partsOf(point).map((part, index) => ({
+    const parts = everyPart(point).map((part, index) => ({
       facts: (ready[index] as ReadyPart).facts,
       used: this.ledger.of(part),
     }));

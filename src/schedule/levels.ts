@@ -1,3 +1,4 @@
+import { sumOf } from '../core/arithmetic';
 import type { Load, Ramp } from '../core/plan';
 
 /** A span of a trial with one kind of load. A phase without stages has one. */
@@ -52,10 +53,7 @@ export function meanRate(load: Load): number | null {
   if (!levels.every((level) => level.rate)) return null;
   const mean = ({ rate }: Level): number => ((rate as Ramp).from + (rate as Ramp).to) / 2;
   if (levels.length === 1) return mean(levels[0] as Level);
-  return (
-    levels.reduce((sum, level) => sum + mean(level) * (level.untilMs - level.fromMs), 0) /
-    (levels.at(-1) as Level).untilMs
-  );
+  return sumOf(levels, (level) => mean(level) * (level.untilMs - level.fromMs)) / (levels.at(-1) as Level).untilMs;
 }
 
 /** One of several that split a trial: it takes the sessions whose number leaves this remainder. */
@@ -63,6 +61,9 @@ export interface Share {
   index: number;
   count: number;
 }
+
+/** The share of one that sends alone. */
+export const WHOLE: Share = { index: 0, count: 1 };
 
 /** How many of the numbers below `total` are this share's. */
 export function portion(total: number, { index, count }: Share): number {

@@ -1,3 +1,4 @@
+import { sumOf } from '../core/arithmetic';
 import { type Endpoint, pathUnder } from '../core/endpoint';
 import { RunError } from '../core/errors';
 import { asCount, dig } from '../core/json';
@@ -65,7 +66,7 @@ export class Known {
   }
 
   get slots(): number | undefined {
-    return this.first('slots') && this.backs.reduce((sum, identity) => sum + (identity.slots ?? 0), 0);
+    return this.first('slots') && sumOf(this.backs, (identity) => identity.slots ?? 0);
   }
 
   get settings(): ServerReport['settings'] {

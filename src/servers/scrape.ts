@@ -1,11 +1,11 @@
 import { describeResult, succeeded } from '../core/call';
 import { type Endpoint, pathUnder } from '../core/endpoint';
+import { LIMITS } from '../core/limits';
 import type { ScrapeRecord } from '../core/record';
 import type { Caller } from './access';
 import { parsePrometheus } from './prometheus';
 
 const TIMEOUT_MS = 5000;
-const MOST_SERIES = 5000;
 
 export interface ScrapeTarget {
   endpoint: Endpoint;
@@ -21,7 +21,8 @@ async function scrape(caller: Caller, { endpoint, path }: Omit<ScrapeTarget, 'in
   if (!succeeded(result)) return { url, error: describeResult(result) };
   const values = parsePrometheus(result.text);
   const count = Object.keys(values).length;
-  if (count > MOST_SERIES) return { url, error: `it has ${count} series, over the limit of ${MOST_SERIES}` };
+  if (count > LIMITS.scrapeSeries)
+    return { url, error: `it has ${count} series, over the limit of ${LIMITS.scrapeSeries}` };
   return count > 0 ? { url, values } : { url, error: 'the answer holds no Prometheus samples' };
 }
 

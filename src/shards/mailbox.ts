@@ -31,7 +31,7 @@ export interface Listener<Incoming> {
   broken(error: RunError): void;
 }
 
-export const shardsFolder = (directory: string): string => join(directory, 'shards');
+const shardsFolder = (directory: string): string => join(directory, 'shards');
 
 export const isLeader = (name: string): boolean => name.startsWith('0-');
 

@@ -1,6 +1,5 @@
 import { InputError } from '../core/errors';
-
-export const MOST_SHARDS = 1024;
+import { LIMITS } from '../core/limits';
 
 /** Which of a run's machines this one is. Shard 0 leads. */
 export interface Shard {
@@ -29,9 +28,9 @@ export function shardOf(flag: string | undefined, env: Environment): Shard | und
   const written = asWritten(flag, env);
   if (!written) return undefined;
   const [, index = NaN, count = NaN] = /^(\d+)\/(\d+)$/.exec(written.text)?.map(Number) ?? [];
-  if (!(index < count && count <= MOST_SHARDS))
+  if (!(index < count && count <= LIMITS.shards))
     throw new InputError({
-      message: `${written.source} is "${written.text}". Expected I/N, with I from 0 to N-1 and N up to ${MOST_SHARDS}, such as 0/4`,
+      message: `${written.source} is "${written.text}". Expected I/N, with I from 0 to N-1 and N up to ${LIMITS.shards}, such as 0/4`,
     });
   return count > 1 ? { index, count } : undefined;
 }

@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { LIMITS } from '../core/limits';
 import { keyOf, type Random, randomFrom } from '../core/random';
 import type { Config } from './config';
 import type { Context } from './model/context';
 import type { Job } from './model/job';
 import { Scheduler } from './model/scheduler';
 import { Refusal } from './refusal';
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Drives a scheduler by the real clock, and tells each request when it has something to send. */
 export class Rank {
@@ -50,7 +49,7 @@ export class Rank {
     }
     clearTimeout(this.timer);
     if (this.load === 0) return;
-    this.timer = setTimeout(this.step, Math.min(this.scheduler.nextDue - performance.now(), LONGEST_TIMER_MS));
+    this.timer = setTimeout(this.step, Math.min(this.scheduler.nextDue - performance.now(), LIMITS.timerMs));
   };
 }
 

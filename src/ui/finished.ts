@@ -1,7 +1,8 @@
 // The live display's table of finished trials.
-import { countFailed } from '../report/figures';
+
+import { formatCount, formatNumber, formatShare, formatValue } from '../core/format';
+import { countFailed } from '../core/record';
 import { MARKS, worstFirst } from '../report/findings';
-import { formatCount, formatNumber, formatShare, formatValue } from '../report/format';
 import { type Field, tabulate } from '../report/table';
 import type { Terminal } from '../report/terminal';
 import { shorten } from './gauges';

@@ -1,10 +1,11 @@
 // The parts of the live display, each as a few lines.
 import { basename } from 'node:path';
+import { DASH, formatCount, formatNumber, formatShare, formatValue } from '../core/format';
+import { groupBy } from '../core/lists';
 import { printable } from '../core/printable';
-import { countFailed, otherOutcomes } from '../report/figures';
+import { countFailed } from '../core/record';
+import { otherOutcomes } from '../report/figures';
 import { MARKS, worstFirst } from '../report/findings';
-import { DASH, formatCount, formatNumber, formatShare, formatValue } from '../report/format';
-import { groupBy } from '../report/table';
 import { pad, type Terminal, widthOf } from '../report/terminal';
 import { progressBar, sparkline } from './gauges';
 import { type Histogram, percentile } from './histogram';

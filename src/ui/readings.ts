@@ -1,7 +1,9 @@
 // Rates, progress and time left, worked out from the state.
+
+import { sum, sumOf } from '../core/arithmetic';
 import type { PhasePreview, TrialPreview } from '../core/progress';
 import { formatDuration } from '../core/units';
-import { pointLabel } from '../report/format';
+import { pointLabel } from '../report/labels';
 import { currentPhase, type RunState, type Slice, type TrialState } from './state';
 
 const RECENT_SLICES = 5;
@@ -23,16 +25,15 @@ export function recent({ slices, trial }: RunState): Recent | null {
   // In the first second, the threads' counts lag the clock and few replies have had time to end.
   const count = Math.min(own > 2 ? own - 1 : own, RECENT_SLICES);
   const latest = slices.slice(slices.length - count);
-  const sum = (key: Exclude<keyof Slice, 'ttft' | 'tpot'>): number =>
-    latest.reduce((total, slice) => total + slice[key], 0);
-  const seconds = sum('ms') / 1000;
+  const total = (key: Exclude<keyof Slice, 'ttft' | 'tpot'>): number => sumOf(latest, (slice) => slice[key]);
+  const seconds = total('ms') / 1000;
   if (seconds === 0) return null;
   return {
-    sent: sum('sent') / seconds,
-    ok: sum('ok') / seconds,
-    tokens: sum('tokens') / seconds,
+    sent: total('sent') / seconds,
+    ok: total('ok') / seconds,
+    tokens: total('tokens') / seconds,
     lagMs: Math.max(...latest.map((slice) => slice.lagMs)),
-    busyShare: sum('busyMs') / sum('ms'),
+    busyShare: total('busyMs') / total('ms'),
   };
 }
 
@@ -98,7 +99,7 @@ export function runProgress(state: RunState, now: number): Progress {
     planned === null ? extrapolate(now - startedAt, share) : planned * (1 - (share ?? 0)),
     ...state.phases.slice(index + 1).map(plannedMs),
   ];
-  const leftMs = rest.reduce<number>((sum, ms) => sum + (ms ?? 0), 0);
+  const leftMs = sumOf(rest, (ms) => ms ?? 0);
   const qualifier = rest.includes(null) ? 'at least ' : 'about ';
   return {
     share: runShare(state.phases, index, share ?? 0),
@@ -113,7 +114,6 @@ function runShare(phases: PhasePreview[], index: number, shareOfPhase: number): 
   const weights = phases.map(({ kind, trials, estimateMs }) =>
     timed ? (estimateMs ?? 0) : kind === 'run' ? (trials ?? 1) : 0,
   );
-  const sum = (list: number[]): number => list.reduce((total, weight) => total + weight, 0);
   return (sum(weights.slice(0, index)) + (weights[index] ?? 0) * shareOfPhase) / (sum(weights) || 1);
 }
 

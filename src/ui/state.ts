@@ -4,7 +4,7 @@ import type { PhasePreview, Pulse, RunEvent, TrialPreview } from '../core/progre
 import { STATUSES } from '../core/record';
 import type { AssertionResult, CheckVerdict, Counts, PointSummary } from '../core/summary';
 import { type CheckLine, checkLine } from '../report/findings';
-import { pointLabel } from '../report/format';
+import { pointLabel } from '../report/labels';
 import { EMPTY_HISTOGRAM, type Histogram, withSamples } from './histogram';
 
 const SLICE_MS = 900;

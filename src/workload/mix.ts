@@ -1,3 +1,4 @@
+import { sum } from '../core/arithmetic';
 import { deriveKey, type Key, randomFrom, shuffle } from '../core/random';
 
 /** Which part of a mix a session belongs to, and how many of that part's sessions came before it. */
@@ -10,7 +11,7 @@ const LONGEST_BLOCK = 1000;
 
 /** The fewest seats that hold the weights exactly, or else 1,000 that hold them nearly. */
 function quotasOf(weights: readonly number[]): number[] {
-  const total = weights.reduce((sum, weight) => sum + weight, 0);
+  const total = sum(weights);
   for (let size = 1; size < LONGEST_BLOCK; size++) {
     const quotas = weights.map((weight) => (weight * size) / total);
     if (quotas.every((quota) => quota > 0.5 && Math.abs(quota - Math.round(quota)) < 1e-9))

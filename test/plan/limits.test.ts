@@ -12,5 +12,5 @@ test.each([EXPANDING.merges, HEAVY.bytes])('the refusal comes in little memory a
 });
 
 test('a sweep of 10,000 points loads in little memory and time', async () => {
-  expect(await validateCapped(GRID, 15)).toMatchObject({ code: 0, stdout: expect.stringContaining('10000 points') });
+  expect(await validateCapped(GRID, 15)).toMatchObject({ code: 0, stdout: expect.stringContaining('10,000 points') });
 });

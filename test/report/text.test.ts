@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
 import stringWidth from 'string-width';
 import { describe, expect, it } from 'vitest';
+import { formatChange, formatShare, formatValue } from '../../src/core/format';
 import { renderComparison } from '../../src/report/comparison';
-import { formatChange, formatShare, formatValue } from '../../src/report/format';
 import { renderText } from '../../src/report/text';
 import { AWKWARD, CHAT, check, figures, point, search, summary, summaryWith, sweep } from './fixtures';
 

@@ -25,11 +25,6 @@ export interface Container {
   end(): void;
 }
 
-export function nestsWithin(value: Json, levels: number): boolean {
-  if (value === null || typeof value !== 'object') return true;
-  return levels > 0 && Object.values(value).every((inner) => nestsWithin(inner, levels - 1));
-}
-
 /** Passes JSON values on as rows. A bare string is a prompt. */
 export function jsonRows(sink: Sink): (value: Json, line: number) => void {
   let header: Header = { names: [] };

@@ -1,7 +1,8 @@
 import { messageOf } from '../../core/errors';
+import { nestsWithin } from '../../core/json';
 import { LIMITS } from '../../core/limits';
 import type { Json } from '../../core/record';
-import { type Container, jsonRows, nestsWithin, type Sink, TOO_DEEP, TOO_LARGE } from './container';
+import { type Container, jsonRows, type Sink, TOO_DEEP, TOO_LARGE } from './container';
 
 /** Splits at `\n` alone: `node:readline` also splits at U+2028, which JSON strings may hold. */
 function filledLines(sink: Sink, take: (text: string, line: number) => void): Container {

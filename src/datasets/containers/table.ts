@@ -1,4 +1,5 @@
 import Papa from 'papaparse';
+import { plural } from '../../core/format';
 import { LIMITS } from '../../core/limits';
 import { countLineEnds } from '../text-file';
 import { type Container, type Header, type Sink, TOO_LARGE } from './container';
@@ -73,7 +74,7 @@ export function table(sink: Sink, { line: headerLine, delimiter, isPadded }: Tab
     if (!overflows && cells.length === width) sink.row(header, cells, line);
     else {
       const advice = `Put text that holds ${JSON.stringify(delimiter)} or a line break in double quotes.`;
-      const message = `this row has ${cells.length} cell${cells.length === 1 ? '' : 's'} where the table has ${width ?? names.length}. ${advice}`;
+      const message = `this row has ${plural(cells.length, 'cell')} where the table has ${width ?? names.length}. ${advice}`;
       problems.add(line, message, cells.join(delimiter));
     }
   };

@@ -8,8 +8,9 @@ import type {
   PointComparison,
   SearchComparison,
 } from '../../core/comparison';
+import { DASH, formatChange, formatCount, formatValue, plural } from '../../core/format';
 import { formatCapacity } from '../findings';
-import { DASH, formatChange, formatCount, formatParam, formatValue, plural } from '../format';
+import { formatParam } from '../labels';
 import { type Change, changeColumns } from './changes';
 import {
   asManyAsFit,

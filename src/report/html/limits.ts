@@ -1,7 +1,7 @@
 // The plan's limits, as lines on a chart.
 import type { Check } from '../../core/check';
+import { formatValue } from '../../core/format';
 import type { PointOutline, Slo } from '../../core/outline';
-import { formatValue } from '../format';
 import type { Rule } from './chart';
 import { clip } from './markup';
 import type { Measure } from './measures';

@@ -1,6 +1,7 @@
 // The only way that text reaches the page: `html` escapes whatever is not already markup.
+
+import { formatCount } from '../../core/format';
 import { printable } from '../../core/printable';
-import { formatCount } from '../format';
 
 export class Markup {
   constructor(readonly text: string) {}

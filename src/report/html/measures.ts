@@ -1,8 +1,8 @@
 // The main figures of a point, a probe, a group or a trial, as the summary has them.
 import type { DistributionName, SingleName } from '../../core/check';
+import { formatCount, formatNumber, formatValue } from '../../core/format';
 import type { Figures, PointSummary } from '../../core/summary';
 import { caveats } from '../figures';
-import { formatCount, formatNumber, formatValue } from '../format';
 import { badge, type Column, type Content } from './markup';
 
 export interface Measure {

@@ -1,7 +1,7 @@
 // `report.html`: one file that works offline.
 import type { Comparison } from '../../core/comparison';
+import { groupBy } from '../../core/lists';
 import type { RunView } from '../../core/manifest';
-import { groupBy } from '../table';
 import { baselineSection } from './changes';
 import { comparisonContent } from './comparison';
 import { page } from './document';

@@ -1,6 +1,8 @@
 // A phase's points side by side, and what they show.
+
+import { DASH, formatShare, formatValue } from '../../core/format';
 import type { PointSummary } from '../../core/summary';
-import { DASH, formatParam, formatShare, formatValue, paramsLabel } from '../format';
+import { formatParam, paramsLabel } from '../labels';
 import { PALETTE_SIZE } from './chart';
 import { badge, type Column, type Content, clip, html, type Markup, note, table } from './markup';
 import {

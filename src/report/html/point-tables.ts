@@ -1,7 +1,7 @@
 import { DISTRIBUTIONS, type DistributionName } from '../../core/check';
+import { formatCount, formatShare, formatValue } from '../../core/format';
 import type { Group, PointSummary, TrialSummary } from '../../core/summary';
 import { otherOutcomes } from '../figures';
-import { formatCount, formatShare, formatValue } from '../format';
 import type { SentRecord } from './digest';
 import { badge, type Column, type Content, clip, folded, html, table } from './markup';
 import { figureColumns, nameOf } from './measures';

@@ -1,7 +1,8 @@
 // Each point in detail, for as many as the page has room for.
+
+import { formatValue, plural } from '../../core/format';
 import type { RunView } from '../../core/manifest';
 import type { PointSummary, Summary } from '../../core/summary';
-import { formatValue, plural } from '../format';
 import { digestPoint } from './digest';
 import { figures } from './figure';
 import { asManyAsFit, type Content, facts, html, type Markup, note, section } from './markup';

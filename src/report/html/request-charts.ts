@@ -1,8 +1,9 @@
 // Charts of a point's requests, whenever they were sent.
+
+import { formatCount, formatValue, plural } from '../../core/format';
 import type { PointOutline } from '../../core/outline';
 import { isError } from '../../core/record';
 import type { Group, PointSummary } from '../../core/summary';
-import { formatCount, formatValue, plural } from '../format';
 import type { Box, Color, Rule, Series } from './chart';
 import { type Digest, HISTOGRAMS, type SentRecord } from './digest';
 import { figure } from './figure';

@@ -1,12 +1,12 @@
 // Finds what belongs to a point: its part of the plan, its checks, its place on the page.
 import type { PointName } from '../../core/comparison';
+import { groupBy } from '../../core/lists';
 import type { RunView } from '../../core/manifest';
 import type { PointOutline } from '../../core/outline';
 import type { Json, JsonObject } from '../../core/record';
 import type { CheckVerdict, PointSummary } from '../../core/summary';
 import { worstFirst } from '../findings';
-import { pointLabel } from '../format';
-import { groupBy } from '../table';
+import { pointLabel } from '../labels';
 import { badge, type Content, clip, html, type Markup, type Tone } from './markup';
 
 const VERDICTS: Record<CheckVerdict, Tone> = { fail: 'bad', no_data: 'bad', inconclusive: 'warn', pass: 'good' };

@@ -1,8 +1,10 @@
 // What was run, and how to run it again.
+
+import { DASH, formatCount, plural } from '../../core/format';
 import type { Manifest } from '../../core/manifest';
 import type { ServerReport } from '../../core/summary';
 import { formatDuration } from '../../core/units';
-import { DASH, formatCount, paramsLabel, plural } from '../format';
+import { paramsLabel } from '../labels';
 import {
   asManyAsFit,
   badge,

@@ -1,7 +1,7 @@
 import { DISTRIBUTIONS, type DistributionName, SINGLES, type SingleName, type Unit } from '../../core/check';
+import { plural } from '../../core/format';
 import type { PointOutline } from '../../core/outline';
 import type { PointSummary } from '../../core/summary';
-import { plural } from '../format';
 import { type Axis, type Dot, PALETTE_SIZE, type Series } from './chart';
 import { figure, figures, needsLog } from './figure';
 import { fixedChecks, limitRules } from './limits';

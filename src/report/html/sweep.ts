@@ -1,8 +1,9 @@
 // Reads a phase's points as curves: one for each setting, along the key that sets the load.
+
+import { groupBy } from '../../core/lists';
 import type { Params } from '../../core/record';
 import type { PointSummary } from '../../core/summary';
-import { paramsLabel } from '../format';
-import { groupBy } from '../table';
+import { paramsLabel } from '../labels';
 import { clip } from './markup';
 import { type Measure, measured, measureOf } from './measures';
 

@@ -1,4 +1,6 @@
 // The top of the page: the verdict, the checks and the doubts.
+
+import { plural } from '../../core/format';
 import type { Summary, Verdict } from '../../core/summary';
 import {
   type CheckLine,
@@ -9,7 +11,6 @@ import {
   verdictReason,
   warningFindings,
 } from '../findings';
-import { plural } from '../format';
 import { asManyAsFit, type Content, clip, folded, html, leftOut, type Markup, section, type Tone } from './markup';
 import { verdictBadge } from './run-index';
 

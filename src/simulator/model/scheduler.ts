@@ -1,4 +1,5 @@
 import TinyQueue from 'tinyqueue';
+import { sumOf } from '../../core/arithmetic';
 import type { Random } from '../../core/random';
 import type { Config } from '../config';
 import { PrefixCache } from './cache';
@@ -43,7 +44,7 @@ export class Scheduler {
   }
 
   get tokensInUse(): number {
-    return [...this.batch].reduce((sum, job) => sum + job.context.length, 0);
+    return sumOf([...this.batch], (job) => job.context.length);
   }
 
   /** False if the queue is full. */

@@ -12,8 +12,8 @@ import {
   text,
   tip,
 } from '@observablehq/plot';
+import { formatShare, formatValue } from '../../../core/format';
 import { formatDuration } from '../../../core/units';
-import { formatShare, formatValue } from '../../format';
 import type { Axis, Box, Chart, Color, Dot, Rule, Series } from '../chart';
 
 const paint = (color: Color): string => `var(--c-${color})`;

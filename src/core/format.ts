@@ -1,8 +1,7 @@
-// How every report and the live display write numbers and name things.
-import type { Selection, Unit } from '../core/check';
-import { printable } from '../core/printable';
-import type { Json, Params } from '../core/record';
-import { formatDuration } from '../core/units';
+import type { Unit } from './check';
+import { formatDuration } from './units';
+
+// How numbers are written for people.
 
 /** Stands for what was not measured. */
 export const DASH = '–';
@@ -69,31 +68,20 @@ export function formatChange(change: Maybe, scale: 'ratio' | 'difference', unit:
   return `${change < 0 ? '-' : '+'}${text}`;
 }
 
-/** One sweep value: `8`, `old`, `{in=1024 out=128}`. */
-export function formatParam(value: Json): string {
-  if (Array.isArray(value)) return `[${value.map(formatParam).join(' ')}]`;
-  return value !== null && typeof value === 'object' ? `{${paramsLabel(value)}}` : printable(String(value));
+/** Five digits: enough to tell a value from a limit that it only just missed. */
+export function formatPrecise(value: number, unit: Unit): string {
+  const scaled = unit === 'share' ? value * 100 : value;
+  const digits = Math.abs(scaled) >= 1e5 ? Math.round(scaled) : Number(scaled.toPrecision(5));
+  if (unit === 'number') return `${digits}`;
+  return unit === 'share' ? `${digits}%` : `${digits}${unit === 'ms' ? '' : ' '}${unit}`;
 }
 
-/** `rate=8 server=old`; empty without a sweep. */
-export function paramsLabel(params: Params): string {
-  return Object.entries(params)
-    .map(([key, value]) => `${printable(key)}=${formatParam(value)}`)
-    .join(' ');
-}
-
-const SELECTION_KEYS = ['workload', 'url', 'stage', 'turn', 'window'] as const;
-
-/** `stage=spike turn=2`. Takes a group as well, whose other fields it leaves out. */
-function selectionLabel(selection: Selection = {}): string {
-  return SELECTION_KEYS.flatMap((key) =>
-    selection[key] === undefined ? [] : `${key}=${formatParam(selection[key])}`,
-  ).join(' ');
-}
-
-/** Names a point, a search or the subject of a check: `steady rate=8 turn=2`. */
-export function pointLabel({ phase, params, where }: { phase: string; params: Params; where?: Selection }): string {
-  return [printable(phase), paramsLabel(params), selectionLabel(where)].filter(Boolean).join(' ');
+/** As `formatChange`, for the sentences that explain a verdict. */
+export function formatPreciseChange(change: number, scale: 'ratio' | 'difference', unit: Unit): string {
+  const size = Number(Math.abs(change).toPrecision(3));
+  const text =
+    scale === 'ratio' ? formatPrecise(Number(size.toFixed(4)), 'share') : formatPrecise(size, unit).replace('%', 'pp');
+  return `${change < 0 ? '-' : '+'}${text}`;
 }
 
 /** `1 trial`, `1,200 trials`. */
