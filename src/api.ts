@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import type { PlanOptions, Run, RunOptions } from './core/api';
 import type { Summary } from './core/summary';
 import { readRun as read } from './results/open';
-import { type LoadedPlan, loadPlan as load } from './run/prepare';
+import { type LoadedPlan, loadPlan as load } from './run/load-plan';
 import { startRun } from './run/start';
 
 export type { Manifest } from './core/manifest';

@@ -6,14 +6,17 @@ import { InputError } from '../core/errors';
 import { LIMITS } from '../core/limits';
 import { everyServer, everyTraffic, type Plan } from '../core/plan';
 import { isSecretName } from '../core/secrets';
-import { type LoadedPlan, loadPlan, prepare } from '../run/prepare';
+import { referencesIn } from '../plan/variables';
+import { type LoadedPlan, loadPlan } from '../run/load-plan';
+import { prepare } from '../run/prepare';
 import { requireSplittable } from '../run/shard-split';
 import { type Batch, batchName } from '../shards/batch';
 import { manifests, PLAN_PATH, VOLUME_PATH } from '../shards/kubernetes';
 import { sbatchScript } from '../shards/slurm';
 import { EXIT } from './exit';
+import type { RunFlags } from './flags';
+import { planOptionsOf } from './flags';
 import { print } from './output';
-import type { RunFlags } from './run';
 
 interface ClusterFlags extends RunFlags {
   shards: number;
@@ -29,8 +32,6 @@ interface KubernetesFlags extends ClusterFlags {
   folder?: string;
 }
 
-/** `$${` is a literal, and is matched only to be passed over. */
-const ENVIRONMENT_REFERENCE = /\$\$\{|\$\{\s*env\.([^{}]*?)(:-[^{}]*)?\s*\}/g;
 const ONLY_A_REFERENCE = /^[^=]+=\$\{env\.\w+\}$/;
 const CONFIG_MAP_BYTES = 2 ** 20;
 
@@ -48,7 +49,7 @@ function valuesOf(path: string): string {
 /** One with a fallback is required too if it is set here, or the run would quietly differ from what was checked. */
 function variablesOf(path: string, set: readonly string[]): Batch['variables'] {
   const required = new Map<string, boolean>();
-  for (const [, name, fallback] of [valuesOf(path), ...set].join('\n').matchAll(ENVIRONMENT_REFERENCE))
+  for (const { variable: name, fallback } of referencesIn([valuesOf(path), ...set].join('\n')))
     if (name) required.set(name, required.get(name) || fallback === undefined || Boolean(process.env[name]));
   return [...required].map(([name, needed]) => ({ name, required: needed }));
 }
@@ -76,11 +77,11 @@ function argumentsOf(planPath: string, flags: ClusterFlags): string[] {
 
 /** Checks the plan as the shards will. `planPath` is where they will find it. */
 async function batchOf(path: string, planPath: string, flags: ClusterFlags): Promise<[Batch, LoadedPlan]> {
-  const { set = [], seed, salt, only, baseline, simulate, shards, cpus } = flags;
+  const { set = [], shards, cpus } = flags;
   const variables = variablesOf(path, set);
   // A key need not be on this machine for the plan to be checked.
   for (const { name, required } of variables) if (required && isSecretName(name)) process.env[name] ??= randomUUID();
-  const plan = loadPlan(path, { set, seed, salt, only, baseline, simulate });
+  const plan = loadPlan(path, planOptionsOf(flags));
   const exposed = set.find((setting, at) => setting !== plan.set[at] && !ONLY_A_REFERENCE.test(setting));
   if (exposed) {
     const [name] = exposed.split('=');

@@ -1,10 +1,10 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { InputError, messageOf, RunError } from '../core/errors';
 import { redactor } from '../core/secrets';
 import { starterPlan } from '../plan/starter';
 import { examine } from '../servers/examine';
 import { EXIT } from './exit';
-import { print } from './output';
+import { print, save } from './output';
 
 function baseUrl(given: string): string {
   const text = given.includes('://') ? given : `http://${given}`;
@@ -27,11 +27,7 @@ export async function initCommand(given: string | undefined, { out }: { out: str
   const examined = url
     ? await examine(url, key).catch((error) => Promise.reject(new RunError(redactor([key ?? ''])(messageOf(error)))))
     : undefined;
-  try {
-    writeFileSync(out, starterPlan(url && examined ? { ...examined, url } : undefined), { flag: 'wx' });
-  } catch (error) {
-    throw new InputError({ file: out, message: `cannot be written: ${messageOf(error)}` });
-  }
+  save(out, starterPlan(url && examined ? { ...examined, url } : undefined), 'wx');
   print(`Wrote ${out}${examined ? '' : ', which uses the simulator'}. Run it with: runner ${out}`);
   return EXIT.pass;
 }

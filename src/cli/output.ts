@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs';
+import { InputError, messageOf } from '../core/errors';
 import type { Summary } from '../core/summary';
 import type { TerminalOptions } from '../report/terminal';
 import { jsonText } from '../store/files';
@@ -11,6 +13,15 @@ export function terminalOptions({ isTTY, columns } = process.stdout): TerminalOp
 
 export function print(text: string): void {
   process.stdout.write(text.endsWith('\n') ? text : `${text}\n`);
+}
+
+/** Writes a file that the command line names. */
+export function save(file: string, text: string, flag: 'w' | 'wx' = 'w'): void {
+  try {
+    writeFileSync(file, text, { flag });
+  } catch (error) {
+    throw new InputError({ file, message: `cannot be written: ${messageOf(error)}` });
+  }
 }
 
 export async function printSummary(summary: Summary, json: boolean | undefined): Promise<void> {

@@ -1,6 +1,6 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { InputError, messageOf, RunError } from '../core/errors';
+import { RunError } from '../core/errors';
 import type { RunView } from '../core/manifest';
 import { compareRuns } from '../gates/compare';
 import { renderComparison } from '../report/comparison';
@@ -13,7 +13,7 @@ import { jsonText } from '../store/files';
 import { holderOf } from '../store/lock';
 import { readManifest } from '../store/read';
 import { EXIT } from './exit';
-import { print, printSummary, terminalOptions } from './output';
+import { print, printSummary, save, terminalOptions } from './output';
 
 const FORMATS = { vllm: vllmResults, sglang: sglangResults };
 
@@ -53,14 +53,7 @@ export function compareCommand(old: string, current: string, flags: { json?: boo
     readSummary(current),
     oldPlan && currentPlan ? { old: oldPlan, current: currentPlan } : undefined,
   );
-  if (flags.html !== undefined) {
-    const page = renderComparisonHtml(comparison);
-    try {
-      writeFileSync(flags.html, page);
-    } catch (error) {
-      throw new InputError({ file: flags.html, message: `cannot be written: ${messageOf(error)}` });
-    }
-  }
+  if (flags.html !== undefined) save(flags.html, renderComparisonHtml(comparison));
   print(flags.json ? jsonText(comparison) : renderComparison(comparison, terminalOptions()));
   return EXIT.pass;
 }

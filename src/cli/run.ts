@@ -1,10 +1,10 @@
 import { appendFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import type { PlanOptions, Run, RunOptions } from '../core/api';
+import type { Run, RunOptions } from '../core/api';
 import { InputError, messageOf } from '../core/errors';
 import { printable } from '../core/printable';
 import type { RunEvent } from '../core/progress';
-import { type LoadedPlan, loadPlan } from '../run/prepare';
+import { type LoadedPlan, loadPlan } from '../run/load-plan';
 import { planOfRun, resumeRun } from '../run/resume';
 import { follow } from '../run/shard-follower';
 import { alone, ShardLeader } from '../run/shard-leader';
@@ -15,42 +15,14 @@ import { type Shard, shardOf } from '../shards/place';
 import { openDisplay } from '../ui/display';
 import { EXIT } from './exit';
 import { complain, reportFailure } from './failure';
+import { planOptionsOf, type RunFlags } from './flags';
 import { print, printSummary } from './output';
-
-export interface RunFlags extends PlanOptions {
-  set?: string[];
-  out?: string;
-  workers?: number;
-  json?: boolean;
-  shard?: string;
-  /** These two are in milliseconds. */
-  joinTimeout?: number;
-  shardTimeout?: number;
-}
+import { interruptOnSignals } from './signals';
 
 const JOIN_TIMEOUT_MS = 5 * 60_000;
 const SHARD_TIMEOUT_MS = 30_000;
 
 type Start = (watched: Pick<RunOptions, 'signal' | 'onEvent'>, sharding?: Sharding) => Promise<Run>;
-
-/** The first signal aborts with its exit code, which stops the run in good order. The second exits at once. */
-function interruptOnSignals(): AbortController {
-  const interrupt = new AbortController();
-  let firstAt: number | undefined;
-  for (const [name, code] of [
-    ['SIGINT', EXIT.interrupted],
-    ['SIGTERM', EXIT.terminated],
-    ['SIGHUP', EXIT.terminated],
-  ] as const) {
-    process.on(name, () => {
-      // npm passes on a Ctrl-C that the terminal has already sent us.
-      if (firstAt !== undefined && performance.now() - firstAt > 20) process.exit(interrupt.signal.reason);
-      firstAt ??= performance.now();
-      interrupt.abort(code);
-    });
-  }
-  return interrupt;
-}
 
 async function watch(flags: RunFlags, signal: AbortSignal, start: Start): Promise<Ending> {
   const display = await openDisplay(flags.json ? process.stderr : process.stdout);
@@ -112,8 +84,8 @@ async function runAsShard(
 }
 
 export function runCommand(path: string, flags: RunFlags): Promise<number> {
-  const { set, seed, salt, only, baseline, simulate, out, workers } = flags;
-  const load = (): LoadedPlan => loadPlan(path, { set, seed, salt, only, baseline, simulate });
+  const { out, workers } = flags;
+  const load = (): LoadedPlan => loadPlan(path, planOptionsOf(flags));
   const start: Start = async (watched, sharding) =>
     startRun(load(), { ...watched, out, workers, command: ['runner', ...process.argv.slice(2)] }, sharding);
   const shard = shardOf(flags.shard, process.env);

@@ -1,6 +1,7 @@
 import type { PlanOptions } from '../core/api';
-import { describePlan } from '../run/describe';
-import { loadPlan, prepare } from '../run/prepare';
+import { describePlan } from '../run/describe-plan';
+import { loadPlan } from '../run/load-plan';
+import { prepare } from '../run/prepare';
 import { EXIT } from './exit';
 import { print } from './output';
 

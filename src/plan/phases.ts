@@ -1,66 +1,19 @@
-import { isDeepStrictEqual } from 'node:util';
 import { isObject } from '../core/json';
 import { LIMITS } from '../core/limits';
-import type { Action, LoadPhase, Phase, Point } from '../core/plan';
-import type { Json, Params } from '../core/record';
-import { MASK } from '../core/secrets';
+import type { LoadPhase, Phase, Point } from '../core/plan';
+import { buildAction } from './action';
 import type { Assertions } from './checks';
 import type { PhaseDocument } from './document';
-import { chosenServer } from './parts';
+import { KINDS, keysThatFit, sweepableKeys, unusedVariable } from './phase-keys';
 import { buildPoint } from './point';
 import type { Piece, Reader } from './reader';
-import { checkPath } from './server';
-import { Site, toMs } from './site';
+import { Site } from './site';
 import type { Path } from './source';
-import { type Combination, combinationsOf, sweptBy } from './sweep';
-import { asParam, fillVariables, followed, type Vars } from './variables';
+import { type Combination, combinationsOf, paramsOf, sweptBy } from './sweep';
+import { fillVariables, followed, type Vars } from './variables';
 
-type Key = keyof PhaseDocument;
-
-const LOAD_KEYS: Key[] = [
-  'server',
-  'rate',
-  'stages',
-  'arrival',
-  'burstiness',
-  'speed',
-  'concurrency',
-  'users',
-  'spread',
-  'pace',
-  'order',
-  'requests',
-  'sessions',
-  'duration',
-  'drain',
-  'background',
-  'max_errors',
-  'text',
-  'settle',
-  'window',
-];
-const TRIAL_KEYS: Key[] = ['sweep', 'repeat', 'interleave', 'before'];
-/** The keys that each kind of phase takes, beside its own and `name`. */
-const KEYS_OF = {
-  run: [...LOAD_KEYS, ...TRIAL_KEYS, 'search', 'slo', 'assertions'],
-  warmup: [...LOAD_KEYS, ...TRIAL_KEYS],
-  prime: ['server', 'sweep'],
-  flush: ['timeout'],
-  wait: [],
-  http: ['server', 'method', 'body', 'expect', 'timeout'],
-} satisfies Record<Phase['kind'], Key[]>;
-const KINDS = Object.keys(KEYS_OF) as Phase['kind'][];
-const CALL_TIMEOUT = '30s';
 /** These hold for a whole phase, so a sweep cannot change them. */
 const PHASE_WIDE = ['name', 'repeat', 'interleave'];
-const OPTIONAL_KEYS = new Set<string>(Object.values(KEYS_OF).flat());
-
-function unusedVariable(name: string): string {
-  const remedy = OPTIONAL_KEYS.has(name)
-    ? `For the phase's own key, add "${name}: \${${name}}" to the phase, or rename the variable`
-    : `Use it as \${${name}}`;
-  return `this phase does not depend on the variable "${name}", so every point would be the same. ${remedy}`;
-}
 
 interface Context {
   path: Path;
@@ -99,41 +52,9 @@ export class PhaseBuilder {
     }
     if (kind === 'run' && context.depth > 0) return site.fail(kind, '"before" cannot hold a "run" phase. Use "warmup"');
     if (context.depth > LIMITS.beforeDepth) site.stop(`"before" nests deeper than the limit of ${LIMITS.beforeDepth}`);
-    const fitting = Object.fromEntries(
-      Object.entries(written).filter(([key]) => {
-        const fits = !OPTIONAL_KEYS.has(key) || (KEYS_OF[kind] as string[]).includes(key);
-        return fits || site.fail(key, `"${key}" has no meaning in a "${kind}" phase`);
-      }),
-    );
+    const fitting = keysThatFit(kind, written, site);
     if (kind === 'run' || kind === 'warmup' || kind === 'prime') return this.loadPhase(kind, fitting, site, context);
-    return this.action(kind, reader.piece('phase', fitting, context.vars, site), context.vars);
-  }
-
-  private action(kind: Action['kind'], { document, site }: Piece<PhaseDocument>, vars: Vars): Action | undefined {
-    const value = document[kind];
-    if (value === undefined) return site.lack(kind, `"${kind}" has no value`);
-    const name = this.reader.secrets.maskText(document.name ?? `${kind}-${value}`);
-    if (kind === 'wait') return { kind, name, ms: toMs(value) };
-    const timeoutMs = site.positive('timeout', document.timeout ?? CALL_TIMEOUT) as number;
-    const key = kind === 'flush' ? 'flush' : 'server';
-    const server = chosenServer(this.reader, document[key], { vars, site, serverKeys: [key] });
-    if (kind === 'flush') return server && { kind, name, server, timeoutMs };
-    const { body, expect, method = body === undefined ? 'GET' : 'POST' } = document;
-    checkPath(site, 'http', value);
-    if (!/^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)$/i.test(method))
-      site.fail('method', `expected a method such as GET or POST, got "${method}"`);
-    return (
-      server && {
-        kind,
-        name,
-        server,
-        path: value,
-        method: method.toUpperCase(),
-        body: body as Json,
-        expect,
-        timeoutMs,
-      }
-    );
+    return buildAction(reader, kind, reader.piece('phase', fitting, context.vars, site), context.vars);
   }
 
   private loadPhase(
@@ -144,7 +65,7 @@ export class PhaseBuilder {
   ): LoadPhase {
     const { reader } = this;
     const { sweep, before, ...unswept } = written;
-    const phaseKeys = [kind, ...KEYS_OF[kind].filter((key) => !TRIAL_KEYS.includes(key) && key !== 'assertions')];
+    const phaseKeys = sweepableKeys(kind);
     const combinations = combinationsOf(sweep, { reader, site, vars: context.vars, phaseKeys, set: this.set });
     this.points += combinations.length;
     if (this.points > LIMITS.planPoints)
@@ -175,7 +96,7 @@ export class PhaseBuilder {
     for (const combination of combinations) {
       const { vars, piece } = this.pieceAt(combination, unswept, context);
       piece.site.flawed ||= site.flawed;
-      if (phase.points.length === 0) this.describe(phase, piece, manyWorkloads);
+      if (phase.points.length === 0) this.readPhaseWide(phase, piece, manyWorkloads);
       const { point, sound } = this.point(phase, piece, combination, before, { ...context, vars });
       phase.points.push(point);
       flawed ||= !sound;
@@ -219,7 +140,7 @@ export class PhaseBuilder {
     const { document, site } = piece;
     const shared = reader.perPoint(context.vars);
     reader.metFlaw = shared.site.flawed;
-    const point = buildPoint(reader, phase.kind, piece, {}, context.vars);
+    const point = buildPoint(reader, phase.kind, piece, context.vars);
     const sound = !site.flawed && !reader.metFlaw && point.parts.length > 0;
     const servers = point.parts.map(({ server }) => server.name);
     const server = servers.find((name) => name === document.server) ?? servers[0] ?? reader.names('servers')[0] ?? '';
@@ -229,7 +150,7 @@ export class PhaseBuilder {
       id: `${phase.id}/${phase.points.length}`,
     });
     // Last, when all the secrets that this point reaches are known.
-    Object.assign(point.params, this.paramsOf(combination));
+    Object.assign(point.params, paramsOf(combination, reader.secrets));
     if (phase.kind === 'run') {
       reader.spend(site, { values: shared.document.assertions?.length });
       point.outline.checks = this.assertions.checksFor(phase.name, sound ? point : undefined, [shared, piece]);
@@ -249,7 +170,8 @@ export class PhaseBuilder {
     return [];
   }
 
-  private describe(phase: LoadPhase, { document, site }: Piece<PhaseDocument>, manyWorkloads: boolean): void {
+  /** The name, `repeat` and `interleave`, which are the same at every point. */
+  private readPhaseWide(phase: LoadPhase, { document, site }: Piece<PhaseDocument>, manyWorkloads: boolean): void {
     const { repeat = 1, interleave = true } = document;
     const workload = document[phase.kind];
     const afterWorkload = phase.kind === 'run' ? (workload ?? '') : `${phase.kind}-${workload}`;
@@ -260,16 +182,5 @@ export class PhaseBuilder {
     if (phase.repeat.min > phase.repeat.max)
       site.fail('repeat', `min (${phase.repeat.min}) is above max (${phase.repeat.max})`);
     if (phase.repeat.max > LIMITS.repeats) site.fail('repeat', `"repeat" must be at most ${LIMITS.repeats}`);
-  }
-
-  /** Masked values stay apart, since points are told apart by them. */
-  private paramsOf(combination: Combination): Params {
-    const shown = ({ key, value, index }: Combination[number]): Json => {
-      const param = asParam(value);
-      const masked = this.reader.secrets.maskValue(param, ['sweep', key]);
-      if (isDeepStrictEqual(masked, param)) return masked;
-      return JSON.parse(JSON.stringify(masked).replace(MASK, `${MASK}${index}`));
-    };
-    return Object.fromEntries(combination.map((each) => [each.key, shown(each)]));
   }
 }

@@ -3,7 +3,7 @@ import { DEFAULT_LOAD } from '../core/defaults';
 import { sha256, shortHash } from '../core/json';
 import { LIMITS } from '../core/limits';
 import type { PointOutline, Search } from '../core/outline';
-import type { Load, Part, Point, Traffic, Workload } from '../core/plan';
+import type { Load, LoadPhase, Part, Point, Traffic, Workload } from '../core/plan';
 import type { Params } from '../core/record';
 import { durationOf, levelsOf } from '../schedule/levels';
 import { searchOf } from './checks';
@@ -86,14 +86,8 @@ function outlineOf(
   };
 }
 
-/** One point of a load phase, without its checks and its `before`. */
-export function buildPoint(
-  reader: Reader,
-  kind: 'run' | 'warmup' | 'prime',
-  piece: Piece<PhaseDocument>,
-  params: Params,
-  vars: Vars,
-): Point {
+/** One point of a load phase, without its sweep values, its checks and its `before`. */
+export function buildPoint(reader: Reader, kind: LoadPhase['kind'], piece: Piece<PhaseDocument>, vars: Vars): Point {
   const { document, site } = piece;
   const { search } = document;
   const slo = sloOf(document.slo) ?? sloOf(reader.perPoint(vars).document.slo);
@@ -117,6 +111,8 @@ export function buildPoint(
     );
   const load =
     kind === 'prime' ? DEFAULT_LOAD : buildLoad(site, search?.rate ? { ...document, rate: 1 } : document, parts);
+  // Shared with the outline, and filled in by the caller.
+  const params: Params = {};
   const outline = outlineOf(piece, params, parts, load);
   if (search) outline.search = searchOf(site, search, { params, parts, outline });
   return {

@@ -1,37 +1,9 @@
-import { InputError, type Problem } from '../core/errors';
+import { InputError } from '../core/errors';
 import { LIMITS } from '../core/limits';
 import type { Place } from '../core/plan';
 import { parseDuration, parseRate, parseShare } from '../core/units';
-import type { Path, Source } from './source';
-
-const MOST_PROBLEMS = 100;
-
-/** Gathers everything that is wrong with a plan, each once. */
-export class Problems {
-  private readonly found = new Map<string, Problem>();
-  /** For each key that needs another: what is wrong, or null once it has had its use at some point. */
-  private readonly idle = new Map<string, (() => void) | null>();
-
-  constructor(readonly source: Source) {}
-
-  add(path: Path, message: string): void {
-    const problem = this.source.problem(path, message);
-    this.found.set(`${problem.line} ${message}`, problem);
-    if (this.found.size >= MOST_PROBLEMS) throw new InputError(this.list());
-  }
-
-  noteUse(path: Path, report: (() => void) | null): void {
-    if (this.idle.get(String(path)) !== null) this.idle.set(String(path), report);
-  }
-
-  reportIdle(): void {
-    for (const report of this.idle.values()) report?.();
-  }
-
-  list(): Problem[] {
-    return [...this.found.values()].sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
-  }
-}
+import type { Problems } from './problems';
+import type { Path } from './source';
 
 /** One part of a plan, such as a server or a phase, for saying what is wrong in it. */
 export class Site {

@@ -1,9 +1,13 @@
+import { isDeepStrictEqual } from 'node:util';
 import { dig, isObject } from '../core/json';
 import { LIMITS } from '../core/limits';
 import { suggest } from '../core/nearest';
+import type { Json, Params } from '../core/record';
+import { MASK } from '../core/secrets';
+import type { Secrets } from './masking';
 import type { Reader } from './reader';
 import type { Site } from './site';
-import { asWritten, followed, type Vars } from './variables';
+import { asParam, asWritten, followed, type Vars } from './variables';
 
 /** One combination of a sweep's values, each with its place in its list. */
 export type Combination = { key: string; value: unknown; index: number }[];
@@ -67,4 +71,15 @@ export function combinationsOf(written: unknown, sweeping: Sweeping): Combinatio
     reader.spend(site, { values: combinations.length * (combinations[0] as Combination).length });
   }
   return combinations;
+}
+
+/** Masked values stay apart, since points are told apart by them. */
+export function paramsOf(combination: Combination, secrets: Secrets): Params {
+  const shown = ({ key, value, index }: Combination[number]): Json => {
+    const param = asParam(value);
+    const masked = secrets.maskValue(param, ['sweep', key]);
+    if (isDeepStrictEqual(masked, param)) return masked;
+    return JSON.parse(JSON.stringify(masked).replace(MASK, `${MASK}${index}`));
+  };
+  return Object.fromEntries(combination.map((each) => [each.key, shown(each)]));
 }

@@ -1,8 +1,8 @@
-import { mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, extname, join } from 'node:path';
 import { type Content, estimateTokens, type Tokenizer, textContent } from '../core/content';
-import { InputError, messageOf, type Problem } from '../core/errors';
+import { InputError, type Problem } from '../core/errors';
 import { sha256 } from '../core/json';
 import { LIMITS } from '../core/limits';
 import {
@@ -21,6 +21,7 @@ import { protocolOf } from '../protocols/table';
 import { prepareImages } from '../workload/images';
 import { buildPool, type Pool } from '../workload/pool';
 import type { Picture, Supply } from '../workload/supply';
+import { readInput } from './read-input';
 
 const MEDIA_TYPES: Record<string, string> = {
   '.png': 'image/png',
@@ -175,23 +176,5 @@ export class Materials {
     const bytes = readInput(path);
     this.hashes[path] = sha256(bytes);
     return { mediaType, base64: textContent(bytes.toString('base64'), 0) };
-  }
-}
-
-export function readInput(path: string, mostBytes = Infinity): Buffer {
-  const refusal = (message: string): InputError => new InputError({ file: path, message });
-  const tooLarge = (): InputError => refusal(`the file is over the limit of ${mostBytes / 2 ** 20} MiB`);
-  try {
-    const stats = statSync(path);
-    if (!stats.isFile() && !stats.isFIFO()) throw refusal('this is not a file');
-    if (stats.size > mostBytes) throw tooLarge();
-    const bytes = readFileSync(path);
-    // A pipe tells no size beforehand.
-    if (bytes.length > mostBytes) throw tooLarge();
-    return bytes;
-  } catch (error) {
-    if (error instanceof InputError) throw error;
-    const missing = (error as NodeJS.ErrnoException).code === 'ENOENT';
-    throw refusal(missing ? 'no such file' : `cannot be read: ${messageOf(error)}`);
   }
 }

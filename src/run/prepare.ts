@@ -1,45 +1,14 @@
-import { isUtf8 } from 'node:buffer';
 import { statSync } from 'node:fs';
-import type { PlanOptions } from '../core/api';
-import { InputError, type Problem } from '../core/errors';
+import { InputError } from '../core/errors';
 import { shortHash } from '../core/json';
-import { LIMITS } from '../core/limits';
-import { everyTraffic, isLoadPhase, type Plan } from '../core/plan';
+import { isLoadPhase } from '../core/plan';
 import { redactor } from '../core/secrets';
 import type { Summary } from '../core/summary';
 import { baselineProblems } from '../gates/stored-baseline';
-import { parsePlan } from '../plan/parse';
 import { readSummary } from '../results/open';
-import { levelsOf } from '../schedule/levels';
-import type { Resources } from '../threads/resources';
 import { fileProblems } from './check-files';
-import { mostInFlight } from './extent';
-import { Materials, readInput } from './materials';
-
-export interface LoadedPlan extends Plan {
-  options: PlanOptions;
-}
-
-/** Reads and checks a plan, without its data files. Throws an InputError that lists everything wrong with it. */
-export function loadPlan(path: string, options: PlanOptions = {}): LoadedPlan {
-  const bytes = readInput(path, LIMITS.planBytes);
-  if (!isUtf8(bytes) || bytes.includes(0))
-    throw new InputError({
-      file: path,
-      line: firstBadLine(bytes),
-      message: 'the plan is not UTF-8 text: save it as UTF-8',
-    });
-  return { ...parsePlan(path, new TextDecoder().decode(bytes), options, process.env), options };
-}
-
-function firstBadLine(bytes: Buffer): number {
-  return (
-    bytes
-      .toString()
-      .split('\n')
-      .findIndex((line) => /[\ufffd\0]/.test(line)) + 1
-  );
-}
+import type { LoadedPlan } from './load-plan';
+import { Materials } from './materials';
 
 /** A plan whose files and baseline have been read and checked. */
 export interface Prepared {
@@ -86,20 +55,4 @@ function readBaseline(path: string): Summary {
       message: 'no such baseline. To record one, run with --no-baseline and keep its summary.json',
     });
   return readSummary(path);
-}
-
-/** A closed loop that this machine cannot hold open is refused, where an open one finds out as it goes. */
-export function resourceProblems(plan: Plan, { openFiles, requests }: Resources, shards: number): Problem[] {
-  return everyTraffic(plan.phases)
-    .flatMap(({ load, place }) => {
-      const needed = Math.ceil(mostInFlight(load) / shards);
-      if (needed <= requests || levelsOf(load).every((level) => level.users === 0)) return [];
-      return [
-        {
-          ...place,
-          message: `this phase keeps ${needed} requests open, and this machine can hold ${requests}, by its open-file limit of ${openFiles} and its memory. Raise the limit with \`ulimit -n\`, or use several machines`,
-        },
-      ];
-    })
-    .slice(0, 1);
 }

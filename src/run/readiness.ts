@@ -4,9 +4,10 @@ import { redactJson } from '../core/secrets';
 import type { ServerReport, Warning } from '../core/summary';
 import { originsOf } from '../servers/access';
 import type { Facts, Known } from '../servers/known';
+import { checkFit } from './check-fit';
 import type { RunContext } from './context';
 import type { Machine } from './machine';
-import { checkFit, sendTiny } from './preflight';
+import { sendTiny } from './preflight';
 
 export interface ReadyPart {
   known: Known;

@@ -10,8 +10,10 @@ import { REPORT_NAMES } from '../store/files';
 import { requireFree } from '../store/lock';
 import { readKeptBaseline, readLog, readManifest, readTrials } from '../store/read';
 import { removeReports } from './conclude';
-import { type LoadedPlan, loadPlan, type Prepared } from './prepare';
-import { leadIn, type Sharding, withResources } from './start';
+import { type LoadedPlan, loadPlan } from './load-plan';
+import type { Prepared } from './prepare';
+import { withResources } from './resources';
+import { leadIn, type Sharding } from './start';
 
 const nameOf = (setting: string): string => setting.split('=', 1)[0] as string;
 

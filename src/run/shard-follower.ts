@@ -6,9 +6,10 @@ import { formatDuration } from '../core/units';
 import { isLeader, Mailbox } from '../shards/mailbox';
 import { ShardRecords } from '../shards/records';
 import { type Origin, PULSE_MS, type StopStatus, type ThreadPulse } from '../threads/messages';
+import type { LoadedPlan } from './load-plan';
 import { Machine } from './machine';
 import type { TrialOrder } from './order';
-import type { LoadedPlan } from './prepare';
+import { withResources } from './resources';
 import {
   type Ending,
   type Hello,
@@ -18,7 +19,6 @@ import {
   type ToLeader,
 } from './shard-messages';
 import { fingerprintOf, requireSplittable, Unsplittable } from './shard-split';
-import { withResources } from './start';
 import type { Engagement } from './team';
 
 /** This machine's share of one trial. */

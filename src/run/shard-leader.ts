@@ -77,10 +77,7 @@ export class ShardLeader implements Sharding {
       context.signal.throwIfAborted();
       await takeOver(directory, [name, ...this.peers.keys()]);
       if (this.fault) throw this.fault;
-      this.onFault = (fault) =>
-        context.guarded(() => {
-          throw fault;
-        });
+      this.onFault = context.fail;
       const { warnings } = context.manifest;
       const fresh = splitWarnings(prepared, count).filter(
         ({ message }) => !warnings.some((w) => w.message === message),

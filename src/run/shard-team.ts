@@ -30,7 +30,7 @@ export class ShardTeam implements Team {
     private readonly machine: Machine,
     private readonly peers: readonly Peer[],
     private readonly folder: string,
-    private readonly context: Pick<RunContext, 'guarded' | 'signal'>,
+    private readonly context: Pick<RunContext, 'fail' | 'guarded' | 'signal'>,
   ) {}
 
   async engage(order: TrialOrder, listener: CrewListener): Promise<Engagement> {
@@ -114,9 +114,7 @@ export class ShardTeam implements Team {
 
   /** Ends the run, which cuts the trial off on every shard. */
   private fail(error: unknown): undefined {
-    this.context.guarded(() => {
-      throw error;
-    });
+    this.context.fail(error);
   }
 
   /** Gives each thread of each shard a number of its own. */

@@ -1,39 +1,15 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Run, RunOptions } from '../core/api';
-import { InputError } from '../core/errors';
 import type { StoredTrial } from '../core/manifest';
-import { everyLoadPhase, type Plan } from '../core/plan';
+import type { Plan } from '../core/plan';
 import { jsonText } from '../store/files';
 import { RunWriter, requireEmpty } from '../store/run-writer';
-import { defaultThreads } from '../threads/resources';
-import { Threads } from '../threads/threads';
 import { type Leading, lead } from './lead';
+import type { LoadedPlan } from './load-plan';
 import { gitCommitOf, newManifest } from './manifest';
-import { type LoadedPlan, type Prepared, prepare, resourceProblems } from './prepare';
-
-/** Gives `work` a plan's threads and files, and lets go of them afterwards. The threads start while the files are read. */
-export async function withResources<Result>(
-  plan: LoadedPlan,
-  setting: { workers?: number; shards: number; kept?: Prepared['baseline'] },
-  work: (prepared: Prepared, threads: Threads) => Promise<Result>,
-): Promise<Result> {
-  const points = everyLoadPhase(plan.phases).flatMap((phase) => phase.points);
-  const threads = new Threads(
-    setting.workers ?? defaultThreads(),
-    points.reduce((most, point) => Math.max(most, point.background.length), 0),
-  );
-  let prepared: Prepared | undefined;
-  try {
-    const problems = resourceProblems(plan, threads.resources, setting.shards);
-    if (problems.length > 0) throw new InputError(problems);
-    prepared = await prepare(plan, setting.kept);
-    return await work(prepared, threads);
-  } finally {
-    await threads.close();
-    prepared?.materials.dispose();
-  }
-}
+import type { Prepared } from './prepare';
+import { withResources } from './resources';
 
 function freshDirectory({ name }: Plan): string {
   const time = new Date().toISOString().replace(/[-:]|\.\d+/g, '');

@@ -1,26 +1,22 @@
 import { RunError } from '../core/errors';
-import { sha256 } from '../core/json';
 import type { StoredTrial, TrialEnd, TrialStart } from '../core/manifest';
-import type { Load, Point } from '../core/plan';
 import { everyPart } from '../core/plan';
-import { isError, type Status } from '../core/record';
-import type { Warning } from '../core/summary';
+import { countFailed, type StatusCounts } from '../core/record';
 import { roundMs } from '../core/units';
 import { pointOf, type TrialStep } from '../plan/steps';
-import { durationOf, isOpenLoop, meanRate, requestLimit } from '../schedule/levels';
 import { Scraper } from '../servers/scrape';
 import { monotonicMs, originIn } from '../threads/messages';
 import type { RunContext } from './context';
-import { extentOf, loadOf, mostInFlight } from './extent';
+import { describeTrial, endWarnings, previewTrial } from './describe-trial';
+import { loadOf } from './extent';
 import { Ledger } from './ledger';
-import { paramsOf } from './order';
 import type { Readiness, ReadyPart } from './readiness';
 import { Recorder } from './recorder';
 import { runUnder, type Team, type TrialOutcome } from './team';
 
 export interface RanTrial extends StoredTrial {
   end: TrialEnd;
-  ended: Partial<Record<Status, number>>;
+  ended: StatusCounts;
 }
 
 /** Runs trials one at a time, and commits each to the run directory. */
@@ -52,24 +48,11 @@ export class Trials {
       recorder,
     );
 
-    const targets = phase.kind === 'run' ? ready.flatMap(({ known }) => known.scrapeTargets()) : [];
-    const distinct = new Map(targets.map((target) => [new URL(target.endpoint.url).origin + target.path, target]));
-    const scraper = new Scraper(fleet.caller, [...distinct.values()], (atMs, scrapes) =>
-      recorder.scraped(atMs, scrapes),
-    );
+    const scraper = this.scraperFor(phase.kind === 'run' ? ready : [], recorder);
     await scraper.start();
-    const described = this.describe(step, load, ready);
-    const durationMs = durationOf(load);
-    const { requests } = extentOf(point, load, prepared.materials);
-    show({
-      type: 'trial',
-      trial: {
-        ...described,
-        durationMs: durationMs < Infinity ? durationMs : null,
-        requests,
-        concurrency: described.offered.concurrency,
-      },
-    });
+    const doubts = this.readiness.warningsFor(point.parts.map(({ server }) => server));
+    const described = describeTrial(this.context, step, load, ready, doubts);
+    show({ type: 'trial', trial: previewTrial(step, load, prepared.materials) });
 
     let outcome: TrialOutcome;
     let start: TrialStart;
@@ -98,77 +81,22 @@ export class Trials {
     return { start, end, ended: recorder.ended };
   }
 
-  private describe(
-    step: TrialStep,
-    load: Load,
-    ready: readonly ReadyPart[],
-  ): Omit<TrialStart, 'event' | 'offsets' | 'started_at'> {
-    const { plan, materials } = this.context.prepared;
-    const point = pointOf(step);
-    const own = ready.slice(0, point.parts.length);
-    const models = new Set(
-      point.parts.map(({ workload }, index) => workload.lora ?? workload.model ?? own[index]?.facts.model),
+  /** A URL that several parts share is scraped once. */
+  private scraperFor(ready: readonly ReadyPart[], recorder: Recorder): Scraper {
+    const targets = ready.flatMap(({ known }) => known.scrapeTargets());
+    const byUrl = new Map(targets.map((target) => [new URL(target.endpoint.url).origin + target.path, target]));
+    return new Scraper(this.context.fleet.caller, [...byUrl.values()], (atMs, scrapes) =>
+      recorder.scraped(atMs, scrapes),
     );
-    models.delete(undefined);
-    const inFlight = mostInFlight({ ...load, requests: Infinity, requestsPerUser: undefined, sessions: Infinity });
-    const slots = own.length === 1 ? own[0]?.known.slots : undefined;
-    const queues: Warning[] =
-      slots && inFlight > slots && inFlight < Infinity
-        ? [
-            {
-              code: 'queued_in_server',
-              message: `The server runs ${slots} of the ${inFlight} requests at once, so the rest wait in its queue, and that time is in their ttft.`,
-            },
-          ]
-        : [];
-    return {
-      phase: step.phase.name,
-      params: paramsOf(step),
-      trial: step.trial,
-      measured: step.phase.kind === 'run',
-      point: step.point,
-      probe: step.probe,
-      traffic: sha256(String([point.outline.workload_hash, plan.seed, step.trial, step.probe])).slice(0, 16),
-      model: models.size > 0 ? this.context.redact([...models].join(', ')) : null,
-      simulated: point.parts.some(({ server }) => server.simulate),
-      open_loop: isOpenLoop(load),
-      offered: { rate: meanRate(load), concurrency: inFlight < Infinity ? inFlight : null },
-      exact_lengths: point.parts.every((part) => materials.stock(part).pool().exact),
-      reports_cache: own.every(({ known }) => known.settings.enable_cache_report === true),
-      warnings: [...this.readiness.warningsFor(point.parts.map((part) => part.server)), ...queues],
-    };
   }
 
   /** Later phases rely on a prime, so it must succeed. A warm-up need not, unless it says so. */
   private judgeUnmeasured({ phase }: TrialStep, end: TrialEnd, { ended, lastError }: Recorder): void {
-    const failures = Object.entries(ended).reduce(
-      (sum, [status, count]) => sum + (isError(status as Status) ? count : 0),
-      0,
-    );
+    const failures = countFailed(ended);
     const text = `In the phase "${phase.name}", ${failures} of the requests failed. The last: ${lastError}`;
     if (end.outcome === 'max_errors' || (failures > 0 && phase.kind === 'prime'))
       throw new RunError(`${text}\nSee the server's log, then go on with \`runner resume\`.`);
     for (const notice of [...(failures > 0 ? [text] : []), ...end.warnings.map((warning) => warning.message)])
       this.context.show({ type: 'notice', text: notice });
   }
-}
-
-function endWarnings(point: Point, load: Load, outcome: TrialOutcome, lastError?: string): Warning[] {
-  if (outcome.tooManyErrors)
-    return [
-      {
-        code: 'max_errors',
-        message: `The trial was stopped at max_errors.${lastError ? ` The last error: ${lastError}` : ''}`,
-      },
-    ];
-  const cutByFile =
-    load.sessions < Math.min(point.load.sessions, requestLimit(load)) && outcome.sessions >= load.sessions;
-  if (!cutByFile || load.arrival === 'trace' || !(outcome.sendingMs < durationOf(load) && durationOf(load) < Infinity))
-    return [];
-  return [
-    {
-      code: 'file_ended',
-      message: `The file ran out after ${load.sessions} sessions, before the trial's duration. Set reuse: true to go round again.`,
-    },
-  ];
 }

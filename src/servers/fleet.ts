@@ -6,11 +6,11 @@ import { HttpTransport } from '../http/transport';
 import { Caller, endpointOf } from './access';
 import { explain, type Trouble, troubleWith } from './advice';
 import { flush } from './flush';
-import { Hosts } from './hosts';
+import { type Hosted, Hosts } from './hosts';
 import { Known } from './known';
 import { hostLaunched } from './launch';
 import { isBusy, scrapeOwn } from './scrape';
-import { type Hosted, hostSimulator } from './simulated';
+import { hostSimulator } from './simulated';
 
 const IDLE_TIMEOUT_MS = 120_000;
 const COMEBACK_MS = 5000;

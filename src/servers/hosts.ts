@@ -1,6 +1,14 @@
-import type { Server } from '../core/plan';
+import type { Address, Server } from '../core/plan';
 import { originsOf } from './access';
-import type { Hosted } from './simulated';
+
+/** A server that the runner started, and must stop. */
+export interface Hosted {
+  /** Where a simulator listens. A launched server is where the plan says. */
+  addresses?: { urls: Address[]; backends: Address[] };
+  /** Why it is no longer running. */
+  death(): string | undefined;
+  stop(): Promise<void>;
+}
 
 interface Slot {
   hosted: Hosted;

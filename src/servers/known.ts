@@ -7,9 +7,9 @@ import type { ServerReport } from '../core/summary';
 import { protocolOf } from '../protocols/table';
 import { type Caller, endpointOf } from './access';
 import { explain, nameModels } from './advice';
+import type { Hosted } from './hosts';
 import { type Identity, identify, vllmRanks } from './identify';
 import type { ScrapeTarget } from './scrape';
-import type { Hosted } from './simulated';
 
 /** What a machine needs to be told of a server, beyond its plan, to send to it. It holds no secret. */
 export interface Facts {

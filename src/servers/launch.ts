@@ -7,7 +7,7 @@ import { messageOf, RunError } from '../core/errors';
 import type { Launch } from '../core/plan';
 import { formatDuration } from '../core/units';
 import type { Caller } from './access';
-import type { Hosted } from './simulated';
+import type { Hosted } from './hosts';
 
 const TAIL_LINES = 15;
 const POLL_MS = 100;

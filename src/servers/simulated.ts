@@ -2,15 +2,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { RunError } from '../core/errors';
 import type { Address, Server } from '../core/plan';
-
-/** A server that the runner started, and must stop. */
-export interface Hosted {
-  /** Where a simulator listens. A launched server is where the plan says. */
-  addresses?: { urls: Address[]; backends: Address[] };
-  /** Why it is no longer running. */
-  death(): string | undefined;
-  stop(): Promise<void>;
-}
+import type { Hosted } from './hosts';
 
 /** In a process of its own, or it would be measured with the client. It ends when this process does. */
 export async function hostSimulator({ name, simulate, urls, backends }: Server): Promise<Hosted> {

@@ -1,8 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { checkFit } from '../../src/run/preflight';
-import { loadPlan, prepare } from '../../src/run/prepare';
+import { checkFit } from '../../src/run/check-fit';
+import { loadPlan } from '../../src/run/load-plan';
+import { prepare } from '../../src/run/prepare';
 import { planFor, read } from '../run/support';
 import { mock, sendJson, sendStream } from '../support/mock';
 import { runPlan, scratch } from '../support/runner';

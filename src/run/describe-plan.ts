@@ -1,3 +1,4 @@
+import { sumOf } from '../core/arithmetic';
 import { type Check, samplesNeeded } from '../core/check';
 import { plural } from '../core/format';
 import {
@@ -76,6 +77,10 @@ function phaseLines(phase: Phase, index: number, materials: Materials): string[]
   ];
 }
 
+function commandLine(words: readonly string[]): string {
+  return words.map((word) => (/^[\w./=:,@+-]+$/.test(word) ? word : JSON.stringify(word))).join(' ');
+}
+
 function serverLines(server: Server): string[] {
   const urls = (list: Server['urls']): string => list.map(({ url }) => url).join(', ');
   const { name, protocol, simulate, backends, metrics, launch } = server;
@@ -85,11 +90,7 @@ function serverLines(server: Server): string[] {
     `  ${name}: ${protocol} at ${urls(server.urls)}${proxy ? `, through the proxy ${new URL(proxy).origin}` : ''}`,
     ...(backends.length > 0 ? [`  ${name}: backends at ${urls(backends)}`] : []),
     ...(metrics && metrics.urls !== 'own' ? [`  ${name}: metrics from ${urls(metrics.urls)}`] : []),
-    ...(launch
-      ? [
-          `  ${name}: launched with ${launch.command.map((word) => (/^[\w./=:,@+-]+$/.test(word) ? word : JSON.stringify(word))).join(' ')}`,
-        ]
-      : []),
+    ...(launch ? [`  ${name}: launched with ${commandLine(launch.command)}`] : []),
   ];
 }
 
@@ -111,6 +112,19 @@ function prediction(check: Check, point: Point, phase: LoadPhase, { plan, materi
     : undefined;
 }
 
+function estimatedTime({ plan, materials }: Prepared): string {
+  const previews = plan.phases.map((phase) => previewOf(phase, materials));
+  const knownMs = sumOf(previews, ({ estimateMs }) => estimateMs ?? 0);
+  const unbounded = previews.filter(({ estimateMs }) => estimateMs === null).map(({ name }) => name);
+  if (unbounded.length === 0) {
+    const bound = previews.some(({ trials }) => trials === null) ? 'up to' : 'about';
+    return `${bound} ${formatDuration(knownMs)}, and the wait for each trial's last replies.`;
+  }
+  const deadline = plan.deadlineMs < Infinity ? `, but for the deadline of ${formatDuration(plan.deadlineMs)}` : '';
+  const rest = knownMs > 0 ? `, and the rest takes about ${formatDuration(knownMs)}` : '';
+  return `no bound${deadline}: the server's speed decides how long ${unbounded.join(', ')} will take${rest}.`;
+}
+
 export function describePlan(prepared: Prepared): string[] {
   const { plan, materials } = prepared;
   const datasets = new Set(
@@ -121,14 +135,6 @@ export function describePlan(prepared: Prepared): string[] {
       point.outline.checks.flatMap((check) => prediction(check, point, phase, prepared) ?? []),
     ),
   );
-  const previews = plan.phases.map((phase) => previewOf(phase, materials));
-  const knownMs = previews.reduce((sum, { estimateMs }) => sum + (estimateMs ?? 0), 0);
-  const unbounded = previews.filter(({ estimateMs }) => estimateMs === null).map(({ name }) => name);
-  const deadline = plan.deadlineMs < Infinity ? `, but for the deadline of ${formatDuration(plan.deadlineMs)}` : '';
-  const time =
-    unbounded.length > 0
-      ? `no bound${deadline}: the server's speed decides how long ${unbounded.join(', ')} will take${knownMs > 0 ? `, and the rest takes about ${formatDuration(knownMs)}` : ''}.`
-      : `${previews.some(({ trials }) => trials === null) ? 'up to' : 'about'} ${formatDuration(knownMs)}, and the wait for each trial's last replies.`;
   const lines = [
     `The plan ${plan.name} is valid. Nothing was sent.`,
     '',
@@ -143,7 +149,7 @@ export function describePlan(prepared: Prepared): string[] {
     'Steps',
     ...plan.phases.flatMap((phase, index) => phaseLines(phase, index, materials)),
     '',
-    `Estimated time: ${time}`,
+    `Estimated time: ${estimatedTime(prepared)}`,
     ...[...new Set(notes)].slice(0, POINTS_LISTED).map((note) => `Warning: ${note}`),
   ];
   return lines.map(redactor(plan.secrets)).map(printable);

@@ -1,0 +1,43 @@
+import type { Action } from '../core/plan';
+import type { Json } from '../core/record';
+import type { PhaseDocument } from './document';
+import { chosenServer } from './parts';
+import type { Piece, Reader } from './reader';
+import { checkPath } from './server';
+import { toMs } from './site';
+import type { Vars } from './variables';
+
+const CALL_TIMEOUT = '30s';
+
+/** A phase that sends no load: `flush`, `wait` or `http`. */
+export function buildAction(
+  reader: Reader,
+  kind: Action['kind'],
+  { document, site }: Piece<PhaseDocument>,
+  vars: Vars,
+): Action | undefined {
+  const value = document[kind];
+  if (value === undefined) return site.lack(kind, `"${kind}" has no value`);
+  const name = reader.secrets.maskText(document.name ?? `${kind}-${value}`);
+  if (kind === 'wait') return { kind, name, ms: toMs(value) };
+  const timeoutMs = site.positive('timeout', document.timeout ?? CALL_TIMEOUT) as number;
+  const key = kind === 'flush' ? 'flush' : 'server';
+  const server = chosenServer(reader, document[key], { vars, site, serverKeys: [key] });
+  if (kind === 'flush') return server && { kind, name, server, timeoutMs };
+  const { body, expect, method = body === undefined ? 'GET' : 'POST' } = document;
+  checkPath(site, 'http', value);
+  if (!/^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)$/i.test(method))
+    site.fail('method', `expected a method such as GET or POST, got "${method}"`);
+  return (
+    server && {
+      kind,
+      name,
+      server,
+      path: value,
+      method: method.toUpperCase(),
+      body: body as Json,
+      expect,
+      timeoutMs,
+    }
+  );
+}

@@ -1,0 +1,87 @@
+import { finiteOrNull } from '../core/arithmetic';
+import { shortHash } from '../core/json';
+import type { TrialStart } from '../core/manifest';
+import type { Load, Point } from '../core/plan';
+import type { TrialPreview } from '../core/progress';
+import type { Warning } from '../core/summary';
+import { pointOf, type TrialStep } from '../plan/steps';
+import { durationOf, isOpenLoop, meanRate, requestLimit } from '../schedule/levels';
+import type { RunContext } from './context';
+import { extentOf, mostInFlight } from './extent';
+import type { Materials } from './materials';
+import { paramsOf } from './order';
+import type { ReadyPart } from './readiness';
+import type { TrialOutcome } from './team';
+
+// What the run directory and the display are told of a trial.
+
+/** The cap, or the users, however few requests there are to send. Null for an open loop without a cap. */
+function offeredConcurrency(load: Load): number | null {
+  return finiteOrNull(mostInFlight({ ...load, requests: Infinity, requestsPerUser: undefined, sessions: Infinity }));
+}
+
+function queueWarnings(own: readonly ReadyPart[], concurrency: number | null): Warning[] {
+  const slots = own.length === 1 ? own[0]?.known.slots : undefined;
+  if (!slots || concurrency === null || concurrency <= slots) return [];
+  const message = `The server runs ${slots} of the ${concurrency} requests at once, so the rest wait in its queue, and that time is in their ttft.`;
+  return [{ code: 'queued_in_server', message }];
+}
+
+/** `ready` is in the order of `everyPart`. `doubts` are those already known of its servers. */
+export function describeTrial(
+  { prepared: { plan, materials }, redact }: RunContext,
+  step: TrialStep,
+  load: Load,
+  ready: readonly ReadyPart[],
+  doubts: readonly Warning[],
+): Omit<TrialStart, 'event' | 'offsets' | 'started_at'> {
+  const { parts, outline } = pointOf(step);
+  const own = ready.slice(0, parts.length);
+  const models = new Set(
+    parts.map(({ workload }, index) => workload.lora ?? workload.model ?? own[index]?.facts.model),
+  );
+  models.delete(undefined);
+  const concurrency = offeredConcurrency(load);
+  return {
+    phase: step.phase.name,
+    params: paramsOf(step),
+    trial: step.trial,
+    measured: step.phase.kind === 'run',
+    point: step.point,
+    probe: step.probe,
+    traffic: shortHash(String([outline.workload_hash, plan.seed, step.trial, step.probe])),
+    model: models.size > 0 ? redact([...models].join(', ')) : null,
+    simulated: parts.some(({ server }) => server.simulate),
+    open_loop: isOpenLoop(load),
+    offered: { rate: meanRate(load), concurrency },
+    exact_lengths: parts.every((part) => materials.stock(part).pool().exact),
+    reports_cache: own.every(({ known }) => known.settings.enable_cache_report === true),
+    warnings: [...doubts, ...queueWarnings(own, concurrency)],
+  };
+}
+
+export function previewTrial(step: TrialStep, load: Load, materials: Materials): TrialPreview {
+  return {
+    phase: step.phase.name,
+    params: paramsOf(step),
+    trial: step.trial,
+    measured: step.phase.kind === 'run',
+    durationMs: finiteOrNull(durationOf(load)),
+    requests: extentOf(pointOf(step), load, materials).requests,
+    concurrency: offeredConcurrency(load),
+  };
+}
+
+/** Why it ended before the plan said it would. */
+export function endWarnings(point: Point, load: Load, outcome: TrialOutcome, lastError?: string): Warning[] {
+  if (outcome.tooManyErrors) {
+    const message = `The trial was stopped at max_errors.${lastError ? ` The last error: ${lastError}` : ''}`;
+    return [{ code: 'max_errors', message }];
+  }
+  const cutByFile =
+    load.sessions < Math.min(point.load.sessions, requestLimit(load)) && outcome.sessions >= load.sessions;
+  const early = outcome.sendingMs < durationOf(load) && durationOf(load) < Infinity;
+  if (!cutByFile || !early || load.arrival === 'trace') return [];
+  const message = `The file ran out after ${load.sessions} sessions, before the trial's duration. Set reuse: true to go round again.`;
+  return [{ code: 'file_ended', message }];
+}
