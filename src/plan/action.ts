@@ -19,7 +19,7 @@ export function buildAction(
   const value = document[kind];
   if (value === undefined) return site.lack(kind, `"${kind}" has no value`);
   const name = reader.secrets.maskText(document.name ?? `${kind}-${value}`);
-  if (kind === 'wait') return { kind, name, ms: toMs(value) };
+  if (kind === 'wait') return { kind, name, ms: site.timed(kind, toMs(value)) };
   const timeoutMs = site.positive('timeout', document.timeout ?? CALL_TIMEOUT) as number;
   const key = kind === 'flush' ? 'flush' : 'server';
   const server = chosenServer(reader, document[key], { vars, site, serverKeys: [key] });

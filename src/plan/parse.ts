@@ -117,7 +117,7 @@ function readPlan(file: string, text: string, options: PlanOptions, env: Environ
   problems.reportIdle();
   const noise = top.noise === undefined ? null : site.share('noise', top.noise);
   const maxLagMs = site.positive('max_lag', top.max_lag ?? DEFAULT_MAX_LAG) as number;
-  const deadlineMs = site.positive('deadline', top.deadline) ?? Infinity;
+  const deadlineMs = site.timed('deadline', site.positive('deadline', top.deadline)) ?? Infinity;
   const settable = [...new Set([...Object.keys(vars), ...builder.swept])];
   const unsettable = Object.keys(set)
     .filter((name) => !settable.includes(name))

@@ -102,7 +102,7 @@ function metricsOf(site: Site, metrics: ServerDocument['metrics']): Server['metr
       urls?.map((url, index) =>
         addressOf(site, ['metrics', ...(Array.isArray(metrics) ? [] : ['urls']), index], url),
       ) ?? 'own',
-    intervalMs: toMs(interval),
+    intervalMs: site.timed(['metrics', 'interval'], toMs(interval)),
   };
 }
 

@@ -1,7 +1,7 @@
 import { InputError } from '../core/errors';
 import { LIMITS } from '../core/limits';
 import type { Place } from '../core/plan';
-import { parseDuration, parseRate, parseShare } from '../core/units';
+import { formatDuration, parseDuration, parseRate, parseShare } from '../core/units';
 import type { Problems } from './problems';
 import type { Path } from './source';
 
@@ -79,6 +79,13 @@ export class Site {
     return (
       parseShare(value) ?? this.fail(keys, `expected a share such as 5% or 0.05, got ${JSON.stringify(value)}`) ?? 0.5
     );
+  }
+
+  /** For a duration that one timer must hold. */
+  timed<Ms extends number | undefined>(keys: string | Path, ms: Ms): Ms {
+    if (ms !== undefined && ms > LIMITS.timerMs)
+      this.fail(keys, `"${[keys].flat().at(-1)}" must be at most ${formatDuration(LIMITS.timerMs)}`);
+    return ms;
   }
 
   /** For a duration that would make no sense as zero. */

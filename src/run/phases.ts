@@ -9,9 +9,6 @@ import type { Readiness } from './readiness';
 import { phasesLeft } from './replay';
 import type { RanTrial, Trials } from './trial';
 
-/** A timer cannot be set for longer. */
-const LONGEST_WAIT_MS = 2 ** 31 - 1;
-
 export interface Past {
   /** Every trial in the run directory. New ones are added to it. */
   trials: StoredTrial[];
@@ -106,7 +103,7 @@ export class Phases {
     signal.throwIfAborted();
     if (action.kind === 'wait') {
       show({ type: 'activity', text: `waiting ${formatDuration(action.ms)}` });
-      await sleep(Math.min(action.ms, LONGEST_WAIT_MS), undefined, { signal });
+      await sleep(action.ms, undefined, { signal });
     } else if (action.kind === 'http') {
       show({ type: 'activity', text: `calling ${action.server.name}` });
       await fleet.http(action);

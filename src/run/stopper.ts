@@ -15,8 +15,7 @@ export class Stopper {
       this.fail(
         `The run reached its deadline of ${formatDuration(deadlineMs)}.\nGo on with \`runner resume\`, which gets as long again.`,
       );
-    // A timer cannot be set for longer.
-    if (deadlineMs < 2 ** 31) this.deadline = setTimeout(overdue, deadlineMs);
+    if (deadlineMs < Infinity) this.deadline = setTimeout(overdue, deadlineMs);
     if (interrupts?.aborted) this.interrupt();
     interrupts?.addEventListener('abort', this.interrupt);
   }
