@@ -2,10 +2,10 @@ import { basename } from 'node:path';
 import { version } from '../../package.json';
 import { InputError } from '../core/errors';
 import { distinct } from '../core/lists';
-import { everyLoadPhase, type Load, type Traffic } from '../core/plan';
+import { everyLoadPhase, type Load, type LoadPhase, type Traffic } from '../core/plan';
 import type { Warning } from '../core/summary';
 import { levelsOf, requestLimit } from '../schedule/levels';
-import { hasConversations, loadOf } from './extent';
+import { hasConversations, loadOf, mostInFlight } from './extent';
 import type { Prepared } from './prepare';
 
 /** Every shard finds this for itself, so none needs to be told. */
@@ -16,17 +16,21 @@ interface SharedLoad extends Traffic {
   searched?: string;
 }
 
-/** A search stands here at its lowest probe. A prime is left out, since the leader sends it alone. */
-function sharedLoads({ plan, materials }: Prepared): SharedLoad[] {
-  return everyLoadPhase(plan.phases)
-    .filter((phase) => phase.kind !== 'prime')
-    .flatMap(({ name: phase, kind, points }) =>
-      points.flatMap((point) => {
-        const { search } = point.outline;
-        const load = loadOf(point, kind, search?.min ?? null, materials);
-        return [{ ...point, load, searched: search?.key }, ...point.background].map((each) => ({ ...each, phase }));
-      }),
-    );
+/** A prime is the leader's alone. So is a warm-up with too few requests open at once for every shard to have one. */
+export function leaderSendsAlone(kind: LoadPhase['kind'], load: Load, shards: number): boolean {
+  return kind === 'prime' || (kind === 'warmup' && mostInFlight(load) < shards);
+}
+
+/** The loads that this many shards would split. A search stands here at its lowest probe. */
+function sharedLoads({ plan, materials }: Prepared, count: number): SharedLoad[] {
+  return everyLoadPhase(plan.phases).flatMap(({ name: phase, kind, points }) =>
+    points.flatMap((point) => {
+      const { search } = point.outline;
+      const load = loadOf(point, kind, search?.min ?? null, materials);
+      if (leaderSendsAlone(kind, load, count)) return [];
+      return [{ ...point, load, searched: search?.key }, ...point.background].map((each) => ({ ...each, phase }));
+    }),
+  );
 }
 
 /** The numbers that are dealt out among the shards, by their keys in the plan. */
@@ -61,7 +65,7 @@ function obstacles({ load, searched }: SharedLoad, conversations: boolean, count
 
 /** Throws unless this many shards would together send just what one machine would. */
 export function requireSplittable(prepared: Prepared, count: number): void {
-  const problems = sharedLoads(prepared).flatMap((shared) =>
+  const problems = sharedLoads(prepared, count).flatMap((shared) =>
     obstacles(shared, hasConversations(shared, prepared.materials), count).map((reason) => ({
       ...shared.place,
       message: `the phase "${shared.phase}" cannot be split over ${count} shards: ${reason}`,
@@ -73,7 +77,7 @@ export function requireSplittable(prepared: Prepared, count: number): void {
 /** Shards get equal numbers of sessions. With unequal numbers of places, some work through theirs sooner. */
 export function splitWarnings(prepared: Prepared, count: number): Warning[] {
   const measured = prepared.plan.phases.filter((phase) => phase.kind === 'run').map((phase) => phase.name);
-  const uneven = sharedLoads(prepared).filter(({ phase, load, searched }) => {
+  const uneven = sharedLoads(prepared, count).filter(({ phase, load, searched }) => {
     const counted = Math.min(load.sessions, requestLimit(load)) < Infinity;
     const fixedShares = counted || levelsOf(load).some((level) => level.users === 0);
     const unequal = searched === 'concurrency' || placesOf(load).some(({ size }) => size % count !== 0);

@@ -12,6 +12,7 @@ import { loadOf } from './extent';
 import { Ledger } from './ledger';
 import type { Readiness, ReadyPart } from './readiness';
 import { Recorder } from './recorder';
+import { leaderSendsAlone } from './shard-split';
 import { runUnder, type Team, type TrialOutcome } from './team';
 
 export interface RanTrial extends StoredTrial {
@@ -26,7 +27,6 @@ export class Trials {
   constructor(
     private readonly context: RunContext,
     private readonly readiness: Readiness,
-    /** Priming is the leader's alone. */
     private readonly teams: { all: Team; alone: Team },
   ) {}
 
@@ -41,7 +41,7 @@ export class Trials {
       facts: (ready[index] as ReadyPart).facts,
       used: this.ledger.of(part),
     }));
-    const team = phase.kind === 'prime' ? this.teams.alone : this.teams.all;
+    const team = leaderSendsAlone(phase.kind, load, manifest.shards) ? this.teams.alone : this.teams.all;
     const recorder = new Recorder(this.context, load);
     const engagement = await team.engage(
       { phase: phase.id, point: step.point, trial, probe, salt: manifest.salt, text, parts },

@@ -60,6 +60,25 @@ test('three shards, one of them late, send what one machine does and give one ve
   expect(readdirSync(place.out).sort()).toEqual(readdirSync(alone.directory).sort());
 });
 
+test('the leader alone sends a warm-up that has fewer requests open than there are shards', async () => {
+  const server = await mock();
+  const place = site({
+    servers: { main: { ...server.entry, api_key: '${env.KEY}', preflight: false } },
+    workloads: { chat },
+    phases: [
+      { warmup: 'chat', requests: 5 },
+      { warmup: 'chat', concurrency: 2, requests: 4 },
+      { run: 'chat', concurrency: 2, requests: 6 },
+    ],
+  });
+  const keys = ['sk-of-the-leader', 'sk-of-the-follower'];
+  expect(await exitCodes(keys.map((KEY, index) => place.shard(`${index}/2`, { env: { KEY } })))).toEqual([0, 0]);
+  const senders = server.posts.map(({ headers }) => keys.findIndex((key) => headers.authorization.endsWith(key)));
+  expect(senders.slice(0, 5)).toEqual([0, 0, 0, 0, 0]);
+  expect(senders.slice(5, 9).sort()).toEqual([0, 0, 1, 1]);
+  expect(senders.slice(9).sort()).toEqual([0, 0, 0, 1, 1, 1]);
+});
+
 test("a skewed clock is measured and makes the trial invalid, and the shard still starts with the leader's", async () => {
   const server = await mock();
   const place = site({
@@ -126,6 +145,8 @@ test('what cannot be split is refused by name, at once', async () => {
       run('staged', { stages: [3, 1].map((concurrency) => ({ concurrency, duration: '1s' })) }),
       run('searched', { duration: '1s', search: { concurrency: { min: 2, max: 9 }, holds: ['error_rate == 0'] } }),
       run('beside', { rate: 1, requests: 9, background: [{ run: 'chat', concurrency: 1 }] }),
+      { warmup: 'chat', name: 'rising', stages: [1, 3].map((concurrency) => ({ concurrency, duration: '1s' })) },
+      { warmup: 'talk', name: 'gentle', concurrency: 2, requests: 9 },
       run('two for two', { concurrency: 2, requests: 2, max_errors: 0 }),
       run('shared', { concurrency: 3, requests: 9, max_errors: '5%' }),
     ],
@@ -142,6 +163,7 @@ test('what cannot be split is refused by name, at once', async () => {
     'staged: concurrency',
     'searched: concurrency',
     'beside: concurrency',
+    'rising: concurrency',
   ]);
   expect(existsSync(place.out)).toBe(false);
 });
