@@ -4,7 +4,7 @@ import { DEFAULT_WORKLOAD } from '../core/defaults';
 import { exactly, largest } from '../core/distribution';
 import { LIMITS } from '../core/limits';
 import type { Server, Source, Workload } from '../core/plan';
-import { protocolOf } from '../protocols/table';
+import { canForceLength, protocolOf } from '../protocols/table';
 import type { WorkloadDocument } from './document';
 import { checkBody } from './server';
 import type { Site } from './site';
@@ -159,7 +159,7 @@ function checkPairing(workload: Workload, site: Site, server: Server): void {
     [
       'ignore_eos',
       workload.ignoreEos === true && generates,
-      can.includes('force-length'),
+      canForceLength(server),
       'cannot force the length of a reply',
     ],
     ['history', workload.history !== 'full', can.includes('sessions'), 'keeps no history'],

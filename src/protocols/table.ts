@@ -21,3 +21,8 @@ export const PROTOCOL_NAMES = Object.keys(PROTOCOLS);
 export function protocolOf(server: { protocol: string }): Protocol {
   return PROTOCOLS[server.protocol as keyof typeof PROTOCOLS];
 }
+
+/** Ollama ignores `ignore_eos` on its OpenAI routes too. */
+export function canForceLength(server: { protocol: string; engine?: string }): boolean {
+  return protocolOf(server).can.includes('force-length') && server.engine !== 'ollama';
+}

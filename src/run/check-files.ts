@@ -36,8 +36,10 @@ function kindProblems({ parts, load }: Traffic, materials: Materials): string[] 
         'is sent as written, so it cannot take "prefix", "images" or "batch"',
       ],
       [
-        has('body') && (workload.system ?? workload.temperature) !== undefined,
-        'is sent as written, so it cannot take "system" or "temperature": use "body"',
+        has('body') &&
+          ((workload.system ?? workload.temperature ?? workload.ignoreEos) !== undefined ||
+            workload.maxOutput < Infinity),
+        'is sent as written, so it cannot take "system", "temperature", "ignore_eos" or "max_output": use "body"',
       ],
       [
         has('text', 'messages', 'body') && workload.send === 'ids',

@@ -17,7 +17,7 @@ import {
 } from '../core/plan';
 import { keyOf, randomFrom, shuffle } from '../core/random';
 import type { Dataset, FileSpec } from '../core/rows';
-import { protocolOf } from '../protocols/table';
+import { canForceLength, protocolOf } from '../protocols/table';
 import { prepareImages } from '../workload/images';
 import { buildPool, type Pool } from '../workload/pool';
 import type { Picture, Supply } from '../workload/supply';
@@ -117,7 +117,7 @@ export class Materials {
       workload,
       pool,
       counted: tokenizer !== undefined,
-      ignoreEos: framing !== null && (workload.ignoreEos ?? (onlyLengths && can.includes('force-length'))),
+      ignoreEos: framing !== null && (workload.ignoreEos ?? (onlyLengths && canForceLength(server))),
       system:
         system === undefined
           ? undefined

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseCheck } from '../../src/gates/parse-check';
+import { runs } from '../support/fuzz';
 
 test.each([
   ['ttft.p99 < 500ms', 'ttft', 'p99', '<', 500],
@@ -65,7 +66,6 @@ test.each(
 });
 
 test('any text gives a sound check or a printable problem', { timeout: 0 }, () => {
-  const seconds = Number(process.env.RUNNER_FUZZ_SECONDS);
   const oneOf = (...words) =>
     fc.oneof({ weight: 6, arbitrary: fc.constantFrom(...words) }, fc.string({ unit: 'binary', maxLength: 4 }));
   const nearlyChecks = fc
@@ -84,8 +84,5 @@ test('any text gives a sound check or a printable problem', { timeout: 0 }, () =
     if (parsed.limit.kind === 'ratio') expect(parsed.limit.change).toBeGreaterThan(-1);
     expect(parseCheck(parsed.text).limit).toEqual(parsed.limit);
   };
-  fc.assert(
-    fc.property(fc.oneof(nearlyChecks, fc.string({ unit: 'binary' })), isSound),
-    seconds > 0 ? { numRuns: Infinity, interruptAfterTimeLimit: seconds * 1000 } : { numRuns: 3000, seed: 1 },
-  );
+  fc.assert(fc.property(fc.oneof(nearlyChecks, fc.string({ unit: 'binary' })), isSound), runs(3000));
 });

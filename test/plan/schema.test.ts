@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Ajv from 'ajv';
 import { expect, test } from 'vitest';
@@ -14,7 +14,6 @@ const filesIn = (folder, ending) =>
     .filter((name) => name.endsWith(ending))
     .map((name) => join(folder, name));
 const validate = new Ajv({ logger: false }).compile(JSON.parse(read('schemas/plan.schema.json')));
-const OUTSIDE = '../shared/design/plans';
 
 function expectGood(text, name) {
   validate(parseYaml(text, { merge: true }));
@@ -30,12 +29,8 @@ test('every scenario suits the schema as it is written, and loads', () => {
   for (const path of paths) expectGood(read(path), path);
 });
 
-test.skipIf(!existsSync(join(ROOT, OUTSIDE)))(`so does every plan in ${OUTSIDE}, where that is there`, () => {
-  for (const path of filesIn(OUTSIDE, '.yaml')) expectGood(read(path), path);
-});
-
 test('so does every plan in the README and the docs', () => {
-  const pages = ['README.md', ...filesIn('docs', '.md')].filter((path) => existsSync(join(ROOT, path)));
+  const pages = ['README.md', ...filesIn('docs', '.md')];
   const plans = pages.flatMap((page) =>
     [...read(page).matchAll(/^```yaml\n((?:#[^\n]*\n)*version: 1\b.*?)^```/gms)].map(([, text]) => [text, page]),
   );
