@@ -10,6 +10,7 @@ export const DEFAULT_SERVER = {
   body: {},
   outputField: 'max_tokens',
   stream: true,
+  ending: 'strict',
   timeoutMs: 600_000,
   keepAlive: true,
   proxy: true,

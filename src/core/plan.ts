@@ -52,6 +52,8 @@ export interface Server {
   body: JsonObject;
   outputField: string;
   stream: boolean;
+  /** `lenient` takes a finish reason or the end marker alone as a proper ending, if the body then ends cleanly. */
+  ending: 'strict' | 'lenient';
   timeoutMs: number;
   retries?: Retries;
   keepAlive: boolean;

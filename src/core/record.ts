@@ -156,5 +156,7 @@ export interface ScrapeRecord {
   at_ms: number;
   /** Each series by name, folded over its labels. Histogram buckets are left out. */
   values?: Record<string, number>;
+  /** Those of `values` that the server declares as counters, although their names do not say so. */
+  counters?: string[];
   error?: string;
 }

@@ -81,7 +81,17 @@ export type WarningCode =
   | 'uneven_shares'
   | 'max_errors'
   | 'incomplete'
-  | 'baseline_changed';
+  | 'baseline_changed'
+  | 'method_changed'
+  | 'not_streamed'
+  | 'hidden_tokens'
+  | 'no_output'
+  | 'unknown_finish_reason'
+  | 'counts_disagree'
+  | 'unanswered'
+  | 'few_cache_hits'
+  | 'ignored_setting'
+  | 'unknown_series';
 
 export interface Warning {
   code: WarningCode;

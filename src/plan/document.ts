@@ -89,6 +89,11 @@ export interface ServerDocument {
   output_field?: 'max_tokens' | 'max_completion_tokens';
   /** Default true. Without streaming, `ttft`, `tpot` and `itl` have no samples. */
   stream?: boolean;
+  /**
+   * `strict` wants both a finish reason and `[DONE]`. With `lenient` either is enough, if the HTTP body then ends
+   * cleanly. Default `strict`.
+   */
+  ending?: 'strict' | 'lenient';
   /** For a whole attempt. Default `10m`. */
   timeout?: Duration | 'none';
   /** Default: none. A retry keeps its place under `concurrency`, and times run from the first attempt. */

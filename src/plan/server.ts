@@ -139,6 +139,7 @@ export function buildServer(
   let document = site.usable(written, ['url', 'launch'], !simulate, 'cannot stand beside "simulate"');
   document = site.usable(document, ['dp_routing'], can.includes('ranks'), meaningless);
   document = site.usable(document, ['output_field'], !ownEngine && framing !== null, meaningless);
+  document = site.usable(document, ['ending'], framing === 'sse', meaningless);
   const { url = [], tls = {}, timeout, launch } = document;
   const urls = [url].flat().map((text, index) => addressOf(site, ['url', index], text));
   if (urls.length === 0 && !simulate) site.lack([], `the server "${name}" needs a "url", or "simulate"`);
@@ -159,6 +160,7 @@ export function buildServer(
     body: document.body ?? {},
     outputField: document.output_field ?? DEFAULT_SERVER.outputField,
     stream: document.stream ?? DEFAULT_SERVER.stream,
+    ending: document.ending ?? DEFAULT_SERVER.ending,
     timeoutMs: timeout === 'none' ? Infinity : (site.positive('timeout', timeout) ?? DEFAULT_SERVER.timeoutMs),
     retries: document.retries && retriesOf(document.retries),
     keepAlive: document.keep_alive ?? DEFAULT_SERVER.keepAlive,
