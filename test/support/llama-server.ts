@@ -2,11 +2,13 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { freePort } from './program';
 import { writeTinyModel } from './tiny-model';
+
+export { freePort };
 
 const START_TIMEOUT_MS = 60_000;
 
@@ -30,14 +32,6 @@ export function llamaArguments(model: string, port: number | string, extra: stri
     ...['--threads', '1', '--poll', '0', '--device', 'none', '--metrics', '--slot-save-path', dirname(model)],
     ...extra,
   ];
-}
-
-export async function freePort() {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), 'close');
-  return port;
 }
 
 /** Embeddings need `['--embeddings', '--pooling', 'mean']`, and rerank `['--reranking']`. */
