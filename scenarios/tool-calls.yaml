@@ -12,7 +12,7 @@ vars:
   tool_result: { median: 300, p99: 2000 }
   tool_time: { min: 100ms, max: 600ms }
   output: 128
-  tool_choice: required # auto lets the model answer in words
+  tool_choice: required # auto lets the model answer in words; vLLM 0.10.2 cannot stream required
   tools:
     - type: function
       function:
