@@ -87,6 +87,8 @@ export interface Workload {
   prefix?: { tokens: Spread; groups: number; zipf: number };
   system?: string;
   turns: Spread;
+  /** Whether the plan gives `turns`, which a file of conversations has no use for. */
+  turnsGiven?: boolean;
   followup?: Spread;
   think: Spread;
   history: 'full' | 'session' | 'streaming-session';

@@ -22,7 +22,7 @@ const workloadHashes = new WeakMap<Workload, string>();
 
 /** Leaves out where files lie and which model answers: neither changes the traffic. */
 function workloadHash(workload: Workload): string {
-  const { model, lora, ...traffic } = workload;
+  const { model, lora, turnsGiven, ...traffic } = workload;
   const portable = (key: string, value: unknown): unknown =>
     ['path', 'corpus', 'files'].includes(key) && value
       ? [value].flat().map((path) => (typeof path === 'string' ? basename(path) : path))

@@ -131,6 +131,7 @@ export function buildWorkload(
     prefix: prefixOf(site, document),
     system: document.system || undefined,
     turns: turns === undefined ? DEFAULT_WORKLOAD.turns : lengthOf(site, 'turns', turns, 1, LIMITS.turns),
+    turnsGiven: continues,
     followup: followup === undefined ? undefined : lengthOf(site, 'followup', followup),
     think: think === undefined ? DEFAULT_WORKLOAD.think : timeOf(site, 'think', think),
     history: document.history ?? DEFAULT_WORKLOAD.history,

@@ -1,5 +1,4 @@
 import { basename } from 'node:path';
-import { DEFAULT_WORKLOAD } from '../core/defaults';
 import { largest } from '../core/distribution';
 import type { Problem } from '../core/errors';
 import { distinct } from '../core/lists';
@@ -46,7 +45,7 @@ function kindProblems({ parts, load }: Traffic, materials: Materials): string[] 
         'holds text, and "send: ids" is for generated tokens',
       ],
       [
-        conversations && workload.turns !== DEFAULT_WORKLOAD.turns,
+        conversations && workload.turnsGiven === true,
         'holds conversations with their own turns, so it cannot take "turns"',
       ],
       [conversations && framing === null, `holds conversations, which ${server.protocol} cannot have`],
