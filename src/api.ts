@@ -1,5 +1,7 @@
 import { resolve } from 'node:path';
 import type { PlanOptions, Run, RunOptions } from './core/api';
+import { InputError } from './core/errors';
+import { LIMITS } from './core/limits';
 import type { Summary } from './core/summary';
 import { readRun as read } from './results/open';
 import { type LoadedPlan, loadPlan as load } from './run/load-plan';
@@ -16,12 +18,21 @@ export interface Plan {
 }
 
 /** Reads and checks a plan. Throws an error whose message lists all that is wrong with it. */
-export function loadPlan(path: string, options?: PlanOptions): Plan {
-  return load(path, options);
+export function loadPlan(path: string, options: PlanOptions = {}): Plan {
+  // Only these are kept, since the caller's object may hold more, or change later.
+  const { set, seed, salt, only, baseline, simulate } = options;
+  return load(path, { set: set && [...set], seed, salt, only, baseline, simulate });
 }
 
-/** Runs a plan. A run that fails or is interrupted still resolves: see `summary.verdict`. It rejects only if nothing was sent. */
-export function runPlan(plan: Plan, options: RunOptions = {}): Promise<Run> {
+/**
+ * Runs a plan. A run that fails or is interrupted still resolves: see `summary.verdict`. It rejects only if nothing
+ * was sent, or if the run directory is taken away meanwhile.
+ */
+export async function runPlan(plan: Plan, options: RunOptions = {}): Promise<Run> {
+  const { workers = 1 } = options;
+  if (!Number.isInteger(workers) || workers < 1 || workers > LIMITS.workers)
+    throw new InputError({ message: `"workers" must be a whole number from 1 to ${LIMITS.workers}` });
+  // A run adds its files' hashes to the plan, so each gets a copy.
   return startRun(structuredClone(plan) as LoadedPlan, options);
 }
 

@@ -46,9 +46,11 @@ export async function startRun(
   return withResources(plan, { workers, shards }, async (prepared, threads) => {
     const manifest = newManifest(prepared, { command, workers: threads.count, shards, git_commit: await commit });
     const trials: StoredTrial[] = [];
+    const gather = await sharding?.gather(prepared);
+    // Nothing is awaited between choosing a name and taking it, or two runs in one process could choose the same.
     return leadIn(
       out ?? freshDirectory(plan),
-      { prepared, manifest, threads, trials, signal, onEvent, gather: await sharding?.gather(prepared) },
+      { prepared, manifest, threads, trials, signal, onEvent, gather },
       (writer) => {
         writer.write('plan.yaml', plan.text);
         if (prepared.baseline) writer.write('baseline.json', jsonText(prepared.baseline));
