@@ -22,7 +22,7 @@ export function rewriteReports(directory: string, run: RunView): void {
     try {
       replaceFile(join(directory, name), content);
     } catch (error) {
-      throw new RunError(`The reports in ${directory} were not rewritten: ${messageOf(error)}`);
+      throw new RunError(`The reports in ${directory} were not rewritten: ${messageOf(error)}`, { cause: error });
     }
   }
 }
