@@ -5,7 +5,15 @@ import { dig, isObject } from '../core/json';
 import type { Json } from '../core/record';
 import { isSecretName, MASK, type Redact, redactor } from '../core/secrets';
 import { keyText } from './bounds';
-import { isPlaceholder, isSecretFlag, maskComment, maskLine, maskLookalikes, secretsInside } from './secret-text';
+import {
+  isPlaceholder,
+  isSecretFlag,
+  maskComment,
+  maskLine,
+  maskLookalikes,
+  partsOfHeader,
+  secretsInside,
+} from './secret-text';
 import type { Source } from './source';
 import { type Environment, referencesIn, withoutReferences } from './variables';
 
@@ -131,7 +139,11 @@ export class Secrets {
 
   private secretsAt(leaf: unknown, names: Names): string[] {
     if (typeof leaf !== 'string' && typeof leaf !== 'number') return [];
-    if (this.isSecretPlace(names)) return [String(leaf)];
+    if (this.isSecretPlace(names)) {
+      const text = String(leaf);
+      const sentAsHeader = names.at(-2) === 'headers' || names.at(-1) === 'api_key';
+      return sentAsHeader && referencesIn(text).length === 0 ? [text, ...partsOfHeader(text)] : [text];
+    }
     return typeof leaf === 'number' || PROSE.includes(names.at(-1) ?? '') ? [] : secretsInside(leaf);
   }
 

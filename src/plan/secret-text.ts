@@ -36,6 +36,32 @@ export function secretsInside(text: string): string[] {
   return [...credentials, ...named];
 }
 
+/** Of a part that nothing names as a secret. Masking `theme=dark` or `v=2024` would garble ordinary text. */
+const ORDINARY_PART = /^([a-zA-Z][a-z]{0,6}|\d{1,4})$/;
+const SHORTEST_PIECE = 8;
+
+/**
+ * What a server may echo of a secret header's value: each cookie or parameter without its name, the credentials
+ * without their scheme, the password inside `Basic`, and the long pieces of a signed value such as `id.signature`.
+ */
+export function partsOfHeader(value: string): string[] {
+  const [, basic] = /^Basic +([\w+/=]+)$/i.exec(value.trim()) ?? [];
+  const pair = Buffer.from(basic ?? '', 'base64').toString();
+  const credentials = pair.includes(':') ? [pair, pair.slice(pair.indexOf(':') + 1) || pair.slice(0, -1)] : [];
+  const afterScheme = value.trim().replace(/^[\w-]+ +(?=[^\s=])/, '');
+  // A cookie ends only at a semicolon, where a parameter ends at a comma or a space too.
+  const items = [...afterScheme.split(';'), ...(afterScheme.match(/("[^"]*"|[^\s;,&"])+/g) ?? [])];
+  const values = items.flatMap((item) => {
+    // The `=` that pads base64 ends no name.
+    const [, name = '', written = ''] = /^(?:([^\s="]+) *= *(?=[^=]))?(.*)$/s.exec(item.trim()) ?? [];
+    const part = written.replace(/^"(.*)"$/, '$1');
+    const named = isSecretName(name) || /sess|sid$/i.test(name);
+    return named || !ORDINARY_PART.test(part) ? [part, percentDecoded(part)] : [];
+  });
+  const pieces = values.flatMap((part) => part.split(/[.:|]/)).filter(({ length }) => length >= SHORTEST_PIECE);
+  return [...credentials, ...values, ...pieces];
+}
+
 /** For text from a faulty plan, in which a secret may not stand where it should: what has the shape of one. */
 export function maskLookalikes(text: string): string {
   return text
@@ -45,10 +71,12 @@ export function maskLookalikes(text: string): string {
 
 /** A key that has been commented out. */
 export function maskComment(comment: string): string {
-  return maskLookalikes(comment).replace(
-    /(?<![\w-])([\w-]+)[:=] ?["']?(?:Bearer )?([\w./+=-]{8,})(?=["']?\s*($|[#,}&]))/g,
-    (all, name: string, value: string) => (isSecretName(name) ? all.slice(0, -value.length) + MASK : all),
-  );
+  return maskLookalikes(comment)
+    .replace(/(?<=cookie["']?: ).*=.*/i, MASK)
+    .replace(
+      /(?<![\w-])([\w-]+)[:=] ?["']?(?:Bearer )?([\w./+=-]{8,})(?=["']?\s*($|[#,}&]))/g,
+      (all, name: string, value: string) => (isSecretName(name) ? all.slice(0, -value.length) + MASK : all),
+    );
 }
 
 /** For a line that may not parse, or whose key is misspelt: the value after any name that looks secret. */

@@ -101,6 +101,11 @@ test.each([
   expect(JSON.stringify(problemsOf(text))).not.toContain(SECRET);
 });
 
+test('a cookie that is commented out is masked', () => {
+  const text = textOf({}).replace('    url:', `    # headers: { Cookie: "a=b; sid=${SECRET}; c=d" }\n    url:`);
+  expect(parse(text).text).not.toContain(SECRET);
+});
+
 test('ordinary text is not masked', () => {
   const written = {
     vars: { first_token: '500ms', token_budget: 4096, key_file: 'k.pem', question: 'Why is key=value a token: here?' },
