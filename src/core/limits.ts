@@ -25,10 +25,18 @@ export const LIMITS = {
   /** A timer that is set for longer fires at once. */
   timerMs: 2 ** 31 - 1,
   rate: 1_000_000,
+  /** Of a closed loop, over all shards. */
+  users: 1_000_000,
+  /** In a trial that no duration ends. */
+  trialRequests: 1_000_000_000,
   prefixGroups: 100_000,
   batch: 100_000,
   images: 1000,
   imageSide: 8192,
+  /** What one request may hold of generated images, of text in a batch, and of files. Each is about 600 MiB as sent. */
+  requestPixels: 2 ** 30,
+  requestTokens: 100_000_000,
+  requestFileBytes: 600 * MIB,
   /** A row of a data file. */
   rowCharacters: 16_000_000,
   rowDepth: 64,

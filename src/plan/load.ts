@@ -2,6 +2,7 @@ import { DEFAULT_LOAD } from '../core/defaults';
 import type { Load, Part, Ramp, Stage } from '../core/plan';
 import type { PhaseDocument, RampDocument, Rate } from './document';
 import { type Site, toMs } from './site';
+import { checkLoadSize } from './sizes';
 import type { Path } from './source';
 import { hasSeveralTurns } from './workload';
 
@@ -126,5 +127,6 @@ export function buildLoad(site: Site, written: PhaseDocument, parts: readonly Pa
   };
   if (load.burstiness < 0.001) site.fail('burstiness', '"burstiness" must be at least 0.001');
   checkLoad(site, document, load, parts);
+  checkLoadSize(site, document, load);
   return load;
 }

@@ -3,6 +3,7 @@ import type { Part, Server } from '../core/plan';
 import { protocolOf } from '../protocols/table';
 import { type Reader, sloOf } from './reader';
 import type { Site } from './site';
+import { checkRequestSize } from './sizes';
 import type { Path } from './source';
 import type { Vars } from './variables';
 import { pairedWith } from './workload';
@@ -63,5 +64,7 @@ export function partsOf(reader: Reader, name: string, asker: Asker, inMix = fals
   if (slo?.tpot !== undefined && !server.stream && protocolOf(server).framing) {
     asker.site.fail([], `the slo limits "tpot", which the server "${server.name}" cannot show with "stream: false"`);
   }
-  return [{ workload: pairedWith(server, workload, site), server, weight: 1, slo }];
+  const paired = pairedWith(server, workload, site);
+  checkRequestSize(site, paired);
+  return [{ workload: paired, server, weight: 1, slo }];
 }

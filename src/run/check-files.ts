@@ -1,6 +1,8 @@
 import { basename } from 'node:path';
+import { sumOf } from '../core/arithmetic';
 import { largest } from '../core/distribution';
 import type { Problem } from '../core/errors';
+import { LIMITS } from '../core/limits';
 import { distinct } from '../core/lists';
 import { everyLoadPhase, type Load, type LoadPhase, type Plan, type Point, type Traffic } from '../core/plan';
 import { PACE_NEEDED } from '../plan/load';
@@ -62,6 +64,25 @@ function kindProblems({ parts, load }: Traffic, materials: Materials): string[] 
   });
 }
 
+/** Files that go round again can fill one request with far more than they hold. */
+function sizeProblems({ parts }: Traffic, materials: Materials): string[] {
+  return parts.flatMap((part) => {
+    const { name, images: asked, batch, source } = part.workload;
+    const { images, dataset } = materials.stock(part);
+    const pictures = images && 'files' in images ? images.files.flatMap(({ base64 }) => base64.pieces) : [];
+    let bytes =
+      pictures.length > 0 ? ((asked?.count ?? 0) * sumOf(pictures, ({ length }) => length)) / pictures.length : 0;
+    if (dataset && batch > 1) {
+      const rows = source.kind === 'file' && source.reuse ? batch : Math.min(batch, dataset.sessions);
+      bytes += (rows * dataset.spool.lengths.reduce((total, length) => total + length, 0)) / dataset.sessions;
+    }
+    if (bytes <= LIMITS.requestFileBytes) return [];
+    const [size, limit] = [bytes, LIMITS.requestFileBytes].map((count) => Math.ceil(count / 2 ** 20));
+    const key = batch > 1 ? '"batch"' : 'the "count" of its "images"';
+    return `a request of the workload "${name}" would hold ${size} MiB from files, and the limit is ${limit} MiB. Lower ${key}`;
+  });
+}
+
 /** The sessions that a trial surely starts, counted no further than `enough`. 0 where the file or the server decides. */
 function sessionsNeeded(
   point: Point,
@@ -105,6 +126,7 @@ export function fileProblems(plan: Plan, materials: Materials): Problem[] {
       const paced = levelsOf(point.load).some((level) => level.rate);
       const messages = [
         ...[point, ...point.background].flatMap((traffic) => kindProblems(traffic, materials)),
+        ...[point, ...point.background].flatMap((traffic) => sizeProblems(traffic, materials)),
         ...(paced && !point.load.pace && hasConversations(point, materials)
           ? [`the file holds conversations: ${PACE_NEEDED}`]
           : []),
