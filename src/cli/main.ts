@@ -4,7 +4,7 @@ import { version } from '../../package.json';
 import { LIMITS } from '../core/limits';
 import { parseDuration } from '../core/units';
 import { EXIT } from './exit';
-import { reportFailure } from './failure';
+import { reportFailure, watchOutput } from './failure';
 
 const EXAMPLES = `
 Examples:
@@ -142,8 +142,7 @@ function exitCodeFor(error: unknown): number {
   return reportFailure(error);
 }
 
-// A reader that has gone, as in `runner plan.yaml | head`, is no reason to lose the run.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+watchOutput();
 // Node's own exit code for a crash is 1, which would read as a failed check.
 process.on('uncaughtException', (error) => process.exit(exitCodeFor(error)));
 try {

@@ -12,7 +12,9 @@ export function terminalOptions({ isTTY, columns } = process.stdout): TerminalOp
 }
 
 export function print(text: string): void {
-  process.stdout.write(text.endsWith('\n') ? text : `${text}\n`);
+  // Node takes a write that a full disk has cut short for a success. The newline goes apart, and fails in its place.
+  process.stdout.write(text.replace(/\n$/, ''));
+  process.stdout.write('\n');
 }
 
 /** Writes a file that the command line names. */

@@ -13,17 +13,22 @@ import { jsonText } from '../store/files';
 import { holderOf } from '../store/lock';
 import { readManifest } from '../store/read';
 import { EXIT } from './exit';
+import { complain } from './failure';
 import { print, printSummary, save, terminalOptions } from './output';
 
 const FORMATS = { vllm: vllmResults, sglang: sglangResults };
 
-/** A directory that is read-only can still be reported on. */
-function rewrite(directory: string, run: RunView): void {
+const READ_ONLY = ['EACCES', 'EPERM', 'EROFS'];
+
+/** Returns the exit code. A directory that is read-only can still be reported on, but a full disk is an error. */
+function rewrite(directory: string, run: RunView): number {
   try {
     rewriteReports(directory, run);
+    return EXIT.pass;
   } catch (error) {
     if (!(error instanceof RunError)) throw error;
-    process.stderr.write(`${error.message}\n`);
+    complain(error.message);
+    return READ_ONLY.includes(String((error.cause as NodeJS.ErrnoException).code)) ? EXIT.pass : EXIT.error;
   }
 }
 
@@ -37,11 +42,11 @@ export async function reportCommand(
   const run = readRun(directory);
   if (flags.format) {
     for (const result of FORMATS[flags.format](run)) print(JSON.stringify(result));
-  } else {
-    if (!live) rewrite(directory, run);
-    await printSummary(run.summary, flags.json);
+    return EXIT.pass;
   }
-  return EXIT.pass;
+  const exitCode = live ? EXIT.pass : rewrite(directory, run);
+  await printSummary(run.summary, flags.json);
+  return exitCode;
 }
 
 export function compareCommand(old: string, current: string, flags: { json?: boolean; html?: string }): number {

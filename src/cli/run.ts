@@ -1,9 +1,10 @@
-import { appendFileSync } from 'node:fs';
+import { appendFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import type { Run, RunOptions } from '../core/api';
-import { InputError, messageOf } from '../core/errors';
+import { InputError, messageOf, RunError } from '../core/errors';
 import { printable } from '../core/printable';
 import type { RunEvent } from '../core/progress';
+import type { Summary } from '../core/summary';
 import { type LoadedPlan, loadPlan } from '../run/load-plan';
 import { planOfRun, resumeRun } from '../run/resume';
 import { follow } from '../run/shard-follower';
@@ -24,6 +25,13 @@ const SHARD_TIMEOUT_MS = 30_000;
 
 type Start = (watched: Pick<RunOptions, 'signal' | 'onEvent'>, sharding?: Sharding) => Promise<Run>;
 
+async function appendStepSummary(file: string, summary: Summary): Promise<void> {
+  const { renderMarkdown } = await import('../report/markdown');
+  await appendFile(file, `${renderMarkdown(summary)}\n`).catch((error) => {
+    throw new RunError(`The summary could not be added to GITHUB_STEP_SUMMARY (${file}): ${messageOf(error)}.`);
+  });
+}
+
 async function watch(flags: RunFlags, signal: AbortSignal, start: Start): Promise<Ending> {
   const display = await openDisplay(flags.json ? process.stderr : process.stdout);
   const onEvent = (event: RunEvent): void => display.show(event);
@@ -32,10 +40,7 @@ async function watch(flags: RunFlags, signal: AbortSignal, start: Start): Promis
   const shown = relative('.', directory).startsWith('..') ? directory : relative('.', directory);
   if (!flags.json) print(printable(`Report: ${join(shown, 'report.html')}`));
   if (summary.error && (flags.json || !process.stdout.isTTY)) process.stderr.write(`${summary.error}\n`);
-  if (process.env.GITHUB_STEP_SUMMARY) {
-    const { renderMarkdown } = await import('../report/markdown');
-    appendFileSync(process.env.GITHUB_STEP_SUMMARY, `${renderMarkdown(summary)}\n`);
-  }
+  if (process.env.GITHUB_STEP_SUMMARY) await appendStepSummary(process.env.GITHUB_STEP_SUMMARY, summary);
   const exitCode = summary.verdict === 'interrupted' ? signal.reason : EXIT[summary.verdict];
   return { exitCode, error: summary.error ?? undefined };
 }
