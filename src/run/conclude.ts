@@ -38,6 +38,8 @@ export async function conclude(writer: RunWriter, manifest: Manifest, view: () =
     writer.writeManifest(manifest);
     for (const name of REPORT_NAMES) writer.write(name, REPORTS[name](run));
   };
+  // Without its records there is nothing to sum up, and nowhere to put a report.
+  writer.requireInPlace();
   writer.freeReserve();
   const run = view();
   const fault = tryWriting(store(run));

@@ -1,7 +1,8 @@
-import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
+import { isAbsolute, join, resolve } from 'node:path';
 import type { Run, RunOptions } from '../core/api';
 import { InputError } from '../core/errors';
+import { sha256 } from '../core/json';
 import type { Manifest, StoredTrial } from '../core/manifest';
 import type { RequestRecord } from '../core/record';
 import { MASK } from '../core/secrets';
@@ -17,9 +18,25 @@ import { leadIn, type Sharding } from './start';
 
 const nameOf = (setting: string): string => setting.split('=', 1)[0] as string;
 
+/** The plan and its files are read from where they were when the run began. */
+function requireUnmoved(directory: string, { invocation: { plan_path }, hashes }: Manifest): void {
+  const copy = join(directory, 'plan.yaml');
+  // A copy with a masked secret is no longer the same plan.
+  const exact = existsSync(copy) && sha256(readFileSync(copy)) === hashes.plan;
+  const problems = [plan_path, ...Object.keys(hashes.files).filter(isAbsolute)]
+    .filter((file) => !existsSync(file))
+    .map((file) => ({
+      file,
+      message: `the run began with this ${file === plan_path ? 'plan' : 'file'}, and it is no longer there. To go on, put it back, or make a symbolic link here to its new place${file === plan_path && exact ? `. ${copy} is a copy of it` : ''}`,
+    }));
+  if (problems.length > 0) throw new InputError(problems);
+}
+
 /** The plan of a stored run, as it was started. `set` gives again the values that were masked. */
 export function planOfRun(directory: string, set: readonly string[]): LoadedPlan {
-  const { invocation, seed, salt, hashes } = readManifest(directory);
+  const manifest = readManifest(directory);
+  requireUnmoved(directory, manifest);
+  const { invocation, seed, salt, hashes } = manifest;
   const given = new Set(set.map(nameOf));
   const masked = invocation.set.find((setting) => setting.includes(MASK) && !given.has(nameOf(setting)));
   if (masked)

@@ -1,4 +1,4 @@
-import { renameSync, rmSync, writeFileSync } from 'node:fs';
+import { fstatSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Offsets } from '../core/manifest';
 
@@ -16,6 +16,12 @@ export function logPath(directory: string, log: Log | 'trials'): string {
 /** What a kill during `replaceFile` leaves behind. */
 export function isTemporary(name: string): boolean {
   return /\.\d+\.tmp$/.test(name);
+}
+
+/** Whether a path still leads to a file that is open. */
+export function isAt(file: number, path: string): boolean {
+  const named = statSync(path, { bigint: true, throwIfNoEntry: false });
+  return named !== undefined && named.ino === fstatSync(file, { bigint: true }).ino;
 }
 
 /** A reader finds the old file or the new one, never a part. Renaming is atomic on NFS too. */

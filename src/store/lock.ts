@@ -1,8 +1,19 @@
-import { readFileSync, rmSync, statSync, utimes, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  fsyncSync,
+  ftruncateSync,
+  futimes,
+  openSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { InputError } from '../core/errors';
 import { dig, parseJson } from '../core/json';
+import { isAt } from './files';
 
 const REFRESH_MS = 5000;
 /** A holder on another machine cannot be asked, so its lock lapses this long after it was last refreshed. */
@@ -54,12 +65,17 @@ export function takeLock(directory: string): () => void {
   const path = join(directory, 'lock');
   requireFree(directory);
   rmSync(path, { force: true });
-  writeFileSync(path, JSON.stringify({ pid: process.pid, host: hostname(), birth: birthOf(process.pid) }), {
-    flag: 'wx',
-  });
-  const refresh = setInterval(() => utimes(path, new Date(), new Date(), () => {}), REFRESH_MS).unref();
+  const file = openSync(path, 'wx');
+  writeFileSync(file, JSON.stringify({ pid: process.pid, host: hostname(), birth: birthOf(process.pid) }));
+  // Other machines see what an open file holds only once it is synced.
+  fsyncSync(file);
+  const refresh = setInterval(() => futimes(file, new Date(), new Date(), () => {}), REFRESH_MS).unref();
   return () => {
     clearInterval(refresh);
-    rmSync(path, { force: true });
+    // If the directory was moved, the path may name another run's lock. Ours is emptied wherever it lies now.
+    const inPlace = isAt(file, path);
+    if (!inPlace) ftruncateSync(file);
+    closeSync(file);
+    if (inPlace) rmSync(path, { force: true });
   };
 }

@@ -18,7 +18,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { InputError, messageOf, RunError } from '../core/errors';
 import type { Manifest, Offsets, StoredTrial, TrialEnd, TrialStart } from '../core/manifest';
-import { isTemporary, jsonText, LOGS, type Log, logPath, replaceFile } from './files';
+import { isAt, isTemporary, jsonText, LOGS, type Log, logPath, replaceFile } from './files';
 import { sizeOfLines } from './lines';
 import { takeLock } from './lock';
 import { isDirectory } from './read';
@@ -42,6 +42,8 @@ export function requireEmpty(directory: string, allowed: readonly string[] = [])
 /** Holds a run directory and writes to it. A trial is the unit of recovery: its end is logged only once it is on disk. */
 export class RunWriter {
   private readonly release: () => void;
+  /** The directory, held open so that it can be told from another that takes its name. */
+  private readonly folder: number;
   private readonly files = new Map<Log | 'trials', number>();
   private failure?: RunError;
 
@@ -49,6 +51,7 @@ export class RunWriter {
     try {
       mkdirSync(directory, { recursive: true });
       this.release = takeLock(directory);
+      this.folder = openSync(directory, 'r');
     } catch (error) {
       if (error instanceof InputError) throw error;
       throw new InputError({ file: directory, message: `cannot write the run directory: ${messageOf(error)}` });
@@ -78,7 +81,22 @@ export class RunWriter {
   }
 
   remove(name: string): void {
-    rmSync(this.path(name), { force: true });
+    if (isAt(this.folder, this.directory)) rmSync(this.path(name), { force: true });
+  }
+
+  /** Open logs would follow a move in silence, but they are read back by name, and the name may be another run's now. */
+  requireInPlace(): void {
+    if (!isAt(this.folder, this.directory))
+      throw new RunError(
+        `The run's directory, ${this.directory}, was moved or deleted while the run was writing to it.\nIf it was moved, it holds every finished trial: go on with \`runner resume\` and its new path.`,
+      );
+    for (const [log, file] of this.files) {
+      const path = logPath(this.directory, log);
+      if (!isAt(file, path))
+        throw new RunError(
+          `${path} was moved, replaced or deleted while the run was writing to it.\nPut it back and go on with \`runner resume\`, or start a new run.`,
+        );
+    }
   }
 
   writeManifest(manifest: Manifest): void {
@@ -88,6 +106,7 @@ export class RunWriter {
   /** All of the lines or none. After a failure nothing more is logged, so no trial can end with a hole in it. */
   append(log: Log | 'trials', lines: string | Uint8Array): void {
     if (this.failure) throw this.failure;
+    this.requireInPlace();
     const size = this.sizeOf(log);
     try {
       appendFileSync(this.file(log), lines);
@@ -126,6 +145,7 @@ export class RunWriter {
     process.off('exit', this.close);
     for (const file of this.files.values()) closeSync(file);
     this.freeReserve();
+    closeSync(this.folder);
     this.release();
   };
 
@@ -162,6 +182,7 @@ export class RunWriter {
   }
 
   private guard<Result>(write: () => Result): Result {
+    this.requireInPlace();
     try {
       return write();
     } catch (error) {
@@ -170,8 +191,9 @@ export class RunWriter {
   }
 
   private faultFor(error: unknown): RunError {
+    const full = ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(String((error as NodeJS.ErrnoException).code));
     return new RunError(
-      `The run could not write to ${this.directory}: ${messageOf(error)}.\nMake room, then go on with \`runner resume\`.`,
+      `The run could not write to ${this.directory}: ${messageOf(error)}.\n${full ? 'Make room' : 'Put that right'}, then go on with \`runner resume\`.`,
     );
   }
 }
