@@ -16,6 +16,10 @@ jobs:
     runs-on: [self-hosted, linux]
     timeout-minutes: 90
     steps:
+      # A self-hosted machine keeps its workspace. This comes first, so that a job that fails early has nothing to upload.
+      - name: Remove earlier results
+        id: clear
+        run: rm -rf perf-results
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
         with:
@@ -36,10 +40,10 @@ jobs:
           fi
           exit "$status"
       - name: Show what changed
-        if: always() && hashFiles('perf-results/summary.json') != ''
+        if: always() && steps.clear.outcome == 'success' && hashFiles('perf-results/summary.json') != ''
         run: runner compare perf/baseline.json perf-results
       - name: Keep the results
-        if: always()
+        if: always() && steps.clear.outcome == 'success'
         uses: actions/upload-artifact@v4
         with:
           name: perf-results

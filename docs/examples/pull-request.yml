@@ -12,6 +12,10 @@ jobs:
     runs-on: [self-hosted, linux]
     timeout-minutes: 60
     steps:
+      # A self-hosted machine keeps its workspace. This comes first, so that a job that fails early has nothing to upload.
+      - name: Remove earlier results
+        id: clear
+        run: rm -rf perf-results
       - uses: actions/checkout@v4
         with:
           path: new
@@ -31,7 +35,7 @@ jobs:
       - name: Compare them
         run: runner new/perf/gate.yaml --set old="$PWD/old" --set new="$PWD/new" --out perf-results
       - name: Keep the results
-        if: always()
+        if: always() && steps.clear.outcome == 'success'
         uses: actions/upload-artifact@v4
         with:
           name: perf-results
