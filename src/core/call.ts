@@ -1,5 +1,13 @@
-import type { Answer, Endpoint, HttpFailure, ResponseHeaders, Transport } from './endpoint';
-import { asText, dig, nestsWithin, parseJson } from './json';
+import {
+  type Answer,
+  compressionOf,
+  type Endpoint,
+  type HttpFailure,
+  type ResponseHeaders,
+  type Transport,
+  urlAt,
+} from './endpoint';
+import { asCount, asText, dig, nestsWithin, parseJson } from './json';
 import { LIMITS } from './limits';
 import { formatDuration } from './units';
 
@@ -16,7 +24,10 @@ export interface Call {
   signal?: AbortSignal;
 }
 
-export type CallResult = Answer | { failure: HttpFailure };
+type Outcome = Answer | { failure: HttpFailure };
+
+/** `url` is the whole URL that was called. */
+export type CallResult = Outcome & { url: string };
 
 export function headersFor(endpoint: Endpoint, session: string, hasBody: boolean): Record<string, string> {
   const headers: Record<string, string> = hasBody ? { 'content-type': 'application/json' } : {};
@@ -32,10 +43,10 @@ export function call(transport: Transport, request: Call): Promise<CallResult> {
     const chunks: Buffer[] = [];
     let size = 0;
     let head: { status: number; headers: ResponseHeaders } = { status: 0, headers: {} };
-    const settle = (result: CallResult): void => {
+    const settle = (outcome: Outcome): void => {
       clearTimeout(timer);
       signal?.removeEventListener('abort', onAbort);
-      resolve(result);
+      resolve({ ...outcome, url: urlAt(endpoint, path) });
     };
     const giveUp = (message: string): void => {
       exchange.abort();
@@ -69,8 +80,29 @@ export function call(transport: Transport, request: Call): Promise<CallResult> {
   });
 }
 
-export function succeeded(result: CallResult): result is Answer & { status: 200 } {
-  return 'status' in result && result.status >= 200 && result.status < 300;
+/** The error in a body, or in the first event of a stream. vLLM and some gateways send one with status 200. */
+function refusalIn(text: string): unknown {
+  if (!text.includes('"error"')) return undefined;
+  const body = parseJson(/^data:(.*)/.exec(text)?.[1] ?? text);
+  const error = dig(body, 'object') === 'error' ? body : dig(body, 'error');
+  const isEmpty = !error || (typeof error === 'object' && Object.keys(error).length === 0);
+  return isEmpty ? undefined : error;
+}
+
+function isAccepting({ status }: Answer): boolean {
+  return status >= 200 && status < 300;
+}
+
+/** A 2xx status, with no refusal in the body. */
+export function succeeded(result: CallResult): result is CallResult & Answer & { status: 200 } {
+  return 'status' in result && isAccepting(result) && refusalIn(result.text) === undefined;
+}
+
+/** The status that the server meant: a refusal inside a 2xx may give its own. Undefined where nothing answered. */
+export function statusOf(result: CallResult): number | undefined {
+  if ('failure' in result) return undefined;
+  const code = isAccepting(result) ? (asCount(dig(refusalIn(result.text), 'code')) ?? 0) : 0;
+  return code >= 400 && code < 600 ? code : result.status;
 }
 
 /** Whether a server's value can be written out again: `JSON.parse` takes any depth, but `JSON.stringify` does not. */
@@ -87,7 +119,9 @@ export function errorMessage(body: unknown): string | undefined {
 
 export function describeAnswer({ status, headers, text }: Answer): string {
   const redirect = status < 400 && headers.location ? `a redirect to ${headers.location}, which is never followed` : '';
-  const message = redirect || (errorMessage(parseJson(text)) ?? text.trim());
+  const compression = compressionOf(headers);
+  const body = compression ? `a body compressed with ${compression}` : (errorMessage(parseJson(text)) ?? text.trim());
+  const message = redirect || body;
   return message ? `HTTP ${status}: ${message}` : `HTTP ${status}`;
 }
 

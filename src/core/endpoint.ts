@@ -1,8 +1,19 @@
 import type { Tls } from './plan';
 
-/** All that it takes to reach one base URL. */
+/** One way to read a server's URL. */
+export interface Routing {
+  /** The URL under which its other routes lie, such as `/metrics`. */
+  base: string;
+  /** Where the load goes, with any prefix and query. */
+  path: string;
+}
+
+/** All that it takes to reach one URL of a server. */
 export interface Endpoint {
+  /** As the plan gives it. */
   url: string;
+  /** Without one, every route lies under `url`. */
+  routing?: Routing;
   headers: Record<string, string>;
   keepAlive: boolean;
   proxy: string | null;
@@ -55,6 +66,22 @@ export function pathUnder(base: string, route: string): string {
   const prefix = pathname.replace(/\/+$/, '').replace(/\/v1$/, '');
   const query = route.includes('?') ? search.replace('?', '&') : search;
   return `${prefix}${route.startsWith('/') ? '' : '/'}${route}${query}`;
+}
+
+export function pathAt({ url, routing }: Endpoint, route: string): string {
+  return pathUnder(routing?.base ?? url, route);
+}
+
+/** The whole URL of a call. */
+export function urlAt({ url }: Endpoint, path: string): string {
+  return new URL(url).origin + path;
+}
+
+/** What a body is compressed with, if it is. */
+export function compressionOf(headers: ResponseHeaders): string | undefined {
+  const encoding = headers['content-encoding'];
+  // Some servers put a charset or "none" here.
+  return encoding && /gzip|deflate|br|zstd|compress/i.test(String(encoding)) ? String(encoding) : undefined;
 }
 
 export interface Answer {

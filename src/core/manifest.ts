@@ -33,6 +33,8 @@ export interface Manifest {
   workers: number;
   shards: number;
   servers: ServerReport[];
+  /** For each URL of a server, the whole URL at which preflight was served, secrets masked. A resume sends to the same. */
+  routes?: { server: string; url: string; called: string }[];
   warnings: Warning[];
 }
 

@@ -78,6 +78,8 @@ export type Source =
 export interface Workload {
   name: string;
   source: Source;
+  /** Left out when false, so that the hash of a workload without it stays as it is. */
+  inputIncludesTemplate?: true;
   corpus?: string;
   output: Spread;
   maxOutput: number;

@@ -1,4 +1,4 @@
-import { type Endpoint, pathUnder } from '../core/endpoint';
+import { type Endpoint, pathAt } from '../core/endpoint';
 import type { Redact } from '../core/secrets';
 import type { Protocol } from '../protocols/protocol';
 import { protocolOf } from '../protocols/table';
@@ -27,7 +27,7 @@ export function routesOf({ supplies, targets }: Job, redact: Redact): Route[] {
       query: protocol.can.includes('query'),
       urls: endpoints.map((endpoint) => ({
         endpoint,
-        path: pathUnder(endpoint.url, server.path ?? protocol.route),
+        path: endpoint.routing?.path ?? pathAt(endpoint, server.path ?? protocol.route),
         label: redact(endpoint.url),
       })),
     };

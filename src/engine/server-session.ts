@@ -1,5 +1,5 @@
 import { type CallResult, call, describeResult, shortMessage, succeeded } from '../core/call';
-import { pathUnder } from '../core/endpoint';
+import { pathAt } from '../core/endpoint';
 import { roundMs } from '../core/units';
 import type { SessionCall } from '../protocols/protocol';
 import type { Conversation } from './conversation';
@@ -47,7 +47,7 @@ export class ServerSession {
     const { protocol, supply } = this.conversation.route;
     const calls = protocol.sessionCalls?.(id, supply.workload.history === 'streaming-session');
     const { route, body } = (calls as Record<typeof event, SessionCall>)[event];
-    const path = pathUnder(endpoint.url, route);
+    const path = pathAt(endpoint, route);
     const result = await call(transport, { endpoint, method: 'POST', path, body, session: id, timeoutMs, signal });
     const { phase, params, trial } = job.labels;
     const ok = succeeded(result);

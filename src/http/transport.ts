@@ -1,42 +1,22 @@
 import type { Dispatcher } from 'undici';
-import type {
-  Endpoint,
-  Exchange,
-  HttpFailure,
-  HttpListener,
-  HttpRequest,
-  ResponseHeaders,
-  Transport,
+import {
+  compressionOf,
+  type Endpoint,
+  type Exchange,
+  type HttpListener,
+  type HttpRequest,
+  type ResponseHeaders,
+  type Transport,
 } from '../core/endpoint';
-import { messageOf } from '../core/errors';
 import { type Connection, Connections } from './connections';
 import type { BodyReader } from './direct-socket';
-
-const CLIENT_CODES = new Set(['EMFILE', 'ENFILE', 'EADDRNOTAVAIL', 'ENOBUFS', 'ENOMEM']);
-const CLOSED_CODES = new Set(['UND_ERR_SOCKET', 'UND_ERR_RES_CONTENT_LENGTH_MISMATCH']);
+import { failureOf } from './failure';
 
 /** undici takes whatever a handler throws for a failure of the request, which would blame our fault on the server. */
 function raise(error: unknown): void {
   queueMicrotask(() => {
     throw error;
   });
-}
-
-function failureOf(error: Error & { code?: string }, stale: boolean): HttpFailure {
-  const code = error.code ?? '';
-  const text = messageOf(error);
-  const message = code && !code.startsWith('UND_') && !text.includes(code) ? `${text} (${code})` : text;
-  if (CLIENT_CODES.has(code))
-    return { kind: 'client', message: `the runner's machine ran out of sockets or memory: ${message}`, stale: false };
-  // A reply with `Connection: close` that stops short is a parser's error, which has no code.
-  const closed = CLOSED_CODES.has(code) || text.includes('Invalid EOF state');
-  if (!closed && (error.name === 'HTTPParserError' || code === 'UND_ERR_HEADERS_OVERFLOW'))
-    return { kind: 'protocol', message, stale: false };
-  return {
-    kind: closed ? 'closed' : 'connection',
-    message: stale ? `${message}, on a reused connection` : message,
-    stale,
-  };
 }
 
 class Handler implements Dispatcher.DispatchHandler, Exchange, BodyReader {
@@ -67,6 +47,12 @@ class Handler implements Dispatcher.DispatchHandler, Exchange, BodyReader {
     // llama-server closes the socket after a stream without saying so.
     if (headers.server === 'llama.cpp' && headers['transfer-encoding']) this.reusable = false;
     this.listener.onHead(status, headers);
+    // A compressor holds tokens back, so its stream could not be timed. A refusal still has a status worth keeping.
+    const compression = status < 300 && compressionOf(headers);
+    if (!compression || this.over) return;
+    this.abort();
+    const message = `the reply is compressed with ${compression}, although the request asked for none`;
+    this.listener.onFailure({ kind: 'protocol', message, stale: false });
   }
 
   onResponseData(_controller: unknown, bytes: Buffer): void {

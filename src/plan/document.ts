@@ -71,7 +71,7 @@ export interface ServerDocument {
    * @format protocol
    */
   protocol: string;
-  /** A base URL, with or without `/v1`. With a list, sessions take the URLs in turn and stay on theirs. */
+  /** A base URL, as for OpenAI's SDK, or the whole URL of the route. With a list, sessions take the URLs in turn and stay on theirs. */
   url?: string | string[];
   /** Replaces the protocol's route. */
   path?: string;
@@ -104,7 +104,7 @@ export interface ServerDocument {
   proxy?: string | boolean;
   /** PEM files `ca`, `cert` and `key`, or `insecure: true` to accept any certificate. */
   tls?: { ca?: string; cert?: string; key?: string; insecure?: boolean };
-  /** Default true: one tiny request before the first phase, and a check that the longest context fits. */
+  /** Default true: a few small requests before the first phase, and a check that the longest context fits. */
   preflight?: boolean;
   /** Chooses how to flush. Default: from the protocol, or what the server says of itself. */
   engine?: 'vllm' | 'sglang' | 'llama.cpp' | 'ollama';
@@ -123,6 +123,11 @@ export interface ServerDocument {
 export interface WorkloadDocument {
   /** Tokens of new text in a first turn, without `prefix`, `system` or the chat template. */
   input?: Length;
+  /**
+   * Makes `input`, or a trace's lengths, what the server counts: preflight measures the chat template, and that much
+   * less text is sent. Default false.
+   */
+  input_includes_template?: boolean;
   /** A file of real text, from which generated text is cut. */
   corpus?: string;
   /**

@@ -7,8 +7,8 @@ export interface Fitting {
   model?: string;
   otherModels: string[];
   contextLimit?: number;
-  /** It refused chat, and served embeddings. */
-  embeds: boolean;
+  protocol: string;
+  outputField?: string;
 }
 
 /** As YAML text in which nothing is a reference. */
@@ -18,9 +18,9 @@ function quoted(text: string): string {
 
 /** Without a fitting, it runs against the simulator. */
 export function starterPlan(fitting?: Fitting): string {
-  const { engine, model, otherModels = [], contextLimit, embeds = false } = fitting ?? {};
+  const { engine, model, otherModels = [], contextLimit, protocol = 'openai-chat', outputField } = fitting ?? {};
   const room = contextLimit ?? 4096;
-  const protocol = embeds ? 'openai-embeddings' : engine === 'ollama' ? 'ollama-chat' : 'openai-chat';
+  const embeds = protocol === 'openai-embeddings';
   const forces = fitting === undefined || (engine !== undefined && engine !== 'ollama');
   const found = [engine ?? 'an OpenAI-compatible server', contextLimit && `with a context of ${contextLimit} tokens`]
     .filter(Boolean)
@@ -40,6 +40,7 @@ export function starterPlan(fitting?: Fitting): string {
       : '    simulate: true # for a real server, put `url: http://127.0.0.1:8000` here instead',
     model !== undefined &&
       `    model: ${quoted(model)}${otherModels.length > 0 ? ` # it has ${otherModels.length} more` : ''}`,
+    outputField && `    output_field: ${outputField}`,
     fitting && '    api_key: ${env.OPENAI_API_KEY:-}',
     'workloads:',
     '  sample:',

@@ -120,9 +120,15 @@ export function buildWorkload(
     continues || !document.prompts,
     'is for generated text, and "prompts" are sent as written',
   );
+  if (document.input_includes_template && (document.prompts || document.send === 'ids'))
+    site.fail(
+      'input_includes_template',
+      `"input_includes_template" is for generated text, and ${document.prompts ? '"prompts"' : 'ids'} are sent as they are`,
+    );
   const source = sourceOf(site, document, context);
   const workload = {
     name,
+    inputIncludesTemplate: document.input_includes_template || undefined,
     corpus: corpus ? resolve(context.directory, corpus) : undefined,
     output: output === undefined ? DEFAULT_WORKLOAD.output : lengthOf(site, 'output', output),
     maxOutput: document.max_output ?? DEFAULT_WORKLOAD.maxOutput,
@@ -167,12 +173,23 @@ function checkPairing(workload: Workload, site: Site, server: Server): void {
     ['history', workload.history !== 'full', server.backends.length === 0, 'keeps no history behind a router'],
     ['turns', hasSeveralTurns(workload), generates, 'holds no conversation'],
     ['images', workload.images !== undefined, can.includes('messages'), 'takes no images'],
+    [
+      'input_includes_template',
+      workload.inputIncludesTemplate === true,
+      !can.includes('query'),
+      'counts a query with each document',
+    ],
     ['lora', workload.lora !== undefined, can.includes('lora'), 'names no adapter: give its name as "model"'],
   ];
   for (const [key, asked, possible, reason] of rules) {
     if (asked && !possible)
       site.fail(key, `"${key}" cannot be used with the server "${server.name}": ${server.protocol} ${reason}`);
   }
+  if (workload.inputIncludesTemplate && !server.preflight)
+    site.fail(
+      'input_includes_template',
+      `"input_includes_template" needs preflight to measure the template, and the server "${server.name}" has "preflight: false"`,
+    );
   if (ids && (workload.source.kind === 'prompts' || workload.system !== undefined))
     site.fail('send', '"send: ids" is for generated tokens, and cannot be used with "prompts" or "system"');
 }

@@ -47,6 +47,10 @@ function kindProblems({ parts, load }: Traffic, materials: Materials): string[] 
         'holds text, and "send: ids" is for generated tokens',
       ],
       [
+        has('text', 'messages', 'body') && workload.inputIncludesTemplate === true,
+        'holds text, and "input_includes_template" is for generated text',
+      ],
+      [
         conversations && workload.turnsGiven === true,
         'holds conversations with their own turns, so it cannot take "turns"',
       ],

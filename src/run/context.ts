@@ -19,4 +19,6 @@ export interface RunContext {
   /** Runs something in a callback, from where a throw would crash the process. A fault ends the run. */
   guarded(work: () => void): void;
   show(event: RunEvent): void;
+  /** Shows a notice, unless the run has shown the same one before. */
+  noticeOnce(text: string): void;
 }

@@ -55,7 +55,7 @@ export function describeTrial(
     open_loop: isOpenLoop(load),
     offered: { rate: meanRate(load), concurrency },
     exact_lengths: parts.every((part) => materials.stock(part).pool().exact),
-    reports_cache: own.every(({ known }) => known.settings.enable_cache_report === true),
+    reports_cache: own.every(({ reportsCache }) => reportsCache),
     warnings: [...doubts, ...queueWarnings(own, concurrency)],
   };
 }

@@ -62,13 +62,18 @@ export async function lead(leading: Leading): Promise<RunView> {
   const { signal, fail, guarded } = stopper;
   const show = (event: RunEvent): void =>
     leading.onEvent?.('text' in event ? { ...event, text: redact(event.text) } : event);
+  const noticed = new Set<string>();
+  const noticeOnce = (text: string): void => {
+    if (!noticed.has(text)) show({ type: 'notice', text });
+    noticed.add(text);
+  };
   const fleet = new Fleet({
     signal,
     tlsOf: (server) => materials.tlsOf(server),
     log: (server, line) => guarded(() => writer.appendServerLog(server, redact(line))),
     activity: (text) => show({ type: 'activity', text }),
   });
-  const context: RunContext = { prepared, manifest, writer, fleet, redact, signal, fail, guarded, show };
+  const context: RunContext = { prepared, manifest, writer, fleet, redact, signal, fail, guarded, show, noticeOnce };
   const summariser = new Summariser(writer.directory, manifest, baseline);
   // At once, since a second signal or a kill may not wait for the run to wind down.
   const noteStop = (): void => {

@@ -37,9 +37,20 @@ export function sendingTo(
 ): Pick<Job, 'supplies' | 'targets'> {
   const { server, weight } = part;
   const stock = materials.stock(part);
-  const endpoints = (facts.urls ?? server.urls).map((address) => endpointOf(server, address, materials.tlsOf(server)));
+  const endpoints = (facts.urls ?? server.urls).map((address, index) =>
+    endpointOf(server, address, materials.tlsOf(server), facts.routings[index]),
+  );
   return {
-    supplies: [{ ...stock, weight, pool: stock.pool(facts.vocabulary), used, ranks: facts.ranks }],
+    supplies: [
+      {
+        ...stock,
+        weight,
+        pool: stock.pool(facts.vocabulary),
+        used,
+        ranks: facts.ranks,
+        templateTokens: facts.templateTokens,
+      },
+    ],
     targets: [{ server, endpoints, model: facts.model, engine: facts.engine }],
   };
 }

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { StoredTrial } from '../core/manifest';
-import { type Action, everyPart, everyTraffic, type Phase } from '../core/plan';
+import { type Action, everyPart, type Phase } from '../core/plan';
 import { formatDuration } from '../core/units';
 import { type Finished, pointOf, stepsOf, type TrialStep } from '../plan/steps';
 import type { Summariser } from '../results/summary';
+import { cachedAt } from './cached';
 import type { RunContext } from './context';
 import type { Readiness } from './readiness';
 import { phasesLeft } from './replay';
@@ -109,10 +110,7 @@ export class Phases {
       await fleet.http(action);
     } else {
       show({ type: 'activity', text: `flushing ${action.server.name}` });
-      const models = everyTraffic(prepared.plan.phases)
-        .flatMap(({ parts }) => parts.filter(({ server }) => server.name === action.server.name))
-        .flatMap(({ workload }) => workload.model ?? []);
-      this.readiness.flushed(action.server, await fleet.flush(action, models));
+      this.readiness.flushed(action.server, await fleet.flush(action, cachedAt(prepared, action.server)));
     }
   }
 }

@@ -1,80 +1,139 @@
-import { DEFAULT_LOAD, DEFAULT_WORKLOAD } from '../core/defaults';
-import { exactly } from '../core/distribution';
+import { textContent } from '../core/content';
+import { typical } from '../core/distribution';
+import { type Endpoint, type Routing, urlAt } from '../core/endpoint';
 import { RunError } from '../core/errors';
-import type { Part, Workload } from '../core/plan';
+import type { Part, Server } from '../core/plan';
 import type { RequestRecord } from '../core/record';
-import type { Job } from '../engine/job';
-import { WHOLE } from '../schedule/levels';
-import { explain } from '../servers/advice';
-import type { Facts } from '../servers/known';
-import { originIn } from '../threads/messages';
+import { protocolOf } from '../protocols/table';
+import { explain, lacksRoute, type Trouble } from '../servers/advice';
+import type { Facts, Known } from '../servers/known';
+import { routingsOf } from '../servers/routing';
+import type { RunContext } from './context';
 import type { Machine } from './machine';
-import { sendingTo } from './order';
-import type { Prepared } from './prepare';
-import { runUnder } from './team';
+import { type Probe, type SendProbe, sendProbe, wasServed } from './probe';
 
 const TINY_TOKENS = 8;
-const MOST_RETRIES = 3;
+/** The lowest limit that OpenAI's Responses API takes, and so the gateways that translate to it. */
+const USUAL_LEAST_OUTPUT = 16;
+/** Stands for the plan's system message, which would be left in the cache. A template may add its own where there is none. */
+const SHORT_SYSTEM = textContent('Hello', 1);
 
-/** One tiny request to each URL, through the same loop as any other. It is not recorded. */
-export async function sendTiny(
-  prepared: Prepared,
-  machine: Machine,
-  part: Part,
-  facts: Facts,
-  run: { salt: string; signal: AbortSignal; models: string[] },
-): Promise<void> {
-  const { name, send, model, lora, temperature, body } = part.workload;
-  const source = { kind: 'generated', input: exactly(TINY_TOKENS) } as const;
-  const { min_tokens, max_tokens, max_completion_tokens, ...lengthless } = body;
-  const workload: Workload = {
-    ...DEFAULT_WORKLOAD,
-    name,
-    source,
-    output: exactly(1),
-    send,
-    model,
-    lora,
-    temperature,
-    body: lengthless,
+/** What a server has served: the replies from each URL, and a way to send more requests like that one. */
+export interface Served {
+  records: RequestRecord[];
+  send: SendProbe;
+}
+
+/** The first is the smallest. Each is tried when the one before is refused, and the last has the plan's own limits. */
+function tinyProbes(part: Part, hasSystem: boolean): Probe[] {
+  const { can, framing } = protocolOf(part.server);
+  const system = hasSystem && can.includes('messages') ? SHORT_SYSTEM : undefined;
+  const smallest = { name: 'preflight', input: TINY_TOKENS, output: 1, system };
+  if (framing === null) return [smallest];
+  const own = Math.min(Math.round(typical(part.workload.output)), part.workload.maxOutput);
+  return [
+    smallest,
+    ...(own > USUAL_LEAST_OUTPUT ? [{ ...smallest, output: USUAL_LEAST_OUTPUT }] : []),
+    { ...smallest, output: own, keepsLimits: true },
+  ];
+}
+
+function troubleIn({ session, error, status, http_status: httpStatus }: RequestRecord, known: Known): Trouble {
+  const endpoint = known.endpoints[session] as Endpoint;
+  return {
+    url: urlAt(endpoint, (endpoint.routing as Routing).path),
+    message: error ?? status,
+    httpStatus,
+    proxy: endpoint.proxy,
+    garbled: status === 'malformed' || status === 'truncated',
+    models: known.models,
   };
-  const { supplies, targets } = sendingTo(prepared, part, { facts, used: { front: 0, back: 0 } });
-  const { retries } = part.server;
-  const server = { ...part.server, retries: retries && { ...retries, count: Math.min(retries.count, MOST_RETRIES) } };
-  const urls = facts.ranks.length;
-  const job: Job = {
-    labels: { phase: 'preflight', params: {}, trial: 0, measured: false },
-    purpose: 'warmup',
-    load: { ...DEFAULT_LOAD, sessions: urls, concurrency: urls },
-    supplies: supplies.map(({ pool, used, ranks, ignoreEos }) => ({
-      workload,
-      weight: 1,
-      pool,
-      used,
-      ranks,
-      ignoreEos,
-      counted: false,
-    })),
-    targets: targets.map((target) => ({ ...target, server })),
-    seeds: { seed: 0, salt: run.salt, trial: 0, text: 'preflight' },
-    save: [],
-    secrets: prepared.plan.secrets,
-    conversations: false,
-    shard: WHOLE,
-  };
-  const lines: string[] = [];
-  const engagement = await machine.engageJobs([job], {
-    lines: (_log, text) => lines.push(...text.trimEnd().split('\n')),
-    pulse: () => {},
-  });
-  await runUnder(run.signal, engagement, originIn(0));
-  run.signal.throwIfAborted();
-  const records: RequestRecord[] = lines.map((line) => JSON.parse(line));
-  // A reply of the wrong length is for the trial to report: the server is there, and speaks the protocol.
-  const failed = records.find(({ status }) => status !== 'ok' && status !== 'mismatch');
-  if (!failed) return;
-  const garbled = failed.status === 'malformed' || failed.status === 'truncated';
-  const { url, error, status, http_status: httpStatus } = failed;
-  const trouble = { url, message: error ?? status, httpStatus, garbled, models: run.models };
-  throw new RunError(explain(`The server "${server.name}" did not serve a first ${server.protocol} request`, trouble));
+}
+
+/** `earlier`: the 404 after which another route was tried. */
+function notServed({ name, protocol }: Server, trouble: Trouble, earlier?: Trouble): RunError {
+  const what = `The server "${name}" did not serve a first ${protocol} request`;
+  if (!earlier) return new RunError(explain(what, trouble));
+  if (!lacksRoute(earlier)) return new RunError(explain(what, earlier));
+  return new RunError(explain(`${what} at ${earlier.url} (HTTP 404), nor`, trouble));
+}
+
+function mayBeTooSmall({ status, http_status }: RequestRecord): boolean {
+  return status === 'stream_error' || http_status === 400 || http_status === 422;
+}
+
+/** Finds a small request that a server serves, and the route at which it does. The manifest keeps the route. */
+export class Preflight {
+  constructor(
+    private readonly context: RunContext,
+    private readonly machine: Machine,
+  ) {}
+
+  /** Goes back to the routes that were found before a restart or a resume. */
+  recallRoutes(known: Known): void {
+    for (const index of known.endpoints.keys()) {
+      const routing = this.keptRouting(known, index);
+      if (routing >= 0) known.reroute(index, routing);
+    }
+  }
+
+  /** Throws if some URL serves none. `factsOf` is asked again when a route has changed. */
+  async run(part: Part, known: Known, factsOf: () => Promise<Facts>): Promise<Served> {
+    const { server } = part;
+    const probes = tinyProbes(part, this.context.prepared.materials.stock(part).system !== undefined);
+    /** By a URL's place: its first 404. */
+    const notFound = new Map<number, Trouble>();
+    for (;;) {
+      const facts = await factsOf();
+      const probe = probes[0] as Probe;
+      const send: SendProbe = (changes) => sendProbe(this.context, this.machine, part, facts, { ...probe, ...changes });
+      const records = await send(probe);
+      const failed = records.find((record) => !wasServed(record));
+      if (!failed) {
+        this.keepRoutes(known);
+        return { records, send };
+      }
+      const { session: index } = failed;
+      const trouble = troubleIn(failed, known);
+      const next = (facts.routings[index] as number) + 1;
+      const mayMove = server.preflight && this.keptRouting(known, index) < 0;
+      if (mayMove && trouble.httpStatus === 404 && next < this.routingsAt(known, index).length) {
+        notFound.set(index, notFound.get(index) ?? trouble);
+        known.reroute(index, next);
+      } else if (mayBeTooSmall(failed) && probes.length > 1) {
+        probes.shift();
+      } else {
+        throw notServed(server, trouble, notFound.get(index));
+      }
+    }
+  }
+
+  private routingsAt({ server, endpoints }: Known, index: number): Routing[] {
+    return routingsOf(server, (endpoints[index] as Endpoint).url);
+  }
+
+  /** As the manifest holds it. */
+  private entryFor(known: Known, index: number, { path }: Routing): { server: string; url: string; called: string } {
+    const { redact } = this.context;
+    const endpoint = known.endpoints[index] as Endpoint;
+    return { server: known.server.name, url: redact(endpoint.url), called: redact(urlAt(endpoint, path)) };
+  }
+
+  /** -1 where the manifest has none. */
+  private keptRouting(known: Known, index: number): number {
+    const kept = (this.context.manifest.routes ?? []).map((entry) => JSON.stringify(entry));
+    return this.routingsAt(known, index).findIndex((routing) =>
+      kept.includes(JSON.stringify(this.entryFor(known, index, routing))),
+    );
+  }
+
+  private keepRoutes(known: Known): void {
+    const { manifest, writer } = this.context;
+    const found = known.endpoints.flatMap(({ routing }, index) =>
+      this.keptRouting(known, index) < 0 ? [this.entryFor(known, index, routing as Routing)] : [],
+    );
+    if (found.length === 0 || known.server.simulate) return;
+    manifest.routes = [...(manifest.routes ?? []), ...found];
+    writer.writeManifest(manifest);
+  }
 }

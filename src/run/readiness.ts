@@ -1,29 +1,43 @@
 import { isDeepStrictEqual } from 'node:util';
+import { RunError } from '../core/errors';
+import { distinct } from '../core/lists';
 import { everyServer, everyTraffic, type Part, type Phase, type Server } from '../core/plan';
+import type { StatusCounts } from '../core/record';
 import { redactJson } from '../core/secrets';
 import type { ServerReport, Warning } from '../core/summary';
 import { originsOf } from '../servers/access';
+import { explain, RESTART_ADVICE } from '../servers/advice';
 import type { Facts, Known } from '../servers/known';
-import { checkFit } from './check-fit';
 import type { RunContext } from './context';
+import { type Findings, Inspection } from './inspection';
 import type { Machine } from './machine';
-import { sendTiny } from './preflight';
+import { Preflight } from './preflight';
 
-export interface ReadyPart {
+/** The ways in which a request fails when its server has died. */
+const SIGNS_OF_DEATH = ['http_error', 'stream_error', 'truncated', 'connection_error'] as const;
+
+export interface ReadyPart extends Findings {
+  part: Part;
   known: Known;
-  facts: Facts;
+  /** The model that its requests name, if they name one. */
+  models: string[];
 }
 
 /** Brings servers up, asks them about themselves and preflights them: each once, and again after a restart. */
 export class Readiness {
-  private readonly preflighted = new WeakMap<Known, Set<string>>();
+  private readonly preflight: Preflight;
+  private readonly inspections = new WeakMap<Known, Inspection>();
   /** By a server's name: why its last flush may have left it warm. */
   private readonly flushDoubts = new Map<string, string>();
+  /** The names of the servers that have served a trial's request. */
+  private readonly seenServing = new Set<string>();
 
   constructor(
     private readonly context: RunContext,
-    private readonly machine: Machine,
-  ) {}
+    machine: Machine,
+  ) {
+    this.preflight = new Preflight(context, machine);
+  }
 
   /** So that a wrong server is found now, and not hours into the run. One that we start waits for its first use. */
   async checkAhead(phases: readonly Phase[]): Promise<void> {
@@ -46,36 +60,56 @@ export class Readiness {
   }
 
   private async ready(part: Part, everyRank: boolean): Promise<ReadyPart> {
-    const { fleet, prepared, show } = this.context;
+    const { fleet, redact, noticeOnce } = this.context;
     const { server, workload } = part;
     const known = await fleet.up(server);
-    const facts = await known.facts({ model: workload.model === undefined, ranks: everyRank || server.sticky });
-    this.context.signal.throwIfAborted();
-    this.note(known.report());
-    if (!server.preflight) return { known, facts };
-    checkFit(part, known, prepared.materials);
-    const done = this.preflighted.get(known) ?? new Set();
-    const kind = JSON.stringify([workload.model, workload.lora, workload.send]);
-    if (!done.has(kind)) {
-      show({ type: 'activity', text: `checking ${server.name}` });
-      await this.tiny(part, { known, facts });
-      this.preflighted.set(known, done.add(kind));
+    const inspection = this.inspections.get(known) ?? new Inspection(this.context, this.preflight, known);
+    this.inspections.set(known, inspection);
+    const findings = await inspection.of(part, async (): Promise<Facts> => {
+      const facts = await known.facts({ model: workload.model === undefined, ranks: everyRank || server.sticky });
+      this.context.signal.throwIfAborted();
+      this.note(known.report());
+      return facts;
+    });
+    const warnings = findings.warnings.map(({ code, message }) => ({ code, message: redact(message) }));
+    for (const { message } of warnings) noticeOnce(message);
+    const model = workload.model ?? findings.facts.model;
+    return { ...findings, warnings, part, known, models: model === undefined ? [] : [model] };
+  }
+
+  /**
+   * After a trial. Throws if a server is dead: it stays unhealthy, and serves no small request either. An engine can
+   * die behind a front end that still answers.
+   */
+  async checkSurvived(ready: readonly ReadyPart[], ended: StatusCounts): Promise<void> {
+    const { fleet, manifest } = this.context;
+    if (ended.ok) for (const { part } of ready) this.seenServing.add(part.server.name);
+    if (!SIGNS_OF_DEATH.some((status) => ended[status])) return;
+    for (const each of new Map(ready.map((each) => [each.known, each])).values()) {
+      const { server, hosted } = each.known;
+      const trouble = await fleet.awaitHealth(each.known);
+      // Without preflight, a server that was never there has not died: its failures are the result.
+      const wasUp =
+        server.preflight || server.launch || this.seenServing.has(server.name) || manifest.resumed_at.length > 0;
+      if (!trouble || !(trouble.httpStatus || wasUp) || (await this.serves(each))) continue;
+      fleet.checkAlive();
+      const what = `The server "${server.name}" ${trouble.httpStatus ? 'has stopped serving, and fails' : 'no longer answers'}`;
+      throw new RunError(explain(what, trouble, hosted?.logEnd?.() ?? RESTART_ADVICE));
     }
-    return { known, facts };
   }
 
   /** Between probes. Where the server shows no queue, a request that has been through it does. */
   async awaitIdle(part: Part, leftWork: boolean): Promise<void> {
-    const { fleet, signal, show } = this.context;
+    const { fleet, show } = this.context;
     const ready = await this.ready(part, false);
     show({ type: 'activity', text: `waiting for ${part.server.name} to go idle` });
-    const state = await fleet.awaitIdle(ready.known);
+    const state = await fleet.awaitIdle(ready.known, ready.models);
     if (state === 'busy')
       show({
         type: 'notice',
         text: `The server "${part.server.name}" is still busy, and the next probe starts anyway.`,
       });
-    if (state === 'unknown' && leftWork) await this.tiny(part, ready).catch(() => signal.throwIfAborted());
+    if (state === 'unknown' && leftWork) await this.serves(ready);
   }
 
   flushed(server: Server, doubt: string | undefined): void {
@@ -85,15 +119,22 @@ export class Readiness {
     else this.flushDoubts.delete(server.name);
   }
 
-  warningsFor(servers: readonly Server[]): Warning[] {
-    return [...this.flushDoubts]
-      .filter(([name]) => servers.some((server) => server.name === name))
-      .map(([name, doubt]) => notCold(name, doubt));
+  warningsFor(ready: readonly ReadyPart[]): Warning[] {
+    const warm = [...this.flushDoubts].filter(([name]) => ready.some(({ part }) => part.server.name === name));
+    return distinct([
+      ...warm.map(([name, doubt]) => notCold(name, doubt)),
+      ...ready.flatMap(({ warnings }) => warnings),
+    ]);
   }
 
-  private tiny(part: Part, { known, facts }: ReadyPart): Promise<void> {
-    const { prepared, manifest, signal } = this.context;
-    return sendTiny(prepared, this.machine, part, facts, { salt: manifest.salt, signal, models: known.models });
+  private async serves({ part, known, facts }: ReadyPart): Promise<boolean> {
+    try {
+      await this.preflight.run(part, known, async () => facts);
+      return true;
+    } catch (error) {
+      if (this.context.signal.aborted || !(error instanceof RunError)) throw error;
+      return false;
+    }
   }
 
   private note(found: ServerReport): void {

@@ -5,11 +5,12 @@ import type { ScrapeRecord, SessionRecord } from '../core/record';
 import { addCounts, type StatusCounts } from '../core/record';
 import type { Warning } from '../core/summary';
 import { roundMs } from '../core/units';
-import type { Scrape } from '../servers/scrape';
+import { explainScrape, type Scrape } from '../servers/scrape';
 import type { CrewListener } from '../threads/crew';
 import { PULSE_MS, type ThreadPulse } from '../threads/messages';
 import type { RunContext } from './context';
 import { Pulses } from './pulses';
+import type { SeriesWatch } from './series-watch';
 
 /** Takes what threads and scrapes report during one trial, to the disk and to the display. */
 export class Recorder implements CrewListener {
@@ -24,6 +25,7 @@ export class Recorder implements CrewListener {
   constructor(
     private readonly context: RunContext,
     load: Load,
+    private readonly series: SeriesWatch,
   ) {
     this.pulses = new Pulses(load);
   }
@@ -36,7 +38,7 @@ export class Recorder implements CrewListener {
         this.context.fleet.checkAlive();
       });
     this.trial = { start, zeroMs, ticker: setInterval(tick, PULSE_MS) };
-    for (const { atMs, scrapes } of this.early.splice(0)) this.scraped(atMs, scrapes);
+    for (const { atMs, scrapes } of this.early.splice(0)) this.store(atMs, scrapes);
   }
 
   lines(log: 'requests' | 'sessions', text: string): void {
@@ -56,24 +58,9 @@ export class Recorder implements CrewListener {
   }
 
   scraped(atMs: number, scrapes: Scrape[]): void {
-    if (!this.trial) return void this.early.push({ atMs, scrapes });
-    const {
-      start: { phase, params, trial },
-      zeroMs,
-    } = this.trial;
-    const { redact, writer } = this.context;
-    const lines = scrapes.map(
-      ({ url, values, error }): ScrapeRecord => ({
-        phase,
-        params,
-        trial,
-        url: redact(url),
-        at_ms: roundMs(atMs - zeroMs),
-        values,
-        error: error && shortMessage(error, redact),
-      }),
-    );
-    this.context.guarded(() => writer.append('metrics', lines.map((line) => `${JSON.stringify(line)}\n`).join('')));
+    this.series.add(scrapes);
+    if (!this.trial) this.announceMistakes(scrapes);
+    this.store(atMs, scrapes);
   }
 
   finish(): void {
@@ -83,13 +70,44 @@ export class Recorder implements CrewListener {
 
   warnings(): Warning[] {
     const [first] = this.unclosed;
-    if (!first) return [];
+    if (!first) return this.series.warnings();
     return [
+      ...this.series.warnings(),
       {
         code: 'session_not_closed',
         message: `${this.unclosed.length} server sessions could not be closed, and may still hold memory. The first, ${first.session_id}: ${first.error}`,
       },
     ];
+  }
+
+  private store(atMs: number, scrapes: Scrape[]): void {
+    if (!this.trial) return void this.early.push({ atMs, scrapes });
+    const {
+      start: { phase, params, trial },
+      zeroMs,
+    } = this.trial;
+    const { redact, writer } = this.context;
+    const lines = scrapes.map(
+      ({ url, values, counters, error }): ScrapeRecord => ({
+        phase,
+        params,
+        trial,
+        url: redact(url),
+        at_ms: roundMs(atMs - zeroMs),
+        values,
+        counters,
+        error: error && shortMessage(error, redact),
+      }),
+    );
+    this.context.guarded(() => writer.append('metrics', lines.map((line) => `${JSON.stringify(line)}\n`).join('')));
+  }
+
+  /** The first round of scrapes comes before the load, when a mistake still costs nothing. */
+  private announceMistakes(scrapes: readonly Scrape[]): void {
+    const { redact, noticeOnce } = this.context;
+    for (const { trouble } of scrapes)
+      if (trouble) noticeOnce(explainScrape({ ...trouble, message: shortMessage(trouble.message, redact) }));
+    for (const { message } of this.series.warnings()) noticeOnce(message);
   }
 
   private showPulse(): void {

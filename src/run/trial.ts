@@ -1,10 +1,11 @@
+import { urlAt } from '../core/endpoint';
 import { RunError } from '../core/errors';
 import type { StoredTrial, TrialEnd, TrialStart } from '../core/manifest';
 import { everyPart } from '../core/plan';
 import { countFailed, type StatusCounts } from '../core/record';
 import { roundMs } from '../core/units';
 import { pointOf, type TrialStep } from '../plan/steps';
-import { Scraper } from '../servers/scrape';
+import { Scraper, type ScrapeTarget } from '../servers/scrape';
 import { monotonicMs, originIn } from '../threads/messages';
 import type { RunContext } from './context';
 import { describeTrial, endWarnings, previewTrial } from './describe-trial';
@@ -12,6 +13,7 @@ import { loadOf } from './extent';
 import { Ledger } from './ledger';
 import type { Readiness, ReadyPart } from './readiness';
 import { Recorder } from './recorder';
+import { SeriesWatch } from './series-watch';
 import { leaderSendsAlone } from './shard-split';
 import { runUnder, type Team, type TrialOutcome } from './team';
 
@@ -42,7 +44,7 @@ export class Trials {
       used: this.ledger.of(part),
     }));
     const team = leaderSendsAlone(phase.kind, load, manifest.shards) ? this.teams.alone : this.teams.all;
-    const recorder = new Recorder(this.context, load);
+    const recorder = new Recorder(this.context, load, new SeriesWatch(point.outline));
     const engagement = await team.engage(
       { phase: phase.id, point: step.point, trial, probe, salt: manifest.salt, text, parts },
       recorder,
@@ -50,7 +52,7 @@ export class Trials {
 
     const scraper = this.scraperFor(phase.kind === 'run' ? ready : [], recorder);
     await scraper.start();
-    const doubts = this.readiness.warningsFor(point.parts.map(({ server }) => server));
+    const doubts = this.readiness.warningsFor(ready.slice(0, point.parts.length));
     const described = describeTrial(this.context, step, load, ready, doubts);
     show({ type: 'trial', trial: previewTrial(step, load, prepared.materials) });
 
@@ -65,8 +67,9 @@ export class Trials {
       recorder.finish();
       await scraper.stop();
     }
-    // A trial during which one of our own servers died is stopped, however near its end, so that a resume repeats it.
+    // A trial during which a server died is stopped, however near its end, so that a resume repeats it.
     if (recorder.lastError !== undefined) await fleet.checkLaunched().catch(this.context.fail);
+    if (!signal.aborted) await this.readiness.checkSurvived(ready, recorder.ended).catch(this.context.fail);
     this.ledger.note(point, phase.kind, outcome.sessions);
     const end = writer.endTrial({
       outcome: signal.aborted ? 'stopped' : outcome.tooManyErrors ? 'max_errors' : 'complete',
@@ -83,8 +86,11 @@ export class Trials {
 
   /** A URL that several parts share is scraped once. */
   private scraperFor(ready: readonly ReadyPart[], recorder: Recorder): Scraper {
-    const targets = ready.flatMap(({ known }) => known.scrapeTargets());
-    const byUrl = new Map(targets.map((target) => [new URL(target.endpoint.url).origin + target.path, target]));
+    const byUrl = new Map<string, ScrapeTarget>();
+    for (const target of ready.flatMap(({ known, models }) => known.scrapeTargets(models))) {
+      const url = urlAt(target.endpoint, target.path);
+      byUrl.set(url, { ...target, models: [...new Set([...(byUrl.get(url)?.models ?? []), ...target.models])] });
+    }
     return new Scraper(this.context.fleet.caller, [...byUrl.values()], (atMs, scrapes) =>
       recorder.scraped(atMs, scrapes),
     );

@@ -1,10 +1,15 @@
 import { getProxyForUrl } from 'proxy-from-env';
+import { version } from '../../package.json';
 import { type CallResult, call, succeeded } from '../core/call';
-import { type Endpoint, pathUnder, type Transport } from '../core/endpoint';
+import { type Endpoint, pathAt, type Transport } from '../core/endpoint';
 import { parseJson } from '../core/json';
 import type { Address, Server, Tls } from '../core/plan';
+import { routingsOf } from './routing';
 
 const LOOK_TIMEOUT_MS = 10_000;
+const MOST_REDIRECTS = 3;
+/** Without these, a gateway may compress a stream or refuse the call. A plan's own `User-Agent` wins. */
+const USUAL_HEADERS = { 'user-agent': `runner/${version}`, 'accept-encoding': 'identity' };
 
 export function proxyFor({ proxy }: Server, url: string): string | null {
   return (proxy === true ? getProxyForUrl(url) : proxy) || null;
@@ -14,10 +19,24 @@ export function originsOf({ urls }: Server): string[] {
   return urls.map(({ url }) => new URL(url).origin);
 }
 
-/** `tls` holds the files' contents. */
-export function endpointOf(server: Server, { url, authorization }: Address, tls: Tls): Endpoint {
-  const headers = authorization ? { authorization, ...server.headers } : server.headers;
-  return { url, headers, keepAlive: server.keepAlive, proxy: proxyFor(server, url), tls };
+/** `tls` holds the files' contents, and `place` picks one of the URL's `routingsOf`. */
+export function endpointOf(server: Server, { url, authorization }: Address, tls: Tls, place = 0): Endpoint {
+  const headers = { ...USUAL_HEADERS, ...(authorization ? { authorization } : {}), ...server.headers };
+  const routing = routingsOf(server, url)[place];
+  return { url, routing, headers, keepAlive: server.keepAlive, proxy: proxyFor(server, url), tls };
+}
+
+/** llama.cpp's router passes a GET on to the model that its query names. */
+export function forModel(route: string, model: string): string {
+  return `${route}${route.includes('?') ? '&' : '?'}model=${encodeURIComponent(model)}`;
+}
+
+function redirectWithinOrigin(result: CallResult): string | undefined {
+  if ('failure' in result || result.status < 300 || result.status >= 400) return undefined;
+  const { location } = result.headers;
+  if (typeof location !== 'string' || !URL.canParse(location, result.url)) return undefined;
+  const { origin, pathname, search } = new URL(location, result.url);
+  return origin === new URL(result.url).origin ? pathname + search : undefined;
 }
 
 export interface Asking {
@@ -43,7 +62,18 @@ export class Caller {
   }
 
   ask(endpoint: Endpoint, method: string, route: string, asking?: Asking): Promise<CallResult> {
-    return this.exact(endpoint, method, pathUnder(endpoint.url, route), asking);
+    return this.exact(endpoint, method, pathAt(endpoint, route), asking);
+  }
+
+  /** A GET that follows redirects within the origin, such as from `/metrics` to `/metrics/`. The key goes nowhere else. */
+  async follow(endpoint: Endpoint, path: string, asking?: Asking): Promise<CallResult> {
+    let result = await this.exact(endpoint, 'GET', path, asking);
+    for (let hops = 0; hops < MOST_REDIRECTS; hops++) {
+      const next = redirectWithinOrigin(result);
+      if (next === undefined) break;
+      result = await this.exact(endpoint, 'GET', next, asking);
+    }
+    return result;
   }
 
   /** The first of these routes that answers with JSON. */

@@ -1,20 +1,27 @@
-import { type CallResult, describeResult } from '../core/call';
+import { type CallResult, describeResult, statusOf } from '../core/call';
+import type { Endpoint } from '../core/endpoint';
 import { printable } from '../core/printable';
 
 const MOST_MODELS_NAMED = 20;
 
+export const RESTART_ADVICE = 'Start it again, then go on with `runner resume`.';
+
 export interface Trouble {
+  /** The whole URL that was called. */
   url: string;
   message: string;
+  /** For a refusal inside a 200, the code that its body gives. */
   httpStatus?: number;
+  /** The proxy that the call went through. */
+  proxy?: string | null;
   /** The reply was not in the protocol's form. */
   garbled?: boolean;
   /** Those that the server lists. */
   models?: string[];
 }
 
-export function troubleWith({ url }: { url: string }, result: CallResult): Trouble {
-  return { url, message: describeResult(result), httpStatus: 'status' in result ? result.status : undefined };
+export function troubleWith({ proxy }: Endpoint, result: CallResult): Trouble {
+  return { url: result.url, message: describeResult(result), httpStatus: statusOf(result), proxy };
 }
 
 export function nameModels(models: readonly string[]): string {
@@ -22,32 +29,63 @@ export function nameModels(models: readonly string[]): string {
   return printable(models.slice(0, MOST_MODELS_NAMED).join(', ')) + (more > 0 ? ` and ${more} more` : '');
 }
 
-/** For the usual mistakes: one sentence on what to do. */
-function adviceFor({ message, httpStatus, garbled, models = [] }: Trouble): string {
-  if (/ECONNREFUSED/.test(message))
-    return 'Start the server, or correct the port in "url" (vLLM uses 8000, SGLang 30000, llama.cpp 8080 and Ollama 11434).';
-  if (/ENOTFOUND|EAI_AGAIN/.test(message)) return 'Correct the host name in "url".';
+function isAboutModel(message: string): boolean {
+  const withoutPaths = message.replace(/(^|\s)['"`(]?\/\S*/g, '');
+  return /model/i.test(withoutPaths) && /not.(found|exist)|unknown|invalid|required|missing/i.test(message);
+}
+
+/** A 404 that is about the model says more than one that is about the route. */
+export function lacksRoute({ httpStatus, message }: Trouble): boolean {
+  return httpStatus === 404 && !isAboutModel(message);
+}
+
+/** For a fault on the way to the server, whatever the call asked for. */
+export function adviceOnReaching({ message, httpStatus = 0, proxy }: Trouble): string | undefined {
+  if (httpStatus === 407 || /proxy.*\b407\b/i.test(message))
+    return 'Put the proxy\'s credentials in its URL, as in "proxy: http://USER:PASSWORD@HOST:PORT", or set "proxy: false".';
+  if (httpStatus === 505 || /only HTTP\/2|ALPN|(requires?|use) HTTP\/2/i.test(message))
+    return 'The runner speaks HTTP/1.1, so turn that on at the gateway, or send to the server behind it.';
+  if (/^the reply is compressed/.test(message))
+    return 'Turn off compression for this route at the gateway, or send to the server behind it.';
   if (/wrong version number|packet length too long|EPROTO/i.test(message))
     return 'That port does not speak TLS, so use http:// in "url".';
   if (/certificate|self.signed/i.test(message))
     return 'Give the authority that signed its certificate as "tls: { ca: FILE }".';
+  if (proxy && (/ECONNREFUSED|ENOTFOUND|EAI_AGAIN|^the proxy/.test(message) || [502, 504].includes(httpStatus)))
+    return `Check that the proxy ${new URL(proxy).origin} is up and can reach the server, or set "proxy: false".`;
+  if (/ENOTFOUND|EAI_AGAIN/.test(message)) return 'Correct the host name in "url".';
+  if (httpStatus >= 300 && httpStatus < 400) return 'Put the final address in "url".';
+  return undefined;
+}
+
+/** For the usual mistakes: one sentence on what to do. */
+function adviceOnRequest({ message, httpStatus, garbled, models = [] }: Trouble): string {
+  if (/ECONNREFUSED/.test(message))
+    return 'Start the server, or correct the port in "url" (vLLM uses 8000, SGLang 30000, llama.cpp 8080 and Ollama 11434).';
+  if (message.includes('ending: lenient'))
+    return 'If this server always ends its streams that way, set "ending: lenient" on it.';
   if (httpStatus === 401 || httpStatus === 403)
     return 'Set "api_key" to the key that the server expects, for example "${env.OPENAI_API_KEY}".';
-  if (httpStatus === 407) return 'Put the proxy\'s credentials in "proxy", or set "proxy: false".';
-  if (httpStatus && httpStatus >= 300 && httpStatus < 400) return 'Put the final address in "url".';
-  if (/model/i.test(message) && /not (found|exist)|unknown|invalid|required/i.test(message))
-    return `Set "model" to one that the server ${models.length > 0 ? `lists: ${nameModels(models)}` : 'has'}.`;
-  if (/context|too long|longer than/i.test(message))
-    return 'Shorten "input" or "output", or start the server with a longer context.';
-  if (httpStatus === 404 || httpStatus === 405 || httpStatus === 501 || garbled)
-    return 'Check that "protocol" is one that this server speaks and that the port is its own; `runner init URL` finds the protocol.';
   if (httpStatus === 503 || httpStatus === 429)
     return 'Wait until the server has loaded its model and is idle, then run again.';
+  if (/context|too (long|large)|longer than/i.test(message))
+    return 'Shorten "input" or "output", or start the server with a longer context.';
+  if (/max_\w*tokens/.test(message) && /minimum|min_\w*tokens|at least|greater than|>=|below|too small/i.test(message))
+    return 'Raise "output" to a limit that the server takes.';
+  if (/max_(completion_)?tokens/.test(message))
+    return 'Set "output_field" to the name that this server gives the output limit: max_completion_tokens or max_tokens.';
+  if (/chat.template/i.test(message))
+    return 'Use "protocol: openai-completions", or start the server with a chat template.';
+  if (isAboutModel(message))
+    return `Set "model" to one that the server ${models.length > 0 ? `lists: ${nameModels(models)}` : 'has'}.`;
+  if ([404, 405, 501].includes(httpStatus ?? 0) || garbled || /does not support .* API/.test(message))
+    return 'Check that "protocol" is one that this server speaks, and the port and path in "url"; `runner init URL` finds the protocol.';
   if (httpStatus) return 'See the server\'s log, and check "body" and "ignore_eos" for fields that it does not take.';
   return 'Check that the server is up and that "url" has the right scheme, host and port.';
 }
 
-/** Two lines: what happened, and what to do. */
-export function explain(what: string, trouble: Trouble, advice = adviceFor(trouble)): string {
-  return `${what} at ${trouble.url}: ${printable(trouble.message).trimEnd().replace(/\.?$/, '.')}\n${advice}`;
+/** Two lines: what happened, and what to do. A fault on the way has its own advice, which wins. */
+export function explain(what: string, trouble: Trouble, advice = adviceOnRequest(trouble)): string {
+  const message = printable(trouble.message).trimEnd().replace(/\.?$/, '.');
+  return `${printable(what)} at ${trouble.url}: ${message}\n${adviceOnReaching(trouble) ?? advice}`;
 }

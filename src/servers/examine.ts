@@ -1,23 +1,39 @@
-import { describeResult, succeeded } from '../core/call';
+import { type CallResult, succeeded } from '../core/call';
 import { DEFAULT_SERVER } from '../core/defaults';
 import type { Endpoint } from '../core/endpoint';
 import { RunError } from '../core/errors';
-import { asCount, asList, dig } from '../core/json';
-import type { Engine } from '../core/plan';
+import { asCount, asList, dig, parseJson } from '../core/json';
+import type { Engine, Server } from '../core/plan';
 import { HttpTransport } from '../http/transport';
 import { Caller, endpointOf } from './access';
-import { explain } from './advice';
+import { adviceOnReaching, explain, lacksRoute, type Trouble, troubleWith } from './advice';
 import { identify } from './identify';
+import { routingsOf } from './routing';
 
 /** The first request may have to wait for a model to load. */
 const TRY_TIMEOUT_MS = 120_000;
+/** Some servers refuse a lower limit. */
+const OUTPUT_TOKENS = 16;
+const MESSAGES = [{ role: 'user', content: 'Hello' }];
+
+/** For each protocol, a request, and the key that a reply to it has. */
+const SAMPLES = {
+  'openai-chat': { body: { messages: MESSAGES, max_tokens: OUTPUT_TOKENS }, key: 'choices' },
+  'openai-completions': { body: { prompt: 'Hello', max_tokens: OUTPUT_TOKENS }, key: 'choices' },
+  'openai-embeddings': { body: { input: 'Hello' }, key: 'data' },
+  'ollama-chat': { body: { messages: MESSAGES, stream: false, options: { num_predict: 1 } }, key: 'message' },
+};
+
+export type Sampled = keyof typeof SAMPLES;
 
 export interface Examined {
+  protocol: Sampled;
+  /** Set where the server refuses `max_tokens`. */
+  outputField?: string;
   engine?: Engine;
   model?: string;
   otherModels: string[];
   contextLimit?: number;
-  embeds: boolean;
 }
 
 /** Ollama tells the context in force only of a model that is loaded. */
@@ -31,41 +47,86 @@ async function loadedContext(caller: Caller, endpoint: Endpoint, model?: string)
   );
 }
 
-/** For `runner init`: what a server is, and whether it chats or embeds. It sends one or two requests of a token. */
-export async function examine(url: string, key: string | undefined): Promise<Examined> {
+/** Tries a protocol at each reading of the URL, as preflight will. */
+async function sample(
+  caller: Caller,
+  endpoint: Endpoint,
+  protocol: Sampled,
+  fields: object,
+): Promise<Trouble | undefined> {
+  const { body, key } = SAMPLES[protocol];
+  const troubles: Trouble[] = [];
+  for (const { path } of routingsOf({ protocol }, endpoint.url)) {
+    const result: CallResult = await caller.exact(endpoint, 'POST', path, {
+      body: { ...body, ...fields },
+      timeoutMs: TRY_TIMEOUT_MS,
+    });
+    if (succeeded(result) && dig(parseJson(result.text), key) !== undefined) return undefined;
+    const trouble = troubleWith(endpoint, result);
+    if (trouble.httpStatus !== 404) return trouble;
+    troubles.push(trouble);
+  }
+  return troubles[0];
+}
+
+/** Throws for a failure that says nothing of the protocol, since the next one tried might be served by chance. */
+function checkAnswered(trouble: Trouble): void {
+  const { httpStatus } = trouble;
+  if (httpStatus === 401)
+    throw new RunError(explain('The server wants a key', trouble, 'Set OPENAI_API_KEY, and run this again.'));
+  if (!httpStatus || adviceOnReaching(trouble)) throw new RunError(explain('No server answered', trouble));
+  if ([408, 429, 502, 503, 504].includes(httpStatus))
+    throw new RunError(explain('The server is not ready', trouble, 'Wait until it is idle, and run this again.'));
+}
+
+async function findProtocol(
+  caller: Caller,
+  endpoint: Endpoint,
+  protocols: readonly Sampled[],
+  model: string | undefined,
+): Promise<Pick<Examined, 'protocol' | 'outputField'>> {
+  const troubles: Trouble[] = [];
+  for (const protocol of protocols) {
+    const trouble = await sample(caller, endpoint, protocol, { model });
+    if (!trouble) return { protocol };
+    checkAnswered(trouble);
+    const renamed = { model, max_tokens: undefined, max_completion_tokens: OUTPUT_TOKENS };
+    if (trouble.message.includes('max_tokens') && !(await sample(caller, endpoint, protocol, renamed)))
+      return { protocol, outputField: 'max_completion_tokens' };
+    troubles.push(trouble);
+  }
+  const trouble = troubles.find((each) => !lacksRoute(each)) ?? (troubles[0] as Trouble);
+  const advice =
+    trouble.httpStatus === 403
+      ? 'Set OPENAI_API_KEY, and run this again.'
+      : 'Check the port and the path, or run `runner init` with no URL and edit the plan.';
+  throw new RunError(explain('The server served no chat, completions or embeddings', trouble, advice));
+}
+
+/**
+ * For `runner init`: what a server is, and which protocol it serves. It sends a few small requests.
+ * `hint` is the protocol to try first.
+ */
+export async function examine(url: string, key: string | undefined, hint?: Sampled): Promise<Examined> {
   const transport = new HttpTransport();
   const caller = new Caller(transport);
-  const endpoint = endpointOf(
-    { ...DEFAULT_SERVER, name: '', protocol: '', headers: key ? { authorization: `Bearer ${key}` } : {} },
-    { url },
-    {},
-  );
+  const headers: Server['headers'] = key ? { authorization: `Bearer ${key}` } : {};
+  const endpoint = endpointOf({ ...DEFAULT_SERVER, name: '', protocol: 'openai-chat', headers }, { url }, {});
   try {
     const { engine, models, contextLimit, trouble } = await identify(caller, endpoint);
-    if (trouble?.httpStatus === 401 || trouble?.httpStatus === 403)
-      throw new RunError(
-        `The server at ${url} wants a key: HTTP ${trouble.httpStatus}.\nSet OPENAI_API_KEY, and run this again.`,
-      );
-    if (trouble && !trouble.httpStatus) throw new RunError(explain('No server answered', trouble));
+    if (trouble && !trouble.httpStatus) checkAnswered(trouble);
     const [first, ...others] = models;
-    const attempt = (route: string, fields: object): ReturnType<Caller['ask']> =>
-      caller.ask(endpoint, 'POST', route, { body: { model: first?.id, ...fields }, timeoutMs: TRY_TIMEOUT_MS });
-    const messages = [{ role: 'user', content: 'Hello' }];
-    const chat = await (engine === 'ollama'
-      ? attempt('/api/chat', { messages, stream: false, options: { num_predict: 1 } })
-      : attempt('/v1/chat/completions', { messages, max_tokens: 1 }));
-    if (!succeeded(chat) && !succeeded(await attempt('/v1/embeddings', { input: 'Hello' }))) {
-      throw new RunError(
-        `The server at ${url} served neither chat nor embeddings: ${describeResult(chat)}.\nCheck the port, or run \`runner init\` with no URL and edit the plan.`,
-      );
-    }
+    const usual: Sampled[] =
+      engine === 'ollama'
+        ? ['ollama-chat', 'openai-embeddings']
+        : ['openai-chat', 'openai-completions', 'openai-embeddings'];
     return {
+      ...(await findProtocol(caller, endpoint, [...new Set(hint ? [hint, ...usual] : usual)], first?.id)),
       engine,
       model: first?.id,
       otherModels: others.map(({ id }) => id),
       contextLimit:
         engine === 'ollama' ? await loadedContext(caller, endpoint, first?.id) : (contextLimit ?? first?.contextLimit),
-      embeds: !succeeded(chat),
     };
   } finally {
     await transport.close();

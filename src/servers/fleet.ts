@@ -4,8 +4,8 @@ import { RunError } from '../core/errors';
 import type { Action, Server, Tls } from '../core/plan';
 import { HttpTransport } from '../http/transport';
 import { Caller, endpointOf } from './access';
-import { explain, type Trouble, troubleWith } from './advice';
-import { flush } from './flush';
+import { explain, RESTART_ADVICE, type Trouble, troubleWith } from './advice';
+import { type Cached, flush } from './flush';
 import { type Hosted, Hosts } from './hosts';
 import { Known } from './known';
 import { hostLaunched } from './launch';
@@ -15,6 +15,8 @@ import { hostSimulator } from './simulated';
 const IDLE_TIMEOUT_MS = 120_000;
 const COMEBACK_MS = 5000;
 const POLL_MS = 200;
+/** Rare, since each look adds a line to the log whose end we may have to show. */
+const HEALTH_POLL_MS = 1000;
 
 export interface FleetSetting {
   signal: AbortSignal;
@@ -49,7 +51,14 @@ export class Fleet {
       if (!launch) return hostSimulator(server);
       this.setting.activity(`launching ${name}`);
       const endpoints = server.urls.map((address) => endpointOf(server, address, tls));
-      return hostLaunched({ name, launch, endpoints, caller, log: (line) => this.setting.log(name, line) });
+      return hostLaunched({
+        name,
+        launch,
+        engine: server.engine,
+        endpoints,
+        caller,
+        log: (line) => this.setting.log(name, line),
+      });
     };
     const hosted = server.simulate || launch ? await this.hosts.ensure(server, start) : undefined;
     let known = this.known.get(server);
@@ -82,19 +91,35 @@ export class Fleet {
   /** After connections failed. A server that is restarting gets a few seconds. */
   async checkReachable(server: Server): Promise<void> {
     const trouble = await this.awaitAnswer(await this.up(server));
-    const advice = 'Start it again, then go on with `runner resume`.';
-    if (trouble) throw new RunError(explain(`The server "${server.name}" no longer answers`, trouble, advice));
+    if (trouble) throw new RunError(explain(`The server "${server.name}" no longer answers`, trouble, RESTART_ADVICE));
+  }
+
+  /**
+   * After requests failed. Returns the trouble if, for a few seconds, no URL's `/health` is better than a 5xx or a
+   * broken connection. One that is only slow to answer is alive.
+   */
+  async awaitHealth({ endpoints }: Known): Promise<Trouble | undefined> {
+    const deadline = performance.now() + COMEBACK_MS;
+    for (;;) {
+      this.checkAlive();
+      const troubles = await Promise.all(
+        endpoints.map(async (endpoint) => troubleWith(endpoint, await this.caller.ask(endpoint, 'GET', '/health'))),
+      );
+      if (troubles.some(({ httpStatus, message }) => (httpStatus ? httpStatus < 500 : message.startsWith('no answer'))))
+        return undefined;
+      if (performance.now() > deadline) return troubles[0];
+      await sleep(HEALTH_POLL_MS, undefined, { signal: this.setting.signal });
+    }
   }
 
   /** Returns why the cache may not be empty, if it may not. */
-  async flush({ server, timeoutMs }: Action & { kind: 'flush' }, models: string[]): Promise<string | undefined> {
+  async flush({ server, timeoutMs }: Action & { kind: 'flush' }, cached: Cached): Promise<string | undefined> {
     const known = await this.up(server);
     await known.identify();
     const { engine, model } = known;
     if (!engine) throw new RunError(whyNoEngine(known));
-    const flushing = { caller: this.caller, server, models: [...new Set([...(model ? [model] : []), ...models])] };
-    if (engine === 'ollama' && flushing.models.length === 0)
-      throw new RunError(`The server "${server.name}" cannot be flushed without a model to unload.\nSet "model".`);
+    const models = [...new Set([...(model ? [model] : []), ...cached.models])];
+    const flushing = { ...cached, caller: this.caller, server, models };
     const doubts = await Promise.all(
       known.engines.map((endpoint) => flush(engine, { ...flushing, endpoint }, timeoutMs)),
     );
@@ -105,19 +130,22 @@ export class Fleet {
   async http({ server, method, path, body, expect, timeoutMs }: Action & { kind: 'http' }): Promise<void> {
     for (const endpoint of (await this.up(server)).endpoints) {
       const result = await this.caller.ask(endpoint, method, path, { body, timeoutMs });
-      if (expect ? 'status' in result && result.status === expect : succeeded(result)) continue;
-      const what = `The call ${method} ${path} did not get ${expect ? `status ${expect}` : 'a 2xx status'}`;
-      const advice =
-        'status' in result ? 'Check the path, "method" and "body" of the phase, or set "expect".' : undefined;
-      throw new RunError(explain(what, troubleWith(endpoint, result), advice));
+      const status = 'status' in result ? result.status : 0;
+      const isExpected = expect ? status === expect : status >= 200 && status < 300;
+      if (isExpected && (status >= 300 || succeeded(result))) continue;
+      const fault = isExpected ? 'was refused' : `did not get ${expect ? `status ${expect}` : 'a 2xx status'}`;
+      const advice = `Check the path, "method" and "body" of the phase${isExpected ? '' : ', or set "expect"'}.`;
+      const trouble = troubleWith(endpoint, result);
+      throw new RunError(explain(`The call ${method} ${path} ${fault}`, trouble, status ? advice : undefined));
     }
   }
 
   /** Waits, for a while, until the engines' own metrics show no work. */
-  async awaitIdle({ engines }: Known): Promise<'idle' | 'busy' | 'unknown'> {
+  async awaitIdle({ engines }: Known, models: string[]): Promise<'idle' | 'busy' | 'unknown'> {
     const deadline = performance.now() + IDLE_TIMEOUT_MS;
     for (;;) {
-      const busy = await Promise.all(engines.map(async (endpoint) => isBusy(await scrapeOwn(this.caller, endpoint))));
+      const scrapes = await Promise.all(engines.map((endpoint) => scrapeOwn(this.caller, endpoint, models)));
+      const busy = scrapes.flat().map(isBusy);
       if (!busy.includes(true)) return busy.includes(undefined) ? 'unknown' : 'idle';
       if (performance.now() > deadline) return 'busy';
       await sleep(POLL_MS, undefined, { signal: this.setting.signal });

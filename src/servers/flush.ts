@@ -1,25 +1,32 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type CallResult, succeeded } from '../core/call';
+import { type CallResult, statusOf, succeeded } from '../core/call';
 import type { Endpoint } from '../core/endpoint';
 import { RunError } from '../core/errors';
 import { asCount, asList, dig, parseJson } from '../core/json';
 import type { Engine, Server } from '../core/plan';
 import { formatDuration } from '../core/units';
 import { protocolOf } from '../protocols/table';
-import type { Caller } from './access';
+import { type Caller, forModel } from './access';
 import { explain, troubleWith } from './advice';
+import { askLlamaRouter, isLlamaRouter } from './identify';
 import { scrapeOwn } from './scrape';
 
 const RETRY_MS = 250;
 /** So that the last try, too, is answered by the server and not by our timer. */
 const ANSWER_MS = 2000;
+const NO_SUCH_ROUTE = [404, 405, 501];
 
-interface Flushing {
+/** What a plan sends to a server, as far as that decides what a flush must empty. */
+export interface Cached {
+  models: string[];
+  /** `repeated`: some are sent more than once. `possible`: a file's own messages may hold some. */
+  images?: 'repeated' | 'possible';
+}
+
+interface Flushing extends Cached {
   caller: Caller;
   server: Server;
   endpoint: Endpoint;
-  /** The models that the plan sends to it. */
-  models: string[];
 }
 
 interface Attempt extends Flushing {
@@ -36,30 +43,71 @@ interface Outcome {
 const field = (result: CallResult, key: string): unknown =>
   succeeded(result) ? dig(parseJson(result.text), key) : undefined;
 
+function requireModels({ server, models }: Flushing): void {
+  if (models.length === 0)
+    throw new RunError(`The server "${server.name}" cannot be flushed without the name of a model.\nSet "model".`);
+}
+
 async function flushSglang({ post, leftMs }: Attempt): Promise<Outcome> {
   const result = await post(`/flush_cache?timeout=${Math.floor(leftMs() / 1000)}`);
   // The router's 206 is a partial flush, and old servers send their success text with a 400.
-  return 'status' in result && result.status === 200 ? {} : { refused: result };
+  return succeeded(result) && result.status === 200 ? {} : { refused: result };
 }
 
-async function flushVllm({ caller, endpoint, post }: Attempt): Promise<Outcome> {
+async function resetPrefixCache({ caller, endpoint, post }: Attempt): Promise<Outcome> {
   const local = await post('/reset_prefix_cache');
   if (!succeeded(local) || field(local, 'success') === false) return { refused: local };
   // Asked apart, because a vLLM that has no external cache reports a failure to reset it.
   const external = await post('/reset_prefix_cache?reset_external=true');
   if (!field(local, 'success')) return { doubt: 'this vLLM answers 200 whether or not it emptied its cache' };
   if (field(external, 'success')) return {};
-  const { values } = await scrapeOwn(caller, endpoint);
-  return values?.['vllm:external_prefix_cache_queries_total'] ? { doubt: 'its external cache was not reset' } : {};
+  const [scrape] = await scrapeOwn(caller, endpoint);
+  return scrape?.values?.['vllm:external_prefix_cache_queries_total']
+    ? { doubt: 'its external cache was not reset' }
+    : {};
 }
 
-async function flushLlama({ caller, server: { launch }, endpoint, post }: Attempt): Promise<Outcome> {
-  const props = await caller.ask(endpoint, 'GET', '/props');
+/** vLLM keeps processed images, and what its encoder made of them, apart from the prefix cache. */
+async function resetImageCaches({ post, images }: Attempt): Promise<Outcome> {
+  const missing: string[] = [];
+  for (const route of images ? ['/reset_mm_cache', '/reset_encoder_cache'] : []) {
+    const result = await post(route);
+    if (NO_SUCH_ROUTE.includes(statusOf(result) ?? 0)) missing.push(route);
+    else if (!succeeded(result) || field(result, 'success') === false) return { refused: result };
+  }
+  if (missing.length === 0 || images !== 'repeated') return {};
+  return { doubt: `the plan's images repeat, and this vLLM has no ${missing.join(' or ')}` };
+}
+
+async function flushVllm(attempt: Attempt): Promise<Outcome> {
+  const prefixes = await resetPrefixCache(attempt);
+  if (prefixes.refused) return prefixes;
+  const { refused, doubt } = await resetImageCaches(attempt);
+  return { refused, doubt: [prefixes.doubt, doubt].filter(Boolean).join('; ') || undefined };
+}
+
+/** Returns the answer that was not yes, if one was. A router takes the `model` of a POST from its body. */
+async function eraseSlots({ post }: Attempt, props: CallResult, model?: string): Promise<CallResult | undefined> {
   const slots = asCount(field(props, 'total_slots'));
-  if (!slots) return { refused: props };
+  if (!slots) return props;
   for (let slot = 0; slot < slots; slot++) {
-    const result = await post(`/slots/${slot}?action=erase`);
-    if (!succeeded(result)) return { refused: result };
+    const route = `/slots/${slot}?action=erase`;
+    const result = await (model === undefined ? post(route) : post(forModel(route, model), { model }));
+    if (!succeeded(result)) return result;
+  }
+  return undefined;
+}
+
+async function flushLlama(attempt: Attempt): Promise<Outcome> {
+  const { caller, server, endpoint, models } = attempt;
+  const { launch } = server;
+  const props = await caller.ask(endpoint, 'GET', '/props');
+  const isRouter = succeeded(props) && isLlamaRouter(parseJson(props.text));
+  if (isRouter) requireModels(attempt);
+  for (const model of isRouter ? models : [undefined]) {
+    const own = model === undefined ? props : await askLlamaRouter(caller, endpoint, model);
+    const refused = await eraseSlots(attempt, own, model);
+    if (refused) return { refused };
   }
   const flag = launch?.command.findLastIndex((word) => word === '--cache-ram' || word === '-cram') ?? -1;
   if ((flag < 0 ? launch?.env.LLAMA_ARG_CACHE_RAM : launch?.command[flag + 1]) === '0') return {};
@@ -86,6 +134,7 @@ async function unload({ caller, endpoint, post, leftMs }: Attempt, model: string
 
 async function flushOllama(attempt: Attempt): Promise<Outcome> {
   const { caller, server, endpoint, models } = attempt;
+  requireModels(attempt);
   const { engine, framing } = protocolOf(server);
   // The options that the requests will have, or the first would load the model again. The /v1 routes ignore them.
   const { options, shift, keep_alive } = engine === 'ollama' ? server.body : ({} as Server['body']);
@@ -125,7 +174,7 @@ export async function flush(engine: Engine, flushing: Flushing, timeoutMs: numbe
     if (!refused) return doubt;
     const trouble = troubleWith(endpoint, refused);
     const { httpStatus = 0 } = trouble;
-    if ([404, 405, 501].includes(httpStatus)) throw new RunError(explain(what, trouble, ENGINES[engine].routeOff));
+    if (NO_SUCH_ROUTE.includes(httpStatus)) throw new RunError(explain(what, trouble, ENGINES[engine].routeOff));
     if ([401, 403].includes(httpStatus)) {
       const advice = 'Set "api_key", or for an admin key flush through a second server entry that has it.';
       throw new RunError(explain(what, trouble, advice));

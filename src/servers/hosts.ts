@@ -7,6 +7,8 @@ export interface Hosted {
   addresses?: { urls: Address[]; backends: Address[] };
   /** Why it is no longer running. */
   death(): string | undefined;
+  /** The last lines that a launched server printed, under a heading. */
+  logEnd?(): string;
   stop(): Promise<void>;
 }
 

@@ -1,9 +1,9 @@
-import { succeeded } from '../core/call';
-import type { Endpoint } from '../core/endpoint';
+import { type CallResult, statusOf, succeeded } from '../core/call';
+import { type Endpoint, pathAt } from '../core/endpoint';
 import { asCount, asList, asText, dig, parseJson } from '../core/json';
-import type { Engine } from '../core/plan';
+import type { Engine, Server } from '../core/plan';
 import type { ServerReport } from '../core/summary';
-import type { Caller } from './access';
+import { type Caller, forModel } from './access';
 import { type Trouble, troubleWith } from './advice';
 
 /** What one URL says of itself. */
@@ -22,6 +22,9 @@ export interface Identity {
   /** Why it listed no models. */
   trouble?: Trouble;
 }
+
+/** llama.cpp's router loads a model before it answers for it. */
+const LOAD_TIMEOUT_MS = 120_000;
 
 /** Only these: the whole dump can hold keys. */
 const SGLANG_SETTINGS = [
@@ -57,6 +60,7 @@ const SGLANG_SETTINGS = [
 ];
 const OWNERS = new Map<unknown, Engine>([
   ['vllm', 'vllm'],
+  ['vllm-frontend-rs', 'vllm'],
   ['sglang', 'sglang'],
   ['llamacpp', 'llama.cpp'],
 ]);
@@ -70,8 +74,26 @@ function scalars(source: unknown, keys: readonly string[]): Identity['settings']
 
 type Details = Partial<Identity> | undefined;
 
+function llamaDetails(props: unknown): Details {
+  const slots = asCount(dig(props, 'total_slots'));
+  const contextLimit = asCount(dig(props, 'default_generation_settings', 'n_ctx')) || undefined;
+  const settings = { total_slots: slots ?? null, n_ctx: contextLimit ?? null };
+  return slots === undefined ? undefined : { version: asText(dig(props, 'build_info')), slots, contextLimit, settings };
+}
+
+export function isLlamaRouter(props: unknown): boolean {
+  return dig(props, 'role') === 'router';
+}
+
+export function askLlamaRouter(caller: Caller, endpoint: Endpoint, model: string): Promise<CallResult> {
+  return caller.ask(endpoint, 'GET', forModel('/props', model), { timeoutMs: LOAD_TIMEOUT_MS });
+}
+
 /** Each engine's own route. Undefined where it does not answer as that engine would. */
-const DETAILS: Record<Engine, (caller: Caller, endpoint: Endpoint) => Promise<Details>> = {
+const DETAILS: Record<
+  Engine,
+  (caller: Caller, endpoint: Endpoint, models: Identity['models'], model?: string) => Promise<Details>
+> = {
   async sglang(caller, endpoint) {
     const info = await caller.look(endpoint, '/server_info', '/get_server_info');
     if (dig(info, 'router_manager')) return { router: true, settings: scalars(info, ['workers_count']) };
@@ -91,28 +113,43 @@ const DETAILS: Record<Engine, (caller: Caller, endpoint: Endpoint) => Promise<De
     );
     return version === undefined && names.length === 0 ? undefined : { version, models: names.map((id) => ({ id })) };
   },
-  async 'llama.cpp'(caller, endpoint) {
+  async 'llama.cpp'(caller, endpoint, models, model = models.length === 1 ? models[0]?.id : undefined) {
     const props = await caller.look(endpoint, '/props');
-    const slots = asCount(dig(props, 'total_slots'));
-    const contextLimit = asCount(dig(props, 'default_generation_settings', 'n_ctx')) || undefined;
-    const settings = { total_slots: slots ?? null, n_ctx: contextLimit ?? null };
-    return slots === undefined
-      ? undefined
-      : { version: asText(dig(props, 'build_info')), slots, contextLimit, settings };
+    if (!isLlamaRouter(props)) return llamaDetails(props);
+    const own = model === undefined ? undefined : await askLlamaRouter(caller, endpoint, model);
+    // Each of a router's models has a context of its own.
+    const { contextLimit, ...details } = (own && succeeded(own) && llamaDetails(parseJson(own.text))) || {};
+    return {
+      ...details,
+      router: true,
+      models: models.map(({ id }) => ({ id, contextLimit: id === model ? contextLimit : undefined })),
+    };
   },
   async vllm(caller, endpoint) {
     return { version: asText(dig(await caller.look(endpoint, '/version'), 'version')) };
   },
 };
 
-/** Asks only with GETs. A server that answers none of them is still usable. */
-export async function identify(caller: Caller, endpoint: Endpoint, told?: Engine): Promise<Identity> {
+/** Under a base such as `/v1beta/openai`, the list is at `/models`. */
+export async function listModels(caller: Caller, endpoint: Endpoint): Promise<CallResult> {
   const listing = await caller.ask(endpoint, 'GET', '/v1/models');
+  if (statusOf(listing) !== 404) return listing;
+  const unversioned = await caller.ask(endpoint, 'GET', '/models');
+  return succeeded(unversioned) && dig(parseJson(unversioned.text), 'data') ? unversioned : listing;
+}
+
+/** Asks only with GETs. A server that answers none of them is still usable. */
+export async function identify(
+  caller: Caller,
+  endpoint: Endpoint,
+  told: Pick<Server, 'engine' | 'model'> = {},
+): Promise<Identity> {
+  const listing = await listModels(caller, endpoint);
   const entries = asList(dig(succeeded(listing) ? parseJson(listing.text) : undefined, 'data')).filter(
     (entry) => !dig(entry, 'parent'),
   );
   const identity: Identity = {
-    engine: told ?? OWNERS.get(dig(entries[0], 'owned_by')),
+    engine: told.engine ?? OWNERS.get(dig(entries[0], 'owned_by')),
     models: entries.flatMap((entry) => {
       const id = asText(dig(entry, 'id'));
       return id === undefined ? [] : [{ id, contextLimit: asCount(dig(entry, 'max_model_len')) }];
@@ -123,7 +160,7 @@ export async function identify(caller: Caller, endpoint: Endpoint, told?: Engine
   };
   if ('failure' in listing) return identity;
   for (const engine of identity.engine ? [identity.engine] : (['sglang', 'ollama'] as const)) {
-    const details = await DETAILS[engine](caller, endpoint);
+    const details = await DETAILS[engine](caller, endpoint, identity.models, told.model);
     if (details)
       return { ...identity, ...details, engine, models: details.models?.length ? details.models : identity.models };
   }
@@ -132,7 +169,7 @@ export async function identify(caller: Caller, endpoint: Endpoint, told?: Engine
 
 /** vLLM does not tell its data-parallel size, but labels its metrics by rank. */
 export async function vllmRanks(caller: Caller, endpoint: Endpoint): Promise<number | undefined> {
-  const result = await caller.ask(endpoint, 'GET', '/metrics');
+  const result = await caller.follow(endpoint, pathAt(endpoint, '/metrics'));
   const ranks = succeeded(result)
     ? [...result.text.matchAll(/^vllm:num_requests_running\{[^}\n]*\bengine="(\d+)"/gm)]
     : [];

@@ -1,5 +1,5 @@
 import { sumOf } from '../core/arithmetic';
-import { type Endpoint, pathUnder } from '../core/endpoint';
+import { type Endpoint, pathAt } from '../core/endpoint';
 import { RunError } from '../core/errors';
 import { asCount, dig } from '../core/json';
 import type { Address, Engine, Server, Tls } from '../core/plan';
@@ -17,8 +17,12 @@ export interface Facts {
   urls?: Address[];
   model?: string;
   engine?: Engine;
+  /** For each URL: its data-parallel ranks, and its place among `routingsOf`. */
   ranks: number[];
+  routings: number[];
   vocabulary?: number;
+  /** What the chat template adds to a workload's prompts, where its `input` is to include that. */
+  templateTokens?: number;
 }
 
 /** A server that is up, and what it has said of itself. It is asked only when the plan needs to know. */
@@ -26,6 +30,7 @@ export class Known {
   readonly endpoints: Endpoint[];
   /** The engines themselves: those behind a router, or else the same. */
   readonly engines: Endpoint[];
+  private readonly routings: number[];
   private asked?: Promise<void>;
   private fronts: Identity[] = [];
   private backs: Identity[] = [];
@@ -37,18 +42,29 @@ export class Known {
     private readonly caller: Caller,
   ) {
     const { urls, backends } = hosted?.addresses ?? server;
+    this.routings = urls.map(() => 0);
     this.endpoints = urls.map((address) => endpointOf(server, address, tls));
     this.engines = backends.length > 0 ? backends.map((address) => endpointOf(server, address, tls)) : this.endpoints;
   }
 
   identify(): Promise<void> {
     const ask = (endpoints: Endpoint[]): Promise<Identity[]> =>
-      Promise.all(endpoints.map((endpoint) => identify(this.caller, endpoint, this.server.engine)));
+      Promise.all(endpoints.map((endpoint) => identify(this.caller, endpoint, this.server)));
     this.asked ??= (async () => {
       this.fronts = await ask(this.endpoints);
       this.backs = this.engines === this.endpoints ? this.fronts : await ask(this.engines);
     })();
     return this.asked;
+  }
+
+  /** Reads one of its URLs in another way from now on. */
+  reroute(index: number, routing: number): void {
+    const address = (this.hosted?.addresses ?? this.server).urls[index] as Address;
+    const endpoint = endpointOf(this.server, address, this.tls, routing);
+    // What it said of itself was asked for in the wrong place.
+    if (endpoint.routing?.base !== this.endpoints[index]?.routing?.base) this.asked = undefined;
+    this.endpoints[index] = endpoint;
+    this.routings[index] = routing;
   }
 
   get engine(): Engine | undefined {
@@ -67,6 +83,10 @@ export class Known {
 
   get slots(): number | undefined {
     return this.first('slots') && sumOf(this.backs, (identity) => identity.slots ?? 0);
+  }
+
+  get version(): string | undefined {
+    return this.first('version');
   }
 
   get settings(): ServerReport['settings'] {
@@ -113,16 +133,18 @@ export class Known {
       model: this.model,
       engine: this.engine,
       ranks,
+      routings: [...this.routings],
       vocabulary: this.first('vocabulary'),
     };
   }
 
-  scrapeTargets(): ScrapeTarget[] {
+  /** `models`: those under load. */
+  scrapeTargets(models: string[] = []): ScrapeTarget[] {
     const { metrics } = this.server;
     if (!metrics) return [];
     const { urls, intervalMs } = metrics;
     const own = (route: string): ScrapeTarget[] =>
-      this.engines.map((endpoint) => ({ endpoint, path: pathUnder(endpoint.url, route), intervalMs }));
+      this.engines.map((endpoint) => ({ endpoint, path: pathAt(endpoint, route), models, intervalMs }));
     if (urls === 'own') return own('/metrics');
     if (this.server.simulate && this.server.urls.length > 0) {
       const gpus = urls.filter(({ url }) => /dcgm|:9400\b/i.test(url));
@@ -138,7 +160,7 @@ export class Known {
         address,
         own ? this.tls : { ca: this.tls.ca, insecure: this.tls.insecure },
       );
-      return { endpoint, path: (pathname === '/' ? '/metrics' : pathname) + search, intervalMs };
+      return { endpoint, path: (pathname === '/' ? '/metrics' : pathname) + search, models, intervalMs };
     });
   }
 
@@ -150,7 +172,7 @@ export class Known {
       simulated: this.server.simulate !== undefined,
       proxy: proxy ? new URL(proxy).origin : null,
       engine: this.engine ?? null,
-      version: this.first('version') ?? null,
+      version: this.version ?? null,
       model: this.model ?? null,
       context_limit: this.contextLimit() ?? null,
       settings: this.settings,

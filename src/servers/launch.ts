@@ -2,12 +2,17 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Endpoint } from '../core/endpoint';
+import { statusOf, succeeded } from '../core/call';
+import { type Endpoint, pathAt, urlAt } from '../core/endpoint';
 import { messageOf, RunError } from '../core/errors';
-import type { Launch } from '../core/plan';
+import { dig, parseJson } from '../core/json';
+import type { Engine, Launch } from '../core/plan';
+import { printable } from '../core/printable';
 import { formatDuration } from '../core/units';
 import type { Caller } from './access';
+import { type Trouble, troubleWith } from './advice';
 import type { Hosted } from './hosts';
+import { listModels } from './identify';
 
 const TAIL_LINES = 15;
 const POLL_MS = 100;
@@ -29,6 +34,7 @@ const WATCHDOG = `
 export interface Launching {
   name: string;
   launch: Launch;
+  engine?: Engine;
   endpoints: Endpoint[];
   caller: Caller;
   log(line: string): void;
@@ -42,27 +48,36 @@ function signalGroup(pid: number, signal: NodeJS.Signals): boolean {
   }
 }
 
-async function statusOf(caller: Caller, endpoint: Endpoint, route: string): Promise<number> {
-  const result = await caller.ask(endpoint, 'GET', route);
-  return 'status' in result ? result.status : Infinity;
+/**
+ * Undefined once it is ready. Both routes are asked, since SGLang's router is healthy before it has a worker, and Ollama
+ * has no `/health`.
+ */
+async function whyNotReady({ caller, engine }: Launching, endpoint: Endpoint): Promise<Trouble | undefined> {
+  const health = await caller.ask(endpoint, 'GET', '/health');
+  if ((statusOf(health) ?? Infinity) >= 500) return troubleWith(endpoint, health);
+  const listing = await listModels(caller, endpoint);
+  const trouble = troubleWith(endpoint, listing);
+  const { httpStatus = Infinity } = trouble;
+  if (!succeeded(listing)) return httpStatus >= 300 && httpStatus < 500 ? undefined : trouble;
+  const models = dig(parseJson(listing.text), 'data');
+  // Ollama lists what is installed, which a later phase may add to.
+  const isLoading = Array.isArray(models) && models.length === 0 && engine !== 'ollama';
+  return isLoading ? { ...trouble, message: 'it lists no models' } : undefined;
 }
 
-/** Both, since SGLang's router is healthy before it has a worker, and Ollama has no `/health`. */
-async function isReady(caller: Caller, endpoint: Endpoint): Promise<boolean> {
-  return (await statusOf(caller, endpoint, '/health')) < 500 && (await statusOf(caller, endpoint, '/v1/models')) < 500;
-}
-
-/** A proxy answers with a 5xx of its own where nothing listens. */
+/** A proxy answers with a 407 or a 5xx of its own where nothing listens. */
 async function isTaken(caller: Caller, endpoint: Endpoint): Promise<boolean> {
-  return (await statusOf(caller, endpoint, '/health')) < (endpoint.proxy ? 500 : Infinity);
+  const result = await caller.ask(endpoint, 'GET', '/health');
+  return 'status' in result && (!endpoint.proxy || (result.status < 500 && result.status !== 407));
 }
 
 /** Starts a server without a shell, in a process group of its own, and waits until it is ready. */
-export async function hostLaunched({ name, launch, endpoints, caller, log }: Launching): Promise<Hosted> {
+export async function hostLaunched(launching: Launching): Promise<Hosted> {
+  const { name, launch, endpoints, caller, log } = launching;
   for (const endpoint of endpoints) {
     if (await isTaken(caller, endpoint)) {
       throw new RunError(
-        `The server "${name}" was not launched, because something already answers at ${endpoint.url} and would be measured in its place.\nStop it, or use another port.`,
+        `The server "${name}" was not launched, because something already answers at ${urlAt(endpoint, pathAt(endpoint, '/health'))} and would be measured in its place.\nStop it, or use another port.`,
       );
     }
   }
@@ -94,13 +109,12 @@ export async function hostLaunched({ name, launch, endpoints, caller, log }: Lau
     });
   }
   const closed = once(child, 'close');
-  const withTail = (what: string): string =>
-    [`The server "${name}" ${what}. ${tail.length > 0 ? 'The end of its log:' : 'It printed nothing.'}`, ...tail].join(
-      '\n  ',
-    );
+  const logEnd = (): string => [tail.length > 0 ? 'The end of its log:' : 'It printed nothing.', ...tail].join('\n  ');
+  const withTail = (what: string): string => `The server "${name}" ${what}. ${logEnd()}`;
   const running = (): boolean => child.exitCode === null && child.signalCode === null;
   const hosted: Hosted = {
     death: () => (running() ? undefined : withTail(`ended with ${child.signalCode ?? `exit code ${child.exitCode}`}`)),
+    logEnd,
     async stop() {
       signalGroup(pid, 'SIGTERM');
       await Promise.race([closed, sleep(GRACE_MS, undefined, { ref: false })]);
@@ -114,11 +128,14 @@ export async function hostLaunched({ name, launch, endpoints, caller, log }: Lau
   try {
     const deadline = performance.now() + launch.timeoutMs;
     for (const endpoint of endpoints) {
-      while (!(await isReady(caller, endpoint))) {
+      for (;;) {
+        const trouble = await whyNotReady(launching, endpoint);
+        if (!trouble) break;
         await sleep(POLL_MS, undefined, { signal: caller.signal });
         if (!running()) throw new RunError(hosted.death());
-        if (performance.now() > deadline)
-          throw new RunError(withTail(`was not ready at ${endpoint.url} within ${formatDuration(launch.timeoutMs)}`));
+        if (performance.now() < deadline) continue;
+        const what = `was not ready at ${trouble.url} within ${formatDuration(launch.timeoutMs)}`;
+        throw new RunError(withTail(`${what}: ${printable(trouble.message).replace(/[.\s]+$/, '')}`));
       }
     }
     return hosted;

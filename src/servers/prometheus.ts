@@ -4,6 +4,7 @@ const NAME = /[a-zA-Z_:][\w:]*/y;
 const LABEL = /[ \t]*([a-zA-Z_]\w*)[ \t]*=[ \t]*"/y;
 const AFTER_LABEL = /[ \t]*,?[ \t]*/y;
 const BLANKS = /[ \t]*/y;
+const COUNTER_TYPE = /^[ \t]*#[ \t]*TYPE[ \t]+([a-zA-Z_:][\w:]*)[ \t]+counter\b/gm;
 const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 
 /** Whether samples that differ only by this label report the same thing, so that the highest stands for all. */
@@ -66,4 +67,10 @@ export function parsePrometheus(text: string): Record<string, number> {
   }
   const folded = [...series].map(([name, values]) => [name, foldSeries(name, [...values.values()])] as const);
   return Object.fromEntries(folded.filter(([, value]) => Number.isFinite(value)));
+}
+
+/** The series that `# TYPE` lines call counters, where their names do not say so. */
+export function declaredCounters(text: string): string[] {
+  const names = [...text.matchAll(COUNTER_TYPE)].map(([, name]) => seriesName(name as string));
+  return [...new Set(names)].filter((name) => !/_(total|sum|count)$/.test(name));
 }

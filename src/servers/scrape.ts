@@ -1,34 +1,62 @@
-import { describeResult, succeeded } from '../core/call';
-import { type Endpoint, pathUnder } from '../core/endpoint';
+import { type CallResult, describeResult, statusOf, succeeded } from '../core/call';
+import { type Endpoint, pathAt, urlAt } from '../core/endpoint';
 import { LIMITS } from '../core/limits';
 import type { ScrapeRecord } from '../core/record';
-import type { Caller } from './access';
-import { parsePrometheus } from './prometheus';
+import { type Caller, forModel } from './access';
+import { explain, type Trouble, troubleWith } from './advice';
+import { declaredCounters, parsePrometheus } from './prometheus';
 
 const TIMEOUT_MS = 5000;
 
 export interface ScrapeTarget {
   endpoint: Endpoint;
   path: string;
+  /** Those under load. llama.cpp's router has metrics only for one model at a time. */
+  models: string[];
   intervalMs: number;
 }
 
-export type Scrape = Pick<ScrapeRecord, 'url' | 'values' | 'error'>;
+export interface Scrape extends Pick<ScrapeRecord, 'url' | 'values' | 'counters' | 'error'> {
+  trouble?: Trouble;
+}
 
-async function scrape(caller: Caller, { endpoint, path }: Omit<ScrapeTarget, 'intervalMs'>): Promise<Scrape> {
-  const url = new URL(endpoint.url).origin + path;
-  const result = await caller.exact(endpoint, 'GET', path, { timeoutMs: TIMEOUT_MS });
-  if (!succeeded(result)) return { url, error: describeResult(result) };
+/** On one line, for a notice. */
+export function explainScrape(trouble: Trouble): string {
+  const advice = [401, 403].includes(trouble.httpStatus ?? 0)
+    ? 'The server\'s key goes only to its own URLs, so put credentials in the URL under "metrics".'
+    : 'Check the URLs under "metrics". SGLang needs --enable-metrics, and llama-server --metrics.';
+  return explain('A scrape failed', trouble, advice).replace('\n', ' ');
+}
+
+function scrapeOf(endpoint: Endpoint, path: string, result: CallResult): Scrape {
+  const url = urlAt(endpoint, path);
+  const failed = (error: string): Scrape => ({
+    url,
+    error,
+    trouble: { ...troubleWith(endpoint, result), message: error },
+  });
+  if (!succeeded(result)) return failed(describeResult(result));
   const values = parsePrometheus(result.text);
   const count = Object.keys(values).length;
-  if (count > LIMITS.scrapeSeries)
-    return { url, error: `it has ${count} series, over the limit of ${LIMITS.scrapeSeries}` };
-  return count > 0 ? { url, values } : { url, error: 'the answer holds no Prometheus samples' };
+  if (count > LIMITS.scrapeSeries) return failed(`it has ${count} series, over the limit of ${LIMITS.scrapeSeries}`);
+  if (count === 0) return failed('the answer holds no Prometheus samples');
+  const counters = declaredCounters(result.text).filter((name) => Object.hasOwn(values, name));
+  return { url, values, counters: counters.length > 0 ? counters : undefined };
+}
+
+async function scrape(caller: Caller, { endpoint, path, models }: Omit<ScrapeTarget, 'intervalMs'>): Promise<Scrape[]> {
+  const get = (at: string): Promise<CallResult> => caller.follow(endpoint, at, { timeoutMs: TIMEOUT_MS });
+  const result = await get(path);
+  const wantsModel = statusOf(result) === 400 && /model/i.test(describeResult(result));
+  if (!wantsModel || models.length === 0) return [scrapeOf(endpoint, path, result)];
+  return Promise.all(
+    models.map((model) => forModel(path, model)).map(async (each) => scrapeOf(endpoint, each, await get(each))),
+  );
 }
 
 /** An engine's own `/metrics`, once. */
-export function scrapeOwn(caller: Caller, endpoint: Endpoint): Promise<Scrape> {
-  return scrape(caller, { endpoint, path: pathUnder(endpoint.url, '/metrics') });
+export function scrapeOwn(caller: Caller, endpoint: Endpoint, models: string[] = []): Promise<Scrape[]> {
+  return scrape(caller, { endpoint, path: pathAt(endpoint, '/metrics'), models });
 }
 
 /** Scrapes some URLs in rounds, on the main thread, so that no stream waits for it. */
@@ -62,7 +90,7 @@ export class Scraper {
     const atMs = performance.now();
     this.running ??= Promise.all(this.targets.map((target) => scrape(this.caller, target))).then((scrapes) => {
       this.running = undefined;
-      if (!this.caller.signal?.aborted) this.onRound(atMs, scrapes);
+      if (!this.caller.signal?.aborted) this.onRound(atMs, scrapes.flat());
     });
     return this.running;
   }

@@ -26,6 +26,8 @@ export interface Supply {
   used: { front: number; back: number };
   /** The data-parallel ranks of each URL. */
   ranks: number[];
+  /** With `input_includes_template`: the part of a prompt's length that the server adds itself. */
+  templateTokens?: number;
 }
 
 /** How many prompts or recorded sessions there are to take from. */

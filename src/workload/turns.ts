@@ -10,6 +10,8 @@ import type { Picture, Supply } from './supply';
 
 const TAG_TOKENS = 12;
 const QUERY_TOKENS = 16;
+/** About this much of a chat template follows the prompt. The rest leads every prompt, so a cache may serve it. */
+const TEMPLATE_TAIL_TOKENS = 16;
 const SPACE = textContent(' ', 0);
 
 /** What is settled for a whole session. */
@@ -43,10 +45,19 @@ function blocks(
   return joinContent(parts);
 }
 
+/** A whole prompt of `tokens`, of which the server's template is to supply some. At least one token is ours. */
+function besideTemplate({ templateTokens = 0 }: Supply, tokens: number, make: (tokens: number) => Content): Content {
+  if (templateTokens === 0) return make(tokens);
+  const content = make(Math.max(1, tokens - templateTokens));
+  return { ...content, tokens: content.tokens + templateTokens };
+}
+
 /** One input of a turn, without the prefix. */
 function inputOf(setting: Setting, turn: number, item: number, random: Random, opens: boolean): Content {
-  const { workload, pool } = setting.supply;
+  const { supply } = setting;
+  const { workload, pool } = supply;
   const key = deriveKey(setting.textKey, turn, item);
+  const generated = (tokens: number): Content => generate(pool, key, tokens, opens);
   const usersText = (text: Content): Content =>
     joinContent([
       ...(opens ? [] : [SPACE]),
@@ -57,12 +68,19 @@ function inputOf(setting: Setting, turn: number, item: number, random: Random, o
   const { prompt, row } = setting.taken[item] ?? {};
   const recorded = row?.turns[turn];
   if (recorded?.content.kind === 'text') return usersText(textContent(recorded.content.text, recorded.input));
-  if (recorded?.content.kind === 'blocks') return blocks(setting, recorded.content, recorded.input, opens);
-  if (recorded) return generate(pool, key, recorded.input, opens);
+  if (recorded) {
+    const { content, input } = recorded;
+    return besideTemplate(
+      supply,
+      input,
+      content.kind === 'blocks' ? (tokens) => blocks(setting, content, tokens, opens) : generated,
+    );
+  }
   if (prompt && turn === 0) return usersText(prompt);
   const first =
     workload.source.kind === 'generated' ? workload.source.input : exactly(prompt?.tokens ?? row?.turns[0]?.input ?? 1);
-  return generate(pool, key, drawCount(turn === 0 ? first : (workload.followup ?? first), random), opens);
+  if (turn === 0) return besideTemplate(supply, drawCount(first, random), generated);
+  return generated(drawCount(workload.followup ?? first, random));
 }
 
 function imagesOf({ supply, textKey, ordinal }: Setting): Picture[] | undefined {
@@ -116,7 +134,11 @@ export function turnOf(setting: Setting, turn: number, { flat, query }: { flat: 
   const kind = row?.content.kind ?? (taken.length > 0 ? 'text' : 'length');
   const usersText = kind !== 'length' && kind !== 'blocks';
   const repeated = taken.some((item) => item.repeated) || row?.repeated === true;
-  const reusable = row?.content.kind === 'blocks' ? row.content.reusable : 0;
+  const templateHead = Math.max(0, (supply.templateTokens ?? 0) - TEMPLATE_TAIL_TOKENS);
+  const reusable =
+    row?.content.kind === 'blocks'
+      ? Math.min(row.content.reusable + templateHead, Math.max(row.input, templateHead))
+      : templateHead;
   const drawnOutput = drawCount(workload.output, random);
   const thinkMs = draw(workload.think, random);
   const cancels = workload.cancel && random() < workload.cancel.share;

@@ -5,7 +5,7 @@ import { runPlan, warningCodes } from '../support/runner';
 import { listing, newFleet, serverAt } from './support';
 
 const flush = (server, timeoutMs = 60_000, models = []) =>
-  newFleet().flush({ kind: 'flush', name: '', server, timeoutMs }, models);
+  newFleet().flush({ kind: 'flush', name: '', server, timeoutMs }, { models });
 const answering =
   (status, text = '') =>
   (_call, response) =>

@@ -59,7 +59,7 @@ test.each([
   );
   await scraper.start();
   await scraper.stop();
-  expect(rounds).toEqual(Array(2).fill([{ url: expect.any(String), error: expect.stringContaining(error) }]));
+  expect(rounds).toMatchObject(Array(2).fill([{ url: expect.any(String), error: expect.stringContaining(error) }]));
 });
 
 test("a search's next probe waits until the server's queue is empty", async () => {

@@ -1,0 +1,39 @@
+import { closest } from 'fastest-levenshtein';
+import { SERIES_PREFIX } from '../core/check';
+import type { PointOutline } from '../core/outline';
+import { seriesName } from '../core/series';
+import type { Warning } from '../core/summary';
+import type { Scrape } from '../servers/scrape';
+
+/** Looks in a trial's scrapes for the series that its checks name, so that a mistyped one is seen before the load. */
+export class SeriesWatch {
+  private readonly wanted: Set<string>;
+  private readonly seen = new Set<string>();
+
+  constructor({ checks, search }: PointOutline) {
+    const metrics = [...checks, ...(search?.holds ?? [])].map(({ metric }) => metric);
+    this.wanted = new Set(
+      metrics
+        .filter((metric) => metric.startsWith(SERIES_PREFIX))
+        .map((metric) => seriesName(metric.slice(SERIES_PREFIX.length))),
+    );
+  }
+
+  add(scrapes: readonly Scrape[]): void {
+    for (const { values = {} } of this.wanted.size > 0 ? scrapes : []) {
+      for (const name in values) {
+        this.seen.add(name);
+        this.wanted.delete(name);
+      }
+    }
+  }
+
+  /** For those that no scrape has shown so far. Some counters appear only once they have moved. */
+  warnings(): Warning[] {
+    if (this.seen.size === 0) return [];
+    return [...this.wanted].map((name) => ({
+      code: 'unknown_series',
+      message: `A check names the series ${name}, which no scrape has shown. The nearest is ${closest(name, [...this.seen])}.`,
+    }));
+  }
+}
