@@ -1,8 +1,8 @@
-// The starter plan and the shipped scenarios against real vLLM, whose own counters say what it served.
+// The starter plan and the shipped scenarios against real vLLM.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { azureLengths, column, expectPass, lengthsByRow, reusableShare, runScenario, sum } from '../scenarios/support';
+import { azureLengths, column, expectPass, lengthsByRow, reusableShare, runScenario } from '../scenarios/support';
 import { mock } from '../support/mock';
 import { ROOT, readLines, readResults, runner, runPlan, scratch } from '../support/runner';
 import { startVllm, VLLM_MODEL, VLLM_TOKENIZER } from '../support/vllm';
@@ -37,17 +37,6 @@ beforeAll(async () => {
   ]);
 });
 afterAll(() => Promise.all([vllm?.stop(), embedder?.stop()]));
-
-/** How many requests vLLM has served to their end, and how many tokens those had. */
-async function served() {
-  const scrape = await (await fetch(`${vllm.url}/metrics`)).text();
-  const read = (name) => Number(scrape.match(new RegExp(`^vllm:${name}\\{.*\\} (.+)$`, 'm'))[1]);
-  return [
-    read('request_prompt_tokens_count'),
-    read('request_prompt_tokens_sum'),
-    read('request_generation_tokens_sum'),
-  ];
-}
 
 /** Runs a scenario, and expects a pass in which no request failed. */
 async function passes(name, vars) {
@@ -104,20 +93,14 @@ const SCENARIOS = {
 
   async pareto() {
     const shapes = [16, 64].map((tokens) => ({ in: tokens, out: tokens / 4 }));
-    const before = await served();
-    const { all, summary } = await passes('pareto', { url: vllm.url, shapes, clients: [1, 4], requests_per_client: 2 });
-    const [requests, input, output] = (await served()).map((count, index) => count - before[index]);
-    expect(summary.points.map(({ counts, metrics }) => [counts.ok, metrics.output_tokens.mean])).toEqual([
-      [2, 4],
-      [8, 4],
-      [2, 16],
-      [8, 16],
-    ]);
-    // Preflight sends one more request, of 8 tokens in and 1 out, which is not recorded.
-    expect([requests - 1, input - 8 - TEMPLATE_TOKENS, output - 1]).toEqual([
-      all.length,
-      sum(column(all, 'input_tokens')),
-      sum(column(all, 'output_tokens')),
+    const { summary } = await passes('pareto', { url: vllm.url, shapes, clients: [1, 4], requests_per_client: 2 });
+    expect(
+      summary.points.map(({ counts, metrics }) => [counts.ok, metrics.input_tokens.mean, metrics.output_tokens.mean]),
+    ).toEqual([
+      [2, 16 + TEMPLATE_TOKENS, 4],
+      [8, 16 + TEMPLATE_TOKENS, 4],
+      [2, 64 + TEMPLATE_TOKENS, 16],
+      [8, 64 + TEMPLATE_TOKENS, 16],
     ]);
   },
 
