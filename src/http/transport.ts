@@ -24,6 +24,8 @@ class Handler implements Dispatcher.DispatchHandler, Exchange, BodyReader {
   private reused = false;
   private answered = false;
   private over = false;
+  /** After a proxy's 407, undici reports an error and then goes on to deliver the body and its end. */
+  private failed = false;
 
   constructor(
     private readonly pool: Connections,
@@ -62,7 +64,7 @@ class Handler implements Dispatcher.DispatchHandler, Exchange, BodyReader {
 
   readBody(bytes: Buffer): void {
     try {
-      if (!this.over) this.listener.onBytes(bytes);
+      if (!this.over && !this.failed) this.listener.onBytes(bytes);
     } catch (error) {
       raise(error);
     }
@@ -70,7 +72,7 @@ class Handler implements Dispatcher.DispatchHandler, Exchange, BodyReader {
 
   onResponseEnd(): void {
     this.connection.direct?.release();
-    if (this.over) return;
+    if (this.over || this.failed) return;
     if (this.reusable) this.pool.giveBack(this.connection);
     else this.abort();
     this.over = true;
@@ -82,6 +84,7 @@ class Handler implements Dispatcher.DispatchHandler, Exchange, BodyReader {
   }
 
   onResponseError(_controller: unknown, error: Error): void {
+    this.failed = true;
     // Never from inside `send`, whose caller has no exchange yet.
     queueMicrotask(() => {
       if (this.over) return;

@@ -20,8 +20,9 @@ export interface Findings {
   warnings: Warning[];
 }
 
-function allCountCache(records: readonly RequestRecord[]): boolean {
-  return records.every(({ cached_tokens }) => typeof cached_tokens === 'number');
+/** The places of the URLs whose replies gave a count of cached tokens. */
+function countingCache(records: readonly RequestRecord[]): number[] {
+  return records.filter(({ cached_tokens }) => typeof cached_tokens === 'number').map(({ session }) => session);
 }
 
 /** All that is checked of one running server before its load. Each probe is sent once, however many trials follow. */
@@ -80,10 +81,14 @@ export class Inspection {
   /** vLLM does not tell whether it has `--enable-prompt-tokens-details`, and some versions leave out a count of 0. */
   private async vllmReportsCache({ server, workload }: Part, { records, send }: Served): Promise<boolean> {
     if (this.known.engine !== 'vllm' || protocolOf(server).framing === null) return false;
-    if (allCountCache(records)) return true;
+    const counting = new Set(countingCache(records));
+    if (counting.size === records.length) return true;
+    const { ranks } = await this.known.facts({ model: false, ranks: true });
     const room = Math.ceil((this.known.contextLimit(workload.model) ?? Infinity) / 2);
     const probe = { name: 'cache', input: Math.min(CACHED_PROBE_TOKENS, room) };
-    await send(probe);
-    return allCountCache(await send(probe));
+    // Each rank has a cache of its own, so only one more request than there are ranks is sure of a hit.
+    for (let sent = 0; sent <= Math.max(...ranks) && counting.size < records.length; sent++)
+      for (const url of countingCache(await send(probe))) counting.add(url);
+    return counting.size === records.length;
   }
 }

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { planFor } from '../run/support';
 import { mock, sendJson, sendStream } from '../support/mock';
 import { runPlan, warningCodes } from '../support/runner';
-import { listing, newFleet, serverAt } from './support';
+import { listing, newFleet, paths, serverAt } from './support';
 
 const flush = (server, timeoutMs = 60_000, models = []) =>
   newFleet().flush({ kind: 'flush', name: '', server, timeoutMs }, { models });
@@ -10,7 +10,6 @@ const answering =
   (status, text = '') =>
   (_call, response) =>
     response.writeHead(status).end(text);
-const paths = ({ posts }) => posts.map(({ path }) => path.replace(/timeout=\d+/, 'timeout'));
 
 test('nothing is measured until a busy server has flushed, and a flush that never comes is exit 3', async () => {
   let flushedAt = 0;
@@ -144,4 +143,52 @@ test('an http phase goes to every URL, and holds each to the status expected', a
     { method: 'PUT', path: '/x', body: { a: 1 } },
   ]);
   await expect(call(undefined)).rejects.toThrow(/^The call PUT \/x did not get a 2xx status at .*HTTP 409\.\nCheck.*$/);
+});
+
+test.each([
+  ['files', { images: { files: ['a.png'] } }, {}, 200, true, false],
+  ['a pinned salt', { images: { width: 8, height: 8 } }, { salt: 'a' }, 200, true, false],
+  ['files, on a vLLM without the routes', { images: { files: ['a.png'] } }, {}, 404, true, true],
+  ['nothing', { images: { width: 8, height: 8 } }, {}, 404, false, false],
+])("vLLM's image caches, where %s make images repeat", async (_name, workload, rest, status, resets, warm) => {
+  const server = await mock((call, response) => {
+    if (call.path.includes('chat')) return sendStream(response);
+    return call.path.includes('prefix') ? sendJson(response, 200, { success: true }) : response.writeHead(status).end();
+  }, listing('vllm'));
+  const workloads = { w: { input: 8, output: 3, ...workload } };
+  const plan = planFor(server.entry, [{ flush: 'main' }, { run: 'w', requests: 1 }], { workloads, ...rest });
+  const run = await runPlan(plan, { files: { 'a.png': 'pixels' } });
+  expect(paths(server).slice(2, -1)).toEqual(resets ? ['/reset_mm_cache', '/reset_encoder_cache'] : []);
+  expect([run.code, warningCodes(run.point).includes('not_cold')]).toEqual([0, warm]);
+});
+
+test.each(['vllm', 'sglang', 'llamacpp'])('a refusal inside a 200 is no flush of %s', async (owner) => {
+  const refusal = JSON.stringify({ error: { message: 'not here', code: 404 } });
+  const server = await mock(answering(200, refusal), { ...listing(owner), '/props': { total_slots: 1 } });
+  await expect(flush(serverAt(server))).rejects.toThrow(`flushed at ${server.url}/`);
+  expect(server.posts).toHaveLength(1);
+});
+
+test.each([
+  ['{"error":"no"}', true],
+  ['{"object":"error","message":"no"}', true],
+  ['data: {"error":{"message":"no"}}\n\n', true],
+  ['{"error":null,"message":"started"}', false],
+  ['{"results":[{"error":"one of many"}]}', false],
+])('an http phase takes a 200 with %s as a refusal: %s', async (text, refused) => {
+  const server = serverAt(await mock(answering(200, text)));
+  const call = newFleet().http({ kind: 'http', name: '', server, method: 'POST', path: '/x', timeoutMs: 9e4 });
+  await (refused
+    ? expect(call).rejects.toThrow(/was refused at .*\/x: HTTP 200/)
+    : expect(call).resolves.toBeUndefined());
+});
+
+test('a session that is refused inside a 200 has not opened', async () => {
+  const server = await mock(answering(200, '{"error":{"message":"no sessions"}}'));
+  const workloads = { w: { input: 8, output: 3, turns: 2, history: 'session' } };
+  const run = await runPlan(
+    planFor({ ...server.entry, protocol: 'sglang' }, [{ run: 'w', sessions: 1 }], { workloads }),
+  );
+  expect(paths(server)).toEqual(['/open_session']);
+  expect(run.records[0].error).toContain('the session did not open: HTTP 200: no sessions');
 });

@@ -89,3 +89,18 @@ test('a launch that fails says why, and leaves nothing running', async () => {
   expect(pidsIn(folder)).toEqual(launched);
   await allEnded(folder);
 });
+
+test.each(['empty', 'refusing'])('a server whose list of models is %s while it loads is waited for', async (mode) => {
+  const run = await runPlan(planFor(await entryFor(mode), [{ run: 'w', requests: 1 }]));
+  expect([run.code, run.point?.model], run.stderr).toEqual([0, mode]);
+});
+
+test('an engine that dies behind its front end stops the trial, and the error has the end of the log', async () => {
+  const run = await runPlan(
+    planFor(await entryFor('hollow'), [{ run: 'w', requests: 1, sweep: { concurrency: [1, 2] } }]),
+  );
+  expectCutShort(run, 3);
+  expect(run.manifest.error).toMatch(/health: HTTP 500\.\nThe end of its log:\n.*\n {2}the engine core has died$/);
+  expect(run.summary.points.flatMap(({ trials }) => trials.map(({ complete }) => complete))).toEqual([false]);
+  await allEnded(run.folder);
+});

@@ -38,6 +38,20 @@ const MISTAKES = {
     await mock(undefined, listing('vllm', ['a', 'b'])),
     /models: a, b\.\nChoose/,
   ],
+  'the output limit has another name': async () => [
+    await mock(
+      refusing(400, { error: { message: "Unsupported parameter: 'max_tokens' is not supported with this model." } }),
+    ),
+    /\nSet "output_field"/,
+  ],
+  "the plan's own limit is too low": async () => [
+    await mock(refusing(400, { error: { message: 'max_tokens must be at least 16' } })),
+    /\nRaise "output"/,
+  ],
+  'chat is refused inside a 200': async () => [
+    await mock(refusing(200, { error: { message: 'The model does not support Chat Completions API', code: 400 } })),
+    /v1\/chat\/completions: .*does not support.*\nCheck that "protocol"/,
+  ],
   'the prompt is too long': async () => [
     await mock(undefined, listing('vllm', ['m'], { max_model_len: 14 })),
     /needs 15 tokens \(12 in, 3 out\).*context of 14\.\nShorten/,
@@ -113,4 +127,25 @@ test("vLLM's ranks are read from its metrics, and sticky routing is refused wher
   const vllm = { ...listing('vllm'), '/metrics': (_call, response) => response.end(metrics) };
   expect((await factsOf(vllm)).ranks).toEqual([3]);
   await expect(factsOf(listing('local'))).rejects.toThrow('did not tell how many data-parallel ranks');
+});
+
+test.each([
+  ['refuses limits under 16', ({ max_tokens }) => max_tokens >= 16, {}, [1, 16]],
+  ['refuses limits under 100', ({ max_tokens }) => max_tokens >= 100, {}, [1, 16, 200]],
+  ['has min_tokens in its body', ({ max_tokens, min_tokens = 0 }) => max_tokens >= min_tokens, { min_tokens: 50 }, [1]],
+  [
+    'has its limit renamed in its body',
+    (body) => !('max_tokens' in body),
+    { max_tokens: null, max_completion_tokens: 200 },
+    [1],
+  ],
+])('preflight finds a request for a server that %s', async (_name, takes, body, limits) => {
+  const server = await mock((call, response) =>
+    takes(call.body) ? sendStream(response) : sendJson(response, 400, { error: 'no' }),
+  );
+  const workloads = { w: { input: 12, output: 200 } };
+  const run = await runPlan(planFor({ protocol: 'openai-chat', url: server.url, body }, [load], { workloads }));
+  expect(run.code, run.stderr).toBe(0);
+  expect(server.posts.map(({ body }) => body.max_tokens ?? body.max_completion_tokens)).toEqual([...limits, 200, 200]);
+  expect(server.posts.at(-1).body.min_tokens).toBe(body.min_tokens);
 });

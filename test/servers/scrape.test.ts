@@ -3,7 +3,7 @@ import { LIMITS } from '../../src/core/limits';
 import { Scraper } from '../../src/servers/scrape';
 import { linesOf, planFor } from '../run/support';
 import { mock, sendStream } from '../support/mock';
-import { runPlan, warningCodes } from '../support/runner';
+import { runPlan, startPlan, until, warningCodes } from '../support/runner';
 import { newFleet, serverAt } from './support';
 
 const serving = (text) => ({ '/metrics': (_call, response) => response.end(text()) });
@@ -79,4 +79,55 @@ test("a search's next probe waits until the server's queue is empty", async () =
   const search = { concurrency: { min: 1, max: 2 }, holds: ['output_tokens.max < 9'] };
   expect((await runPlan(planFor(server.entry, [{ run: 'w', requests: 2, search }]))).code).toBe(0);
   expect(events.slice(0, 7)).toEqual(['request', 'request', 2, 1, 0, 'request', 'request']);
+});
+
+const redirecting = (location) => ({ '/metrics': (_call, response) => response.writeHead(307, { location }).end() });
+
+test('a redirect is followed within the origin and nowhere else, and a failure is explained before the load', async () => {
+  const slashed = { '/metrics/': (_call, response) => response.end('up 1\n') };
+  const [near, elsewhere] = [
+    await mock(undefined, { ...redirecting('/metrics/'), ...slashed }),
+    await mock(undefined, slashed),
+  ];
+  const [far, looping] = [
+    await mock(undefined, redirecting(`${elsewhere.url}/metrics/`)),
+    await mock(undefined, redirecting('/metrics')),
+  ];
+  const metrics = [near.url, far.url, looping.url, elsewhere.url];
+  const run = await runPlan(planFor({ ...near.entry, metrics }, [{ run: 'w', requests: 1 }]));
+  expect(linesOf(run.directory, 'metrics').slice(0, 3)).toMatchObject([
+    { url: `${near.url}/metrics`, values: { up: 1 } },
+    { error: expect.stringContaining('HTTP 307') },
+    { error: expect.stringContaining('HTTP 307') },
+  ]);
+  expect(elsewhere.gets.map(({ path }) => path)).not.toContain('/metrics/');
+  expect(run.stdout).toContain(`A scrape failed at ${elsewhere.url}/metrics: HTTP 404: not found. Check the URLs`);
+});
+
+test('a scrape lists the counters whose names do not say so', async () => {
+  const types = { retries: 'counter', sglang_aborts: 'counter', a_total: 'counter', depth: 'gauge' };
+  const text = Object.entries(types).map(([name, type]) => `# TYPE ${name} ${type}\n${name} 8\n`);
+  const server = await mock(
+    undefined,
+    serving(() => `${text.join('')}# TYPE unused counter\n`),
+  );
+  const run = await runPlan(planFor({ ...server.entry, metrics: true }, [{ run: 'w', requests: 1 }]));
+  expect(linesOf(run.directory, 'metrics')[0].counters).toEqual(['retries', 'sglang:aborts']);
+});
+
+test('a mistyped series is named before the load ends, and one that appears late leaves no warning', async () => {
+  const held = [];
+  const server = await mock(
+    (_call, response) => held.push(response),
+    serving(() => `queue_depth 0\nGPU_UTIL 1\n${held.length > 0 ? 'hits_total 1\n' : ''}`),
+  );
+  const assertions = ['server.GPU_UTL.max < 5', 'server.hits_total.increase < 5', 'server.queue_depth.increase < 5'];
+  const started = startPlan(planFor({ ...server.entry, metrics: true }, [{ run: 'w', requests: 1 }], { assertions }));
+  await until(() => held.length > 0 && started.output.stdout.includes('The nearest is GPU_UTIL.'));
+  sendStream(held[0]);
+  const { point } = await started.ended;
+  expect(point.counts.ok).toBe(1);
+  expect(point.warnings.filter(({ code }) => code === 'unknown_series')).toEqual([
+    { code: 'unknown_series', message: expect.stringMatching(/GPU_UTL.*nearest is GPU_UTIL/) },
+  ]);
 });

@@ -24,6 +24,8 @@ export const listing = (owner, ids = ['m'], fields = {}) => ({
   '/v1/models': { data: ids.map((id) => ({ id, owned_by: owner, ...fields })) },
 });
 
+export const paths = ({ posts }) => posts.map(({ path }) => path.replace(/timeout=\d+/, 'timeout'));
+
 export async function freePort() {
   const probe = createServer().listen(0, '127.0.0.1');
   await once(probe, 'listening');
