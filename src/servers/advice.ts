@@ -39,14 +39,25 @@ export function lacksRoute({ httpStatus, message }: Trouble): boolean {
   return httpStatus === 404 && !isAboutModel(message);
 }
 
-/** For a fault on the way to the server, whatever the call asked for. */
-export function adviceOnReaching({ message, httpStatus = 0, proxy }: Trouble): string | undefined {
+/** For a gateway or proxy that is up, and will never pass our calls as they are. */
+function adviceOnGateway({ message, httpStatus }: Trouble): string | undefined {
   if (httpStatus === 407 || /proxy.*\b407\b/i.test(message))
     return 'Put the proxy\'s credentials in its URL, as in "proxy: http://USER:PASSWORD@HOST:PORT", or set "proxy: false".';
   if (httpStatus === 505 || /only HTTP\/2|ALPN|(requires?|use) HTTP\/2/i.test(message))
     return 'The runner speaks HTTP/1.1, so turn that on at the gateway, or send to the server behind it.';
   if (/^the reply is compressed/.test(message))
     return 'Turn off compression for this route at the gateway, or send to the server behind it.';
+  return undefined;
+}
+
+export function isLasting(trouble: Trouble): boolean {
+  return adviceOnGateway(trouble) !== undefined;
+}
+
+/** For a fault on the way to the server, whatever the call asked for. */
+export function adviceOnReaching(trouble: Trouble): string | undefined {
+  const { message, httpStatus = 0, proxy } = trouble;
+  if (isLasting(trouble)) return adviceOnGateway(trouble);
   if (/wrong version number|packet length too long|EPROTO/i.test(message))
     return 'That port does not speak TLS, so use http:// in "url".';
   if (/certificate|self.signed/i.test(message))

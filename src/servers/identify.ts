@@ -119,9 +119,14 @@ const DETAILS: Record<
     const own = model === undefined ? undefined : await askLlamaRouter(caller, endpoint, model);
     // Each of a router's models has a context of its own.
     const { contextLimit, ...details } = (own && succeeded(own) && llamaDetails(parseJson(own.text))) || {};
+    // Its list tells a model's vocabulary only once that is loaded.
+    const listed = asList(dig(await caller.look(endpoint, '/v1/models'), 'data')).find(
+      (each) => dig(each, 'id') === model,
+    );
     return {
       ...details,
       router: true,
+      vocabulary: asCount(dig(listed, 'meta', 'n_vocab')),
       models: models.map(({ id }) => ({ id, contextLimit: id === model ? contextLimit : undefined })),
     };
   },

@@ -10,7 +10,7 @@ import type { Engine, Launch } from '../core/plan';
 import { printable } from '../core/printable';
 import { formatDuration } from '../core/units';
 import type { Caller } from './access';
-import { type Trouble, troubleWith } from './advice';
+import { isLasting, type Trouble, troubleWith } from './advice';
 import type { Hosted } from './hosts';
 import { listModels } from './identify';
 
@@ -65,10 +65,10 @@ async function whyNotReady({ caller, engine }: Launching, endpoint: Endpoint): P
   return isLoading ? { ...trouble, message: 'it lists no models' } : undefined;
 }
 
-/** A proxy answers with a 407 or a 5xx of its own where nothing listens. */
+/** A proxy answers with a 5xx of its own where nothing listens. */
 async function isTaken(caller: Caller, endpoint: Endpoint): Promise<boolean> {
   const result = await caller.ask(endpoint, 'GET', '/health');
-  return 'status' in result && (!endpoint.proxy || (result.status < 500 && result.status !== 407));
+  return 'status' in result && (!endpoint.proxy || result.status < 500);
 }
 
 /** Starts a server without a shell, in a process group of its own, and waits until it is ready. */
@@ -130,7 +130,8 @@ export async function hostLaunched(launching: Launching): Promise<Hosted> {
     for (const endpoint of endpoints) {
       for (;;) {
         const trouble = await whyNotReady(launching, endpoint);
-        if (!trouble) break;
+        // Waiting would not mend these, and the first request explains them.
+        if (!trouble || isLasting(trouble)) break;
         await sleep(POLL_MS, undefined, { signal: caller.signal });
         if (!running()) throw new RunError(hosted.death());
         if (performance.now() < deadline) continue;

@@ -104,3 +104,12 @@ test('an engine that dies behind its front end stops the trial, and the error ha
   expect(run.summary.points.flatMap(({ trials }) => trials.map(({ complete }) => complete))).toEqual([false]);
   await allEnded(run.folder);
 });
+
+test('a proxy that wants credentials is named, and not waited for', async () => {
+  const refuse = (_call, response) => response.writeHead(407).end();
+  const entry = await entryFor('one');
+  const proxy = await mock(refuse, { [`${entry.url}/health`]: refuse });
+  const run = await runPlan(planFor({ ...entry, proxy: proxy.url }, [{ run: 'w', requests: 1 }]));
+  expect(run.manifest.error).toContain("HTTP 407.\nPut the proxy's credentials");
+  await allEnded(run.folder);
+});

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { checkFit } from '../../src/run/check-fit';
 import { loadPlan } from '../../src/run/load-plan';
 import { prepare } from '../../src/run/prepare';
+import { explain } from '../../src/servers/advice';
 import { planFor, read } from '../run/support';
 import { mock, sendJson, sendStream } from '../support/mock';
 import { runPlan, scratch } from '../support/runner';
@@ -148,4 +149,11 @@ test.each([
   expect(run.code, run.stderr).toBe(0);
   expect(server.posts.map(({ body }) => body.max_tokens ?? body.max_completion_tokens)).toEqual([...limits, 200, 200]);
   expect(server.posts.at(-1).body.min_tokens).toBe(body.min_tokens);
+});
+
+test('advice names "ending: lenient" when the failure does, and only then', () => {
+  const adviceOn = (message) =>
+    explain('It failed', { url: 'http://a', message, httpStatus: 200, garbled: true }).split('\n')[1];
+  expect(adviceOn('no end marker, which ending: lenient allows')).toContain('set "ending: lenient"');
+  expect(adviceOn('the reply ended in the middle of a frame')).toContain('Check that "protocol"');
 });
