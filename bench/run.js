@@ -1,5 +1,6 @@
 // Node 20 cannot run TypeScript, and the calibration drives the product's own source.
 import { build } from 'esbuild';
+import { schemaValidators } from '../scripts/build-plugins.js';
 
 const outfile = 'node_modules/.cache/bench.mjs';
 await build({
@@ -9,5 +10,6 @@ await build({
   format: 'esm',
   platform: 'node',
   packages: 'external',
+  plugins: [schemaValidators],
 });
 await import(`../${outfile}`);

@@ -38,6 +38,7 @@ export const SINGLES = {
   gpu_utilization: 'share',
   gpu_memory: 'MiB',
   joules_per_token: 'joules',
+  unanswered_rate: 'share',
 } as const satisfies Record<string, Unit>;
 
 export type DistributionName = keyof typeof DISTRIBUTIONS;
@@ -78,6 +79,21 @@ export interface Check {
   /** True for the `error_rate == 0` that a point gets when the plan gives it no such check. */
   implied?: boolean;
 }
+
+/** What a check or a comparison looks at. */
+export type Subject = Pick<Check, 'metric' | 'stat'>;
+
+export function nameOf({ metric, stat }: Subject): string {
+  return stat === null ? metric : `${metric}.${stat}`;
+}
+
+/** What `runner compare` shows. */
+export const MAIN_METRICS: readonly Subject[] = [
+  ...['ttft', 'tpot', 'itl', 'e2e'].flatMap((metric) => ['p50', 'p95', 'p99'].map((stat) => ({ metric, stat }))),
+  ...['request_throughput', 'output_throughput', 'goodput', 'slo_rate', 'error_rate', 'cache_hit_rate'].map(
+    (metric) => ({ metric, stat: null }),
+  ),
+];
 
 /** Before the name of a scraped series, in a check's metric. */
 export const SERIES_PREFIX = 'server.';

@@ -9,12 +9,12 @@ export interface MetricChange {
   /** Such as `ttft.p95` or `goodput`. */
   metric: string;
   unit: Unit;
-  /** With all trials pooled. Null where one run did not measure it. */
+  /** The mean over the compared trials, geometric for a ratio. Null where one run did not measure it. */
   old: number | null;
   current: number | null;
   /** A ratio's change is a share (0.05 is 5% higher); a difference's is in the metric's unit. */
   scale: 'ratio' | 'difference';
-  /** The mean change from trial to trial, so it can differ a little from that of the pooled values. */
+  /** From `old` to `current`. */
   change: number | null;
   /** A 95% interval for `change`. Null with too few trials or samples, or ones that cannot be trusted. */
   interval: [number, number] | null;

@@ -3,10 +3,14 @@ import type { Json, Params, RequestRecord, ScrapeRecord } from './record';
 import type { ClientHealth, Machine, PointSummary, ServerReport, Summary, Warning } from './summary';
 
 export const FORMAT_VERSION = 1;
+/** Goes up when a correction changes what a figure is for the same replies. */
+export const METHOD = 2;
 
 /** `manifest.json`. */
 export interface Manifest {
   version: 1;
+  /** The method by which its replies were measured. 1 where absent. */
+  method?: number;
   name: string;
   description: string | null;
   status: 'running' | 'completed' | 'failed' | 'interrupted';
@@ -94,6 +98,8 @@ export interface TrialEnd {
   /** One more than the highest session number that was started. */
   sessions: number;
   skipped_arrivals: number;
+  /** Those of them that found `concurrency` full. */
+  skipped_at_cap?: number;
   client: ClientHealth;
   warnings: Warning[];
   offsets: Offsets;

@@ -27,6 +27,19 @@ export function isError(status: Status): boolean {
   return status !== 'ok' && isDecided(status);
 }
 
+/** Whether the runner ended the request, or never sent it, before the server had decided its fate. */
+export function isCutOff({ status, due_ms }: Pick<RequestRecord, 'status' | 'due_ms'>): boolean {
+  return status === 'cancelled' || status === 'unfinished' || (status === 'not_sent' && due_ms !== null);
+}
+
+/** Why a reply that ended well lacks some of its figures. docs/metrics.md explains each. */
+export type Caveat = 'no_output' | 'one_burst' | 'bursts' | 'hidden_tokens' | 'counts_disagree';
+
+/** The gaps between a reply's frames as they arrived, whether or not they can be taken for the server's. */
+export function arrivalGaps({ itl_ms, arrival_gaps_ms }: RequestRecord): number[] {
+  return itl_ms ?? arrival_gaps_ms ?? [];
+}
+
 export type StatusCounts = Partial<Record<Status, number>>;
 
 export function addCounts(counts: StatusCounts, more: StatusCounts): void {
@@ -66,7 +79,11 @@ export interface RequestRecord {
   shard?: number;
   status: Status;
   error?: string;
+  /** For a request that failed: the whole URL that it was sent to. */
+  called_url?: string;
   http_status?: number;
+  /** False where no stream was asked for. */
+  streamed?: boolean;
   attempts: number;
   /** From the trial's start. Null for the later turns of a failed session, which never fell due. */
   due_ms: number | null;
@@ -86,21 +103,30 @@ export interface RequestRecord {
   last_attempt_ms?: number;
   /** Time to open a new connection. Left out when one was reused. */
   connect_ms?: number;
+  /** For a `timeout`: how late the runner was in noticing it. */
+  timeout_lag_ms?: number;
   /** Set when a kept-alive connection closed before any byte of the reply. */
   stale_connection?: boolean;
   ttft_ms?: number | null;
   time_to_answer_ms?: number | null;
   tpot_ms?: number | null;
+  /** Where `tpot_ms` cannot be told: the last attempt's time over its tokens less one. */
+  tpot_at_most_ms?: number;
   /** From the send to the end of the reply, or to the moment it failed or was cut off. */
   e2e_ms?: number;
-  /** The gaps between frames with output. */
-  itl_ms?: number[];
+  caveats?: Caveat[];
+  /** The gaps between frames with output. Null where they say nothing of the server: see `caveats`. */
+  itl_ms?: number[] | null;
+  /** Those gaps as they arrived, where `itl_ms` is null. */
+  arrival_gaps_ms?: number[];
   /** Tokens in each frame with output, where the server tells. */
   frame_tokens?: number[];
   input_tokens?: number | null;
   /** Tokens that this turn added to the context, as planned. */
   new_tokens?: number;
   output_tokens?: number | null;
+  /** The server's count, where it is of tokens that never came and so is not `output_tokens`. */
+  claimed_output_tokens?: number;
   reasoning_tokens?: number;
   cached_tokens?: number | null;
   /** Whether the counts are the server's, or our estimate. */
@@ -109,6 +135,8 @@ export interface RequestRecord {
   planned_input_tokens?: number;
   /** That figure is a guess from the size of a user's text. */
   planned_guess?: boolean;
+  /** The body held something more that the server adds to the prompt, such as tools. */
+  extra_prompt?: boolean;
   /** The limit on output that was sent. */
   planned_output_tokens?: number;
   /** Leading tokens that the plan shares with other requests: a prefix, blocks, the history. Unknown for users' text. */

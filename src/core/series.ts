@@ -1,4 +1,5 @@
 import { mean, sum } from './arithmetic';
+import { SERIES_PREFIX } from './check';
 
 /** Shares and averages, which mean nothing when added up over ranks, GPUs or servers. */
 const AVERAGED = /(usage|usage_perc|_rate|_ratio|_util|utilization|accept_length|_temp|_time_seconds)$/i;
@@ -11,4 +12,9 @@ export function foldSeries(name: string, values: readonly number[]): number {
 /** SGLang's router and some of its builds write `sglang_` for `sglang:`. */
 export function seriesName(name: string): string {
   return name.replace(/^sglang_/, 'sglang:');
+}
+
+/** The series that a check's metric names, as it is stored. Undefined for any other metric. */
+export function seriesOf(metric: string): string | undefined {
+  return metric.startsWith(SERIES_PREFIX) ? seriesName(metric.slice(SERIES_PREFIX.length)) : undefined;
 }

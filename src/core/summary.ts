@@ -1,3 +1,4 @@
+import type { Bounds } from './bounds';
 import type { Check, DistributionName, Selection, SingleName, Unit } from './check';
 import type { Params, Status } from './record';
 
@@ -43,9 +44,14 @@ export interface SeriesSummary {
 export interface Figures {
   counts: Counts;
   metrics: Metrics;
+  /** In a trial and its groups, for figures that leave something out, by a name such as `ttft.p95`. */
+  bounds?: Record<string, Bounds>;
 }
 
-export interface Group extends Selection, Figures {}
+export interface Group extends Selection, Figures {
+  /** In a trial's groups: the series that checks name. */
+  server?: Record<string, SeriesSummary>;
+}
 
 export interface Breakdown {
   turn: Group[];
@@ -84,7 +90,6 @@ export type WarningCode =
   | 'baseline_changed'
   | 'method_changed'
   | 'not_streamed'
-  | 'hidden_tokens'
   | 'no_output'
   | 'unknown_finish_reason'
   | 'counts_disagree'
@@ -133,6 +138,8 @@ export interface TrialSummary extends Figures {
 export interface ErrorTally {
   status: Status;
   message: string;
+  /** The whole URL that was called. */
+  url?: string;
   count: number;
 }
 
@@ -149,6 +156,8 @@ export interface PointSummary extends Figures {
   warnings: Warning[];
   /** The commonest failures. */
   errors: ErrorTally[];
+  /** How many replies ended for each reason. Absent from summaries of method 1. */
+  finish_reasons?: Record<string, number>;
   server: Record<string, SeriesSummary>;
   by: Breakdown;
   trials: TrialSummary[];
@@ -170,8 +179,8 @@ export interface SearchSummary {
   /** The highest load that held and the lowest that did not; null where none failed. */
   bracket: [number, number | null];
   at_least: boolean;
-  /** What ended the search. */
-  limit: 'server' | 'max' | 'runner' | 'unfinished';
+  /** What ended the search. At `unmeasured`, a check under `holds` could not be judged. */
+  limit: 'server' | 'max' | 'runner' | 'unmeasured' | 'unfinished';
   probes: ProbeSummary[];
 }
 
@@ -194,12 +203,15 @@ export interface AssertionResult {
   where?: Selection;
   implied?: boolean;
   unit: Unit;
+  /** Against a baseline, the mean over the compared trials, from which the change follows. */
   value: number | null;
   /** In the metric's unit; against a baseline, the baseline's value with the allowance applied. */
   limit: number | null;
   verdict: CheckVerdict;
   /** A 90% interval for `value`, from within the samples. It explains, and decides nothing. */
   interval?: [number, number];
+  /** For a fixed limit on a figure that leaves something out: how far that could move it. */
+  bounds?: Bounds;
   baseline?: BaselineComparison;
   /** Why it did not pass, and what would decide it, in plain sentences. */
   explanation?: string;
@@ -223,6 +235,8 @@ export type Verdict = 'pass' | 'fail' | 'inconclusive' | 'error' | 'interrupted'
 /** `summary.json`. */
 export interface Summary {
   version: 1;
+  /** The rules by which replies were measured. 1 where absent. Figures of different methods may not be comparable. */
+  method?: number;
   name: string;
   verdict: Verdict;
   /** Why the run could not go on. */
@@ -242,6 +256,10 @@ export interface Setting {
   runner: string;
   started_at: string;
   plan_hash: string;
+  /** These three are absent from summaries of method 1. */
+  seed?: number;
+  workers?: number;
+  shards?: number;
   git_commit: string | null;
   machine: Machine;
   servers: ServerReport[];
@@ -276,13 +294,15 @@ export interface Reading {
   check: Check;
   /** The check's selection, with `window: each` replaced by one window. */
   where?: Selection;
-  /** Unfinished requests that had already outlived a fixed limit are included, at their age. */
+  /** Requests that were already too slow when they were cut off are included, at their age. */
   value: number | null;
+  /** Absent if the value leaves nothing out. */
+  bounds?: Bounds;
   /** The samples of a distribution, or the requests that a share is a share of. Null for other metrics. */
   n: number | null;
   /** How many of those `n` are bad: beyond a distribution's fixed limit, failed, or outside the `slo`. */
   outside: number | null;
-  /** How many of them were unfinished. */
+  /** How many of them were cut off. */
   overdue: number;
   interval?: [number, number];
   worst: RequestRef[];

@@ -17,6 +17,8 @@ export interface AdmissionSetting {
 export interface AdmissionResult {
   sendingMs: number;
   skippedArrivals: number;
+  /** Those of them that found the cap full. */
+  skippedAtCap: number;
   tooManyErrors: boolean;
   /** One more than the highest session number that was started. */
   sessions: number;
@@ -40,7 +42,13 @@ export function needsOneAdmission(load: Load, conversations: boolean): boolean {
 
 /** Decides when each turn may go: the due times, the cap, the ready set and the rules for stopping. */
 export class Admission {
-  readonly result: AdmissionResult = { sendingMs: 0, skippedArrivals: 0, tooManyErrors: false, sessions: 0 };
+  readonly result: AdmissionResult = {
+    sendingMs: 0,
+    skippedArrivals: 0,
+    skippedAtCap: 0,
+    tooManyErrors: false,
+    sessions: 0,
+  };
   /** Resolves once the result is final: errors during the drain count against `max_errors` too. */
   readonly settled: Promise<void>;
   private settle = (): void => {};
@@ -189,6 +197,7 @@ export class Admission {
     const picked = this.inFlight < this.cap ? ready.take() : undefined;
     if (picked !== undefined) return { session: picked === 'fresh' ? this.startSession() : picked, dueMs };
     this.result.skippedArrivals++;
+    if (this.inFlight >= this.cap) this.result.skippedAtCap++;
     return undefined;
   }
 

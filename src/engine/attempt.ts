@@ -2,6 +2,7 @@ import { describeAnswer, errorMessage } from '../core/call';
 import type { Exchange, HttpFailure, HttpListener, HttpRequest, ResponseHeaders, Transport } from '../core/endpoint';
 import { parseJson } from '../core/json';
 import { formatDuration } from '../core/units';
+import { END_MARKER, statusIn } from '../protocols/frames';
 import { type Framer, NdjsonFramer, OverLimit, SseFramer, WholeFramer } from '../protocols/framing';
 import type { Protocol } from '../protocols/protocol';
 import type { Clock, Timer } from './clock';
@@ -16,12 +17,17 @@ export interface Outgoing {
   keepsText: boolean;
   /** The limit on output that the body holds. */
   asked?: number;
+  choices?: number;
+  /** Whether a finish reason or the end marker is enough by itself. */
+  lenient: boolean;
 }
 
 /** How long a server may keep the response open once its reply is over. */
 const LINGER_MS = 1000;
 const ERROR_BYTES = 64 * 1024;
 const CLOSED_EARLY = 'the connection closed in the middle of the reply';
+const NO_MARKER = 'the reply ended without its end marker';
+const NO_REASON = 'the reply ended without a finish reason';
 const STATUS_OF: Record<HttpFailure['kind'], Failure['status']> = {
   connection: 'connection_error',
   closed: 'connection_error',
@@ -37,6 +43,8 @@ export class Attempt implements HttpListener {
   httpStatus?: number;
   headers: ResponseHeaders = {};
   stale = false;
+  private readonly read: (frame: string) => void;
+  private readonly lenient: boolean;
   private readonly framer: Framer;
   private readonly exchange: Exchange;
   private timer: Timer;
@@ -44,25 +52,28 @@ export class Attempt implements HttpListener {
   private done = false;
 
   constructor(
-    { http, protocol, streamed, timeoutMs, keepsText, asked }: Outgoing,
+    { http, protocol, streamed, timeoutMs, keepsText, asked, choices, lenient }: Outgoing,
     private readonly clock: Clock,
     transport: Transport,
     private readonly onDone: (attempt: Attempt) => void,
   ) {
     this.reply = new Reply(keepsText, asked);
-    const read = protocol.reader(this.reply, streamed);
+    const read = protocol.reader(this.reply, streamed, choices);
+    this.read = read;
+    this.lenient = lenient;
     if (!streamed) this.framer = new WholeFramer(read);
     else this.framer = protocol.framing === 'sse' ? new SseFramer(read) : new NdjsonFramer(read);
     this.sentMs = clock.now();
     this.exchange = transport.send(http, this);
-    this.timer = this.after(timeoutMs, () =>
-      this.abort({ status: 'timeout', message: `no complete reply within ${formatDuration(timeoutMs)}` }),
-    );
+    this.timer = this.after(timeoutMs, () => {
+      const message = `no complete reply within ${formatDuration(timeoutMs)}`;
+      this.abort({ status: 'timeout', message, lagMs: clock.now() - this.sentMs - timeoutMs });
+    });
   }
 
   /** Roughly the memory that the reply holds. */
   get held(): number {
-    return this.framer.held + this.reply.text.length + 16 * this.reply.outputMs.length;
+    return this.framer.held + this.reply.text.length + 16 * (this.reply.outputMs.length + this.reply.blankMs.length);
   }
 
   /** Counts from the send, which `onReused` may yet move. */
@@ -95,6 +106,7 @@ export class Attempt implements HttpListener {
   onHead(status: number, headers: ResponseHeaders): void {
     this.httpStatus = status;
     this.headers = headers;
+    this.reply.headersMs = this.clock.now();
     if (status >= 300) this.errorBody = Buffer.alloc(0);
   }
 
@@ -114,8 +126,8 @@ export class Attempt implements HttpListener {
 
   onEnd(): void {
     if (this.errorBody) this.refuse();
-    else this.readRest('the reply ended without its end marker');
-    this.finish();
+    else this.readRest(true);
+    this.finish(true);
   }
 
   onFailure({ kind, message, stale }: HttpFailure): void {
@@ -123,7 +135,7 @@ export class Attempt implements HttpListener {
     if (this.errorBody) this.refuse();
     else if (kind !== 'closed' || !this.httpStatus) this.failNow({ status: STATUS_OF[kind], message });
     else if (this.framer instanceof WholeFramer) this.failNow({ status: 'truncated', message: CLOSED_EARLY });
-    else this.readRest(CLOSED_EARLY);
+    else this.readRest(false);
     this.finish();
   }
 
@@ -137,7 +149,8 @@ export class Attempt implements HttpListener {
     }
   }
 
-  private readRest(ifUnended: string): void {
+  /** `clean`: the HTTP body ended as it should. */
+  private readRest(clean: boolean): void {
     const { reply, framer } = this;
     if (reply.over) return;
     reply.nowMs ||= this.clock.now();
@@ -146,12 +159,26 @@ export class Attempt implements HttpListener {
     if (reply.failure?.status === 'malformed' && this.wasStream()) {
       reply.failure = { status: 'truncated', message: 'the reply ended in the middle of a frame' };
     }
+    if (clean && !reply.over && reply.known.finishReason && framer instanceof SseFramer && !framer.stray) {
+      // The reader gives what it kept for the end, and says whether every choice had finished.
+      this.read(END_MARKER);
+      if (reply.lacksReason) reply.failure = { status: 'truncated', message: NO_MARKER };
+      else this.allowIfLenient(NO_MARKER);
+    }
     const stray = framer instanceof SseFramer && reply.outputMs.length === 0 ? framer.stray : '';
-    const error = errorMessage(parseJson(stray));
-    if (error) this.failNow({ status: 'stream_error', message: error });
+    const refusal = parseJson(stray);
+    const error = errorMessage(refusal);
+    if (error) this.failNow({ status: 'stream_error', message: error, code: statusIn(refusal) });
     else if (!'data:'.startsWith(stray))
       this.failNow({ status: 'malformed', message: `expected server-sent events, got: ${stray}` });
-    else this.failNow({ status: 'truncated', message: ifUnended });
+    else this.failNow({ status: 'truncated', message: clean ? NO_MARKER : CLOSED_EARLY });
+  }
+
+  /** For a reply that had half of its proper ending, and whose HTTP body then ended cleanly. */
+  private allowIfLenient(missing: string): void {
+    if (this.lenient) return;
+    const message = `${missing}, which "ending: lenient" on the server would accept`;
+    this.reply.failure ??= { status: 'truncated', message };
   }
 
   /** Unlike, say, a page of HTML, which has no line's end either. */
@@ -172,15 +199,17 @@ export class Attempt implements HttpListener {
     this.failNow({ status: 'http_error', message: describeAnswer(answer) });
   }
 
-  private failNow({ status, message }: Failure): void {
+  private failNow(failure: Failure): void {
     if (this.reply.over) return;
     this.reply.nowMs = this.clock.now();
-    this.reply.fail(status, message);
+    this.reply.failure = failure;
   }
 
-  private finish(): void {
+  private finish(clean = false): void {
     if (this.done) return;
     this.done = true;
+    if (this.reply.lacksReason && clean) this.allowIfLenient(NO_REASON);
+    else if (this.reply.lacksReason) this.reply.failure ??= { status: 'truncated', message: NO_REASON };
     this.timer.cancel();
     this.onDone(this);
   }

@@ -17,6 +17,8 @@ export interface Turn {
   newTokens: number;
   contextTokens: number;
   sharedTokens?: number;
+  /** The server's count of the prompt will be above `contextTokens`, by an amount that we cannot know. */
+  extraPrompt?: boolean;
 }
 
 const TOOL_DONE = textContent('done', 1);
@@ -25,9 +27,10 @@ function tokensOf(contents: readonly Content[]): number {
   return contents.reduce((sum, content) => sum + content.tokens, 0);
 }
 
-/** Where reasoning was streamed and not counted apart, each later frame is taken as a token. */
-function answerTokens({ known, sawReasoning, outputMs, answerMs, tokens }: Reply): number {
-  if (sawReasoning && !known.reasoningTokens) return outputMs.filter((ms) => ms >= (answerMs ?? Infinity)).length;
+/** Where the server's count takes in reasoning or other choices, each frame of the answer is taken as a token. */
+function answerTokens({ known, sawReasoning, outputMs, answerMs, tokens, otherChoices }: Reply): number {
+  if (otherChoices.frames > 0 || (sawReasoning && !known.reasoningTokens))
+    return outputMs.filter((ms) => ms >= (answerMs ?? Infinity)).length;
   return Math.max(0, (known.outputTokens ?? tokens) - (known.reasoningTokens ?? 0));
 }
 
@@ -86,7 +89,7 @@ export class Conversation {
       session: keptByServer ? { id: this.script.id, previousRequest: this.previousRequest } : undefined,
     };
     const body = mergeDeep(mergeDeep(this.generatedBody(ask, script), server.body), workload.body);
-    const { limit, forced, results } = protocol.asksFor(body);
+    const { limit, forced, choices, extraPrompt, results } = protocol.asksFor(body);
     const { endpoint, path } = this.url;
     const headers = Object.assign(headersFor(endpoint, this.script.id, true), protocol.headers?.(ask));
     const exactIds = workload.send === 'ids';
@@ -99,6 +102,8 @@ export class Conversation {
         timeoutMs: server.timeoutMs,
         keepsText: continues || this.job.save.includes('replies') || this.job.save.includes('reply_hash'),
         asked: limit,
+        choices,
+        lenient: server.ending === 'lenient',
       },
       expected: {
         outputTokens: forced ? limit : undefined,
@@ -110,6 +115,7 @@ export class Conversation {
       },
       newTokens,
       contextTokens,
+      extraPrompt,
       sharedTokens: this.historyTokens > 0 && script.shared !== undefined ? this.historyTokens : script.shared,
     };
   }
@@ -147,9 +153,16 @@ export class Conversation {
   private generatedBody(ask: Ask, { recorded }: TurnScript): Body {
     const generated = this.route.protocol.body(ask);
     if (!recorded?.body) return generated;
-    const { model, stream, stream_options } = generated;
+    const { model, stream, stream_options, timings_per_token } = generated;
     const { workload } = this.route.supply;
     const named = workload.model ?? workload.lora ?? this.route.server.model;
-    return { model, ...recorded.body, ...(named === undefined ? {} : { model }), stream, stream_options };
+    return {
+      model,
+      ...recorded.body,
+      ...(named === undefined ? {} : { model }),
+      stream,
+      stream_options,
+      timings_per_token,
+    };
   }
 }

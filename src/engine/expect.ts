@@ -1,4 +1,6 @@
-import type { Facts } from '../protocols/protocol';
+import { endingOf } from '../core/finish-reason';
+import { mostTokensSent } from '../metrics/token-account';
+import type { Failure, Reply } from './reply';
 
 /** What the plan promises of a reply. Each is left out where it promises nothing. */
 export interface Expected {
@@ -11,8 +13,30 @@ export interface Expected {
   rank?: number;
 }
 
-/** How a reply that ended properly falls short, if it does. A count that the server does not give is not held against it. */
-export function mismatchOf(expected: Expected, got: Facts): string | undefined {
+/** A server may add a frame or two of its own, such as citations, in a field that we do not read. */
+const UNREAD_FRAMES_ALLOWED = 2;
+
+/** How a reply that ended properly falls short, if it does. */
+export function faultOf(expected: Expected, reply: Reply): Failure | null {
+  const { finishReason, text } = reply.known;
+  const silent = reply.characters === 0 && !text;
+  if (silent && finishReason !== undefined && endingOf(finishReason) === 'unknown')
+    return { status: 'stream_error', message: `the server finished the reply with "${finishReason}", and no output` };
+  if (hasUnreadOutput(reply))
+    return { status: 'malformed', message: `expected output where the protocol has it, got "${reply.unreadField}"` };
+  const message = mismatchOf(expected, reply);
+  return message ? { status: 'mismatch', message } : null;
+}
+
+function hasUnreadOutput({ unreadFrames, characters, outputMs, frameTokens, known }: Reply): boolean {
+  if (unreadFrames === 0 || characters === 0) return unreadFrames > 0;
+  // If the frames that were read explain the server's count, then the others held no tokens.
+  const explained = frameTokens === null && (known.outputTokens ?? Infinity) <= outputMs.length + 1;
+  return unreadFrames > UNREAD_FRAMES_ALLOWED && !explained;
+}
+
+function mismatchOf(expected: Expected, reply: Reply): string | undefined {
+  const got = reply.known;
   const differs = (what: string, wanted?: number, actual?: number): string | undefined =>
     wanted !== undefined && actual !== undefined && wanted !== actual
       ? `expected ${wanted} ${what}, got ${actual}`
@@ -25,9 +49,12 @@ export function mismatchOf(expected: Expected, got: Facts): string | undefined {
     return `expected data-parallel rank ${expected.rank}, got ${got.rank}`;
   }
   if (expected.needsIds && !got.ids) return 'expected output token ids to build the next turn from, got none';
+  if (got.outputTokens === undefined && (expected.outputTokens ?? 0) > Math.max(reply.tokens, mostTokensSent(reply))) {
+    return `expected ${expected.outputTokens} output tokens, got ${reply.characters} characters and no count`;
+  }
   return (
     differs('output tokens', expected.outputTokens, got.outputTokens) ??
-    differs('output ids', got.outputTokens, got.ids?.length) ??
+    differs('output ids', reply.otherChoices.frames > 0 ? undefined : got.outputTokens, got.ids?.length) ??
     differs('prompt tokens', expected.inputTokens, got.inputTokens) ??
     differs('results', expected.results, got.results)
   );

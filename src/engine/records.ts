@@ -1,6 +1,6 @@
 import { isShallow, shortMessage } from '../core/call';
 import { sha256 } from '../core/json';
-import type { Json, RequestRecord } from '../core/record';
+import { isError, type Json, type RequestRecord } from '../core/record';
 import { type Redact, redactJson } from '../core/secrets';
 import { roundMs } from '../core/units';
 import { measure } from '../metrics/measure';
@@ -56,6 +56,7 @@ export class Records {
       status: failure.status,
       error: this.masked(failure.message),
       attempts: 0,
+      streamed: conversation.route.streamed ? undefined : false,
       due_ms: dueMs === null ? null : roundMs(dueMs),
     };
   }
@@ -70,6 +71,7 @@ export class Records {
     const { known } = reply;
     const measured = measure(reply, {
       sentMs: firstSentMs,
+      attemptMs: last.sentMs,
       endedMs: reply.endedMs ?? reply.nowMs,
       ok: failure === null,
       streamed: outgoing.streamed,
@@ -91,7 +93,9 @@ export class Records {
       stage: levelAt(this.levels, ticket.dueMs).stage,
       status: failure?.status ?? 'ok',
       error: this.masked(failure?.message),
+      called_url: failure && isError(failure.status) ? this.calledUrl(outgoing) : undefined,
       http_status: last.httpStatus,
+      streamed: outgoing.streamed ? undefined : false,
       attempts: sent.attempts,
       due_ms: roundMs(ticket.dueMs),
       sent_ms: roundMs(firstSentMs),
@@ -102,14 +106,18 @@ export class Records {
       think_actual_ms: previousEndMs === undefined ? undefined : roundMs(firstSentMs - previousEndMs),
       last_attempt_ms: roundMs(last.sentMs - firstSentMs),
       connect_ms: last.connectedMs === undefined ? undefined : roundMs(last.connectedMs - last.sentMs),
+      timeout_lag_ms: failure?.lagMs === undefined ? undefined : roundMs(failure.lagMs),
       stale_connection: last.stale || undefined,
       ttft_ms: measured.ttft_ms,
       time_to_answer_ms: measured.time_to_answer_ms,
       tpot_ms: measured.tpot_ms,
+      tpot_at_most_ms: measured.tpot_at_most_ms,
       e2e_ms: measured.e2e_ms,
+      caveats: measured.caveats,
       input_tokens: measured.input_tokens,
       new_tokens: turn.newTokens,
       output_tokens: measured.output_tokens,
+      claimed_output_tokens: measured.claimed_output_tokens,
       reasoning_tokens: known.reasoningTokens,
       cached_tokens: measured.cached_tokens,
       token_source: measured.token_source,
@@ -117,16 +125,22 @@ export class Records {
       planned_output_tokens: outgoing.asked,
       planned_cached_tokens: turn.sharedTokens,
       planned_guess: script.guessed || script.images || script.query ? true : undefined,
+      extra_prompt: turn.extraPrompt || undefined,
       repeated: script.repeated || undefined,
       finish_reason: this.masked(known.finishReason),
       load_ms: known.loadMs === undefined ? undefined : roundMs(known.loadMs),
       dp_rank: known.rank,
       server_request_id: this.masked(known.requestId),
       itl_ms: measured.itl_ms,
+      arrival_gaps_ms: measured.arrival_gaps_ms,
       frame_tokens: measured.frame_tokens,
     };
     this.addSaved(record, sent);
     return record;
+  }
+
+  private calledUrl({ http }: Outgoing): string {
+    return this.redact(new URL(http.endpoint.url).origin + http.path);
   }
 
   private masked(text: string | undefined): string | undefined {

@@ -1,10 +1,12 @@
 import type { Retries } from '../core/plan';
 import type { Attempt } from './attempt';
 
-function isPassing({ reply, httpStatus = 0 }: Attempt): boolean {
-  if (reply.outputMs.length > 0) return false;
-  if (reply.failure?.status === 'connection_error') return true;
-  return reply.failure?.status === 'http_error' && (httpStatus === 408 || httpStatus === 429 || httpStatus >= 500);
+function isPassing({ reply: { outputMs, failure }, httpStatus }: Attempt): boolean {
+  if (outputMs.length > 0) return false;
+  if (failure?.status === 'connection_error') return true;
+  // A server that has already sent its 200 gives the status of a refusal in the first frame.
+  const status = (failure?.status === 'http_error' ? httpStatus : failure?.code) ?? 0;
+  return status === 408 || status === 429 || status >= 500;
 }
 
 /** `Retry-After` is a number of seconds or a date. */

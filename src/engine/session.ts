@@ -4,7 +4,7 @@ import type { TurnScript } from '../workload/script';
 import { Attempt } from './attempt';
 import type { Timer } from './clock';
 import type { Conversation, Turn } from './conversation';
-import { mismatchOf } from './expect';
+import { faultOf } from './expect';
 import type { Sent } from './records';
 import type { Failure } from './reply';
 import { retryWaitMs } from './retry';
@@ -125,8 +125,7 @@ export class Session {
     const sent = this.sent as Sent;
     const { clock, totals } = this.world;
     totals.tokens += attempt.reply.tokens;
-    const mismatch = attempt.reply.failure ? undefined : mismatchOf(sent.turn.expected, attempt.reply.known);
-    const failure: Failure | null = mismatch ? { status: 'mismatch', message: mismatch } : attempt.reply.failure;
+    const failure = attempt.reply.failure ?? faultOf(sent.turn.expected, attempt.reply);
     const waitMs = failure && isError(failure.status) ? this.retryWaitMs(sent) : undefined;
     if (!failure || waitMs === undefined) return this.conclude(failure);
     const timer = clock.at(clock.now() + waitMs, () => {

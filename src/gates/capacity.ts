@@ -1,7 +1,8 @@
-import { type Check, holds, type Unit } from '../core/check';
+import type { Check, Unit } from '../core/check';
 import { formatPrecise } from '../core/format';
 import type { Outline } from '../core/outline';
 import type { AssertionResult, SearchSummary } from '../core/summary';
+import { verdictOver } from './certainty';
 import { type Allowance, type Contrast, changeInterval, contrastOf } from './contrast';
 import { ALPHA, type Evidence, noEvidence, pValues } from './evidence';
 import { MUST_BE, sentences } from './wording';
@@ -13,6 +14,7 @@ const WHY_NOT_FOUND: Record<SearchSummary['limit'], string | undefined> = {
   server: undefined,
   max: 'held at its "max": raise that to find the capacity.',
   runner: 'ended at the limit of the runner, not of the server: give the runner more workers or machines.',
+  unmeasured: 'ended where a check under "holds" could not be judged: the probes\' warnings say why.',
   unfinished: 'did not finish.',
 };
 
@@ -40,12 +42,11 @@ export function judgeCapacity(
   if (capacity === null)
     return { verdict: 'inconclusive', explanation: sentences('No load was settled.', whyNotFound(search)) };
   const found = search.limit === 'server';
-  const [least, most] = found ? [capacity, capacity] : capacityRange(search);
-  const outcomes = [least, most, Math.min(Math.max(limit, least), most)].map((load) => holds(load, check.op, limit));
-  if (outcomes.every(Boolean)) return { verdict: 'pass' };
+  const verdict = verdictOver(found ? [capacity, capacity] : capacityRange(search), check.op, limit);
+  if (verdict === 'pass') return { verdict };
   const unit = capacityUnit(search);
   return {
-    verdict: outcomes.some(Boolean) ? 'inconclusive' : 'fail',
+    verdict,
     explanation: sentences(
       `The capacity is ${found ? '' : 'at least '}${formatPrecise(capacity, unit)}, and must be ${MUST_BE[check.op]} ${formatPrecise(limit, unit)}.`,
       bracket[1] !== null && `The search's checks failed at ${formatPrecise(bracket[1], unit)}.`,

@@ -1,4 +1,4 @@
-import { samplesNeeded } from '../core/check';
+import { MAIN_METRICS, nameOf, type Subject, samplesNeeded } from '../core/check';
 import type {
   ComparedRun,
   Comparison,
@@ -10,23 +10,19 @@ import type {
   SearchOutcome,
 } from '../core/comparison';
 import type { Json } from '../core/record';
-import type { PointSummary, SearchSummary, Summary } from '../core/summary';
+import type { PointSummary, SearchSummary, Summary, WarningCode } from '../core/summary';
 import { capacityRange } from './capacity';
-import { changeInterval, contrastOf } from './contrast';
-import { runDifferences } from './differences';
-import { figureOf, nameOf, needsValidTrials, type Subject, unitOf } from './metric';
+import { type Contrast, changeInterval, contrastOf } from './contrast';
+import { methodChange, runDifferences } from './differences';
+import { figureOf, needsValidTrials, unitOf } from './metric';
 import { findPoint } from './points';
-import { completeTrials, FEWEST_TRIALS, samplesOf, unfinishedBias } from './samples';
+import { completeTrials, cutOffBias, endsOf, FEWEST_TRIALS, samplesOf } from './samples';
 
 /** At each end of a 95% interval. */
 const ALPHA_EACH_WAY = 0.025;
 
-const MAIN_METRICS: Subject[] = [
-  ...['ttft', 'tpot', 'itl', 'e2e'].flatMap((metric) => ['p50', 'p95', 'p99'].map((stat) => ({ metric, stat }))),
-  ...['request_throughput', 'output_throughput', 'goodput', 'slo_rate', 'error_rate', 'cache_hit_rate'].map(
-    (metric) => ({ metric, stat: null }),
-  ),
-];
+/** The warnings that explain a missing or a wider interval. */
+const LEAVES_OUT: readonly WarningCode[] = ['unanswered', 'not_streamed', 'counts_disagree', 'no_output'];
 
 function directionOf(subject: Subject, interval: [number, number] | null): Direction {
   if (!interval || (interval[0] <= 0 && interval[1] >= 0)) return 'unclear';
@@ -39,27 +35,30 @@ function metricChange(subject: Subject, old: PointSummary, current: PointSummary
   const scale = unit === 'share' ? 'difference' : 'ratio';
   const samples = samplesOf(old, current, subject);
   const sides = [samples.baseline, samples.candidate];
-  const contrast = sides.every(({ values }) => values.length > 0)
-    ? contrastOf({
-        baseline: samples.baseline.values,
-        candidate: samples.candidate.values,
-        paired: samples.paired,
-        allowance: { kind: scale, change: 0 },
-        unit,
-        noise: null,
-        stored: true,
-      })
-    : null;
+  const between = (baseline?: number[], candidate?: number[]): Contrast | null => {
+    if (!baseline?.length || !candidate?.length) return null;
+    const allowance = { kind: scale, change: 0 } as const;
+    return contrastOf({ baseline, candidate, paired: samples.paired, allowance, unit, noise: null, stored: true });
+  };
+  const contrast = between(samples.baseline.values, samples.candidate.values);
+  // The interval reaches as far as what either side leaves out could take it.
+  const [low, own, high] = [
+    between(endsOf(samples.baseline, 'high'), endsOf(samples.candidate, 'low')),
+    contrast,
+    between(endsOf(samples.baseline, 'low'), endsOf(samples.candidate, 'high')),
+  ].map((each) => each && changeInterval(each, ALPHA_EACH_WAY));
   const doubtful =
-    unfinishedBias(subject, samples) ||
+    cutOffBias(subject, samples) ||
     sides.some((side) => side.invalid > 0 && needsValidTrials(subject)) ||
     sides.some((side) => subject.stat !== null && side.samples < samplesNeeded(subject.stat));
-  const interval = contrast && !doubtful ? changeInterval(contrast, ALPHA_EACH_WAY) : null;
+  const interval: MetricChange['interval'] =
+    low && own && high && !doubtful ? [Math.min(low[0], own[0]), Math.max(high[1], own[1])] : null;
+  const [before, after] = contrast?.means ?? [figureOf(old, subject), figureOf(current, subject)];
   return {
     metric: nameOf(subject),
     unit,
-    old: figureOf(old, subject) ?? null,
-    current: figureOf(current, subject) ?? null,
+    old: before ?? null,
+    current: after ?? null,
     scale,
     change: contrast?.change ?? null,
     interval,
@@ -67,14 +66,21 @@ function metricChange(subject: Subject, old: PointSummary, current: PointSummary
   };
 }
 
-function comparePoints(old: PointSummary, current: PointSummary): PointComparison {
+function comparePoints(old: PointSummary, current: PointSummary, methodNote: string | false): PointComparison {
   const trials: [number, number] = [completeTrials(old).length, completeTrials(current).length];
   const notes = [
     Math.min(...trials) < FEWEST_TRIALS && `An interval takes ${FEWEST_TRIALS} complete trials a side: set "repeat".`,
+    methodNote,
+    old.simulated !== current.simulated && 'One run is of the simulator, and the other of a real server.',
     old.workload_hash !== current.workload_hash && 'The workload changed.',
     !old.valid && 'The runner was the limit in the old run.',
     !current.valid && 'The runner was the limit in the new run.',
     old.counts.unfinished + current.counts.unfinished > 0 && 'Unfinished requests are missing from the latencies.',
+    ...[old, current].flatMap(({ warnings }, side) =>
+      warnings
+        .filter(({ code }) => LEAVES_OUT.includes(code))
+        .map(({ message }) => `${side === 0 ? 'Old' : 'New'} run: ${message}`),
+    ),
   ];
   return {
     phase: current.phase,
@@ -127,7 +133,7 @@ export function compareRuns(old: Summary, current: Summary, plans?: { old: Json;
     current: describeRun(current),
     points: current.points.flatMap((point) => {
       const before = findPoint(old.points, point);
-      return before ? comparePoints(before, point) : [];
+      return before ? comparePoints(before, point, methodChange(old.method, current.method)) : [];
     }),
     searches: current.searches.flatMap((search) => {
       const before = findSearch(old, search);

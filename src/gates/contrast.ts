@@ -18,6 +18,8 @@ export interface ContrastInput {
 }
 
 export interface Contrast {
+  /** Each side's mean over its trials, geometric for a ratio. The change is from one to the other. */
+  means: [baseline: number, candidate: number];
   /** In the allowance's terms. Null for a ratio to zero. */
   change: number | null;
   /** How far the candidate lies above the limit. Null with too few trials and no `noise`. */
@@ -26,12 +28,16 @@ export interface Contrast {
   drift: number;
   /** Turns an excess into a change. */
   toChange(excess: number): number;
+  /** The least and the most that a change can be at all. */
+  possible: [number, number];
 }
 
 interface Scale {
   /** A baseline's value as the limit that it sets, and a candidate's value, on one scale. */
   limit(value: number): number;
   value(value: number): number;
+  /** The mean of some values on this scale, as a value. */
+  mean(values: readonly number[]): number;
   /** The size of a relative change of 1 on this scale. */
   size: number;
   toChange(excess: number): number;
@@ -43,6 +49,7 @@ function scaleFor({ baseline, candidate, allowance: { kind, change }, unit }: Co
     return {
       limit: (value) => Math.log(value) + allowed,
       value: Math.log,
+      mean: (values) => Math.exp(mean(values.map(Math.log))),
       size: 1,
       toChange: (excess) => Math.expm1(excess + allowed),
     };
@@ -50,15 +57,23 @@ function scaleFor({ baseline, candidate, allowance: { kind, change }, unit }: Co
   const old = mean(baseline);
   const level = (old + mean(candidate)) / 2;
   // A share's noise is that of its smaller side, so that error_rate and success_rate agree.
-  const linear = { value: (value: number) => value, size: unit === 'share' ? Math.min(level, 1 - level) : level };
+  const linear = { value: (value: number) => value, mean, size: unit === 'share' ? Math.min(level, 1 - level) : level };
   if (kind === 'difference') return { ...linear, limit: (value) => value + change, toChange: (x) => x + change };
   // Zero has no logarithm, but the candidate can still be held against the scaled baseline.
   return { ...linear, limit: (value) => value + Math.abs(value) * change, toChange: (x) => x / Math.abs(old) + change };
 }
 
+/** Nothing that we measure falls below zero, and no share rises above the whole. A scraped series can do either. */
+function possibleChanges({ baseline, candidate, allowance, unit }: ContrastInput, old: number): [number, number] {
+  if ([...baseline, ...candidate].some((value) => value < 0)) return [-Infinity, Infinity];
+  const size = allowance.kind === 'ratio' ? old : 1;
+  return [(0 - old) / size, unit === 'share' ? (1 - old) / size : Infinity];
+}
+
 /** Holds the candidate's trials against the limit that the baseline's trials set. */
 export function contrastOf(input: ContrastInput): Contrast {
-  const { limit, value, size, toChange } = scaleFor(input);
+  const scale = scaleFor(input);
+  const { limit, value, size, toChange } = scale;
   const limits = input.baseline.map(limit);
   const values = input.candidate.map(value);
   const centre = mean(values) - mean(limits);
@@ -76,10 +91,14 @@ export function contrastOf(input: ContrastInput): Contrast {
     excess = { mean: centre, variance, df: Infinity };
   }
   const change = toChange(centre);
-  return { change: Number.isFinite(change) ? change : null, excess, drift, toChange };
+  const [old, current] = [input.baseline, input.candidate].map((side) => Number(scale.mean(side).toPrecision(12)));
+  const means = [old, current] as [number, number];
+  const possible = possibleChanges(input, means[0]);
+  return { means, change: Number.isFinite(change) ? change : null, excess, drift, toChange, possible };
 }
 
-export function changeInterval({ excess, toChange }: Contrast, alpha: number): [number, number] | null {
-  const ends = excess && (intervalOf(excess, alpha).map(toChange) as [number, number]);
-  return ends?.every(Number.isFinite) ? ends : null;
+export function changeInterval({ excess, toChange, possible }: Contrast, alpha: number): [number, number] | null {
+  const ends = excess && intervalOf(excess, alpha).map(toChange);
+  if (!ends?.every(Number.isFinite)) return null;
+  return ends.map((end) => Math.min(Math.max(end, possible[0]), possible[1])) as [number, number];
 }

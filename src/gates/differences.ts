@@ -20,13 +20,28 @@ function differencesIn(area: Difference['area'], old: Json, current: Json, key =
   });
 }
 
+/** A warning if two runs were measured by different methods. */
+export function methodChange(old = 1, current = 1): string | false {
+  return (
+    old !== current &&
+    `The runs were measured by different methods (${old} and ${current}). A figure that a later method corrects, such as the tpot of tool calls, can look like a change in the server: measure both with the same runner.`
+  );
+}
+
 /** What was not the same in two runs, apart from their results. Without the plans, only their hashes can be compared. */
 export function runDifferences(old: Summary, current: Summary, plans?: { old: Json; current: Json }): Difference[] {
   const inArea = (area: Difference['area'], pick: (summary: Summary) => Json): Difference[] =>
     differencesIn(area, pick(old), pick(current));
+  // An older summary does not hold these, which is no sign that they differed.
+  const known = (area: Difference['area'], key: 'seed' | 'workers' | 'shards'): Difference[] =>
+    [old, current].every(({ setting }) => setting[key] !== undefined)
+      ? inArea(area, ({ setting }) => ({ [key]: setting[key] as number }))
+      : [];
+  const seeds = known('plan', 'seed');
   return [
+    ...seeds,
     ...(plans
-      ? differencesIn('plan', plans.old, plans.current)
+      ? differencesIn('plan', plans.old, plans.current).filter(({ key }) => key !== 'seed' || seeds.length === 0)
       : inArea('plan', ({ setting }) => ({ hash: setting.plan_hash }))),
     ...inArea('server', ({ setting }) =>
       Object.fromEntries(
@@ -35,6 +50,8 @@ export function runDifferences(old: Summary, current: Summary, plans?: { old: Js
       ),
     ),
     ...inArea('machine', ({ setting }) => ({ ...setting.machine })),
-    ...inArea('runner', ({ setting, simulated }) => ({ version: setting.runner, simulated })),
+    ...inArea('runner', ({ setting, simulated, method = 1 }) => ({ version: setting.runner, method, simulated })),
+    ...known('runner', 'workers'),
+    ...known('runner', 'shards'),
   ];
 }

@@ -11,6 +11,8 @@ export const ALPHA = 0.05;
 /** What the trials say of one check against a baseline, before it is weighed with the run's other checks. */
 export interface Evidence {
   comparison: Omit<BaselineComparison, 'value'>;
+  /** The two values that the change lies between. */
+  means?: Contrast['means'];
   /** `open` is undecided with hope that more trials decide it, and `stuck` without. */
   standing: 'within' | 'open' | 'stuck' | 'no_data';
   /** The p-value for "beyond the limit", corrected for the looks. */

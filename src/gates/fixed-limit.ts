@@ -1,19 +1,24 @@
-import { holds, SERIES_PREFIX, samplesNeeded } from '../core/check';
+import type { Bounds } from '../core/bounds';
+import { holds, nameOf, SERIES_PREFIX, samplesNeeded, type Unit } from '../core/check';
 import { formatPrecise, plural } from '../core/format';
 import type { AssertionResult, PointSummary, Reading } from '../core/summary';
-import { isDistribution, nameOf, needsValidTrials, unitOf } from './metric';
+import { describeLeftOut, verdictOfReading } from './certainty';
+import { isDistribution, needsValidTrials, unitOf } from './metric';
 import { describeWorst, MUST_BE, runnerWasLimit, sentences } from './wording';
 
-function whyNoData({ check }: Reading, { counts }: PointSummary): string {
+function whyNoData({ check, bounds }: Reading, { counts }: PointSummary): string {
+  if (bounds) return describeLeftOut([bounds]);
   if (check.metric.startsWith(SERIES_PREFIX)) return 'Check that the server has "metrics" set, and serves that series.';
   if (counts.ok === 0) return `None of the point's ${plural(counts.total, 'request')} ended well.`;
+  if (check.metric === 'cache_hit_rate' || check.metric === 'cached_tokens')
+    return 'The server did not say how many tokens were cached. Start vLLM with --enable-prompt-tokens-details, or SGLang with --enable-cache-report.';
   return 'The server, the protocol or the plan does not give this figure for these requests.';
 }
 
 function describeOutside({ check, n, outside, overdue }: Reading): string | undefined {
   if (!outside) return undefined;
   const what = isDistribution(check.metric) ? 'samples were beyond the limit' : 'requests counted against it';
-  return `${outside} of ${n} ${what}${overdue > 0 ? `, ${overdue} of them unfinished` : ''}.`;
+  return `${outside} of ${n} ${what}${overdue > 0 ? `, ${overdue} of them cut off` : ''}.`;
 }
 
 function describeInterval({ check, interval }: Reading, limit: number): string | undefined {
@@ -23,36 +28,47 @@ function describeInterval({ check, interval }: Reading, limit: number): string |
   return `Its 90% interval is ${low} to ${high}${near ? ', so another run could fall on either side of the limit' : ''}.`;
 }
 
+function describeRange({ low, high }: Bounds, unit: Unit): string {
+  const [least, most] = [low, high].map((end) => (end === null ? undefined : formatPrecise(end, unit)));
+  if (!most) return least && low !== 0 ? `${least} or anything higher` : 'anything';
+  return least && low !== 0 ? `anything from ${least} to ${most}` : `anything up to ${most}`;
+}
+
 export function judgeFixedLimit(
   reading: Reading,
   limit: number,
   point: PointSummary,
 ): Pick<AssertionResult, 'verdict' | 'explanation'> {
-  const { check, value, n } = reading;
+  const { check, value, n, bounds } = reading;
   const unit = unitOf(check);
   const worst = describeWorst(reading.worst, unit);
-  if (value === null) {
-    return {
-      verdict: 'no_data',
-      explanation: sentences(`${nameOf(check)} was not measured.`, whyNoData(reading, point), worst),
-    };
-  }
-  const finding = `${nameOf(check)} is ${formatPrecise(value, unit)}, and must be ${MUST_BE[check.op]} ${formatPrecise(limit, unit)}.`;
+  const verdict = verdictOfReading(reading, limit);
+  if (verdict === 'no_data')
+    return { verdict, explanation: sentences(`${nameOf(check)} was not measured.`, whyNoData(reading, point), worst) };
+  const measured = value === null ? 'could not be measured' : `is ${formatPrecise(value, unit)}`;
+  const finding = `${nameOf(check)} ${measured}, and must be ${MUST_BE[check.op]} ${formatPrecise(limit, unit)}.`;
   if (!point.valid && needsValidTrials(check)) {
     const invalid = point.trials.filter((trial) => !trial.valid).length;
     return { verdict: 'inconclusive', explanation: sentences(finding, runnerWasLimit(plural(invalid, 'trial'))) };
   }
-  if (!holds(value, check.op, limit)) {
-    const implied = check.implied && 'The plan allows no errors unless it has a check such as "error_rate <= 1%".';
+  const range = bounds && `${describeLeftOut([bounds])} So it could be ${describeRange(bounds, unit)}.`;
+  if (verdict === 'inconclusive') return { verdict, explanation: sentences(finding, range) };
+  if (verdict === 'fail') {
+    const implied =
+      check.implied &&
+      'The runner added this check, since the plan has none of its own such as "error_rate <= 1%" that it can judge.';
     return {
       verdict: 'fail',
       explanation: sentences(finding, describeOutside(reading), describeInterval(reading, limit), worst, implied),
     };
   }
   const needed = samplesNeeded(check.stat);
-  if (needed === 1 || n === null || n >= needed) return { verdict: 'pass' };
+  // A reply that is known to be within the limit is a sample too.
+  const samples = n === null ? needed : n + (bounds?.left_out.untimed ?? 0);
+  if (needed === 1 || samples >= needed)
+    return value === null ? { verdict, explanation: sentences(finding, range) } : { verdict };
   return {
     verdict: 'inconclusive',
-    explanation: `${finding} But ${check.stat} needs ${needed} samples and has ${n}: about ${plural(needed - n, 'more request')} would decide it.`,
+    explanation: `${finding} But ${check.stat} needs ${needed} samples and has ${samples}: about ${plural(needed - samples, 'more request')} would decide it.`,
   };
 }

@@ -1,5 +1,4 @@
-import { mean } from '../core/arithmetic';
-import type { Check, Selection } from '../core/check';
+import { type Check, nameOf, type Selection } from '../core/check';
 import type { PointName } from '../core/comparison';
 import { formatPrecise, formatPreciseChange, plural } from '../core/format';
 import type { Outline } from '../core/outline';
@@ -8,7 +7,6 @@ import type {
   CheckVerdict,
   MeasuredPoint,
   PointSummary,
-  Reading,
   SearchSummary,
   Summary,
 } from '../core/summary';
@@ -16,9 +14,8 @@ import { capacityEvidence, capacityUnit, judgeCapacity } from './capacity';
 import type { Allowance } from './contrast';
 import { type Evidence, weigh } from './evidence';
 import { judgeFixedLimit } from './fixed-limit';
-import { figureOf, hasSelection, isSelected, nameOf, unitOf } from './metric';
+import { figureOf, hasSelection, isSelected, unitOf } from './metric';
 import { findBaseline, findPoint, isOwnBaseline, type PlannedPoint, plannedPoints } from './points';
-import { samplesOf } from './samples';
 import { trialEvidence } from './trial-evidence';
 import { describeWorst, MUST_BE, sentences } from './wording';
 
@@ -48,19 +45,6 @@ function pooledValue(point: PointSummary, check: Check, where: Selection | undef
   return figureOf(hasSelection(where) ? groups.find((group) => isSelected(group, where)) : point, check) ?? null;
 }
 
-/** The two values to show. Totals are given per trial, since the sides can differ in their number of trials. */
-function shownValues(
-  { check, where, value }: Reading,
-  point: PointSummary,
-  baseline: PointSummary | undefined,
-): (number | null)[] {
-  if (!baseline) return [null, value];
-  if (!['n', 'sum', 'increase', 'elapsed'].includes(check.stat ?? check.metric))
-    return [pooledValue(baseline, check, where), value];
-  const samples = samplesOf(baseline, point, check, where);
-  return [samples.baseline, samples.candidate].map(({ values }) => (values.length > 0 ? mean(values) : null));
-}
-
 function judgePoint(
   planned: PlannedPoint,
   input: JudgeInput,
@@ -72,7 +56,7 @@ function judgePoint(
   const baseline = findBaseline(outline, planned, summaries, stored?.points);
   const { readings } = points[summaries.indexOf(candidate)] as MeasuredPoint;
   return readings.flatMap((reading): (AssertionResult | Pending)[] => {
-    const { check, where, value, interval, worst } = reading;
+    const { check, where, value, interval, bounds, worst } = reading;
     const heading = {
       ...headingOf(check, candidate),
       ...(hasSelection(where) && { where }),
@@ -82,11 +66,12 @@ function judgePoint(
       ...(worst.length > 0 && { worst }),
     };
     if (check.limit.kind === 'fixed') {
-      return [{ ...heading, limit: check.limit.value, ...judgeFixedLimit(reading, check.limit.value, candidate) }];
+      const judged = judgeFixedLimit(reading, check.limit.value, candidate);
+      return [{ ...heading, ...(bounds && { bounds }), limit: check.limit.value, ...judged }];
     }
     if (isOwnBaseline(outline, planned)) return [];
-    const [baselineValue = null, shown = null] = shownValues(reading, candidate, baseline);
     const evidence = trialEvidence(check, where, { outline, repeat: planned.repeat, candidate, baseline });
+    const [baselineValue, shown] = evidence.means ?? [baseline ? pooledValue(baseline, check, where) : null, value];
     return [{ check, heading: { ...heading, value: shown }, baselineValue, evidence }];
   });
 }

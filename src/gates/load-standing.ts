@@ -1,6 +1,7 @@
 import { sumOf } from '../core/arithmetic';
-import { type Check, holds, isUpperLimit, percentileOf } from '../core/check';
-import type { Reading } from '../core/summary';
+import { type Check, isUpperLimit, percentileOf } from '../core/check';
+import type { CheckVerdict, Reading } from '../core/summary';
+import { verdictOfReading } from './certainty';
 import { binomialTail } from './statistics';
 
 export interface Probe {
@@ -19,9 +20,10 @@ export interface Standing {
   load: number;
   /**
    * `open` needs another probe. `doubtful` missed a check, but by so little or so seldom that stray errors or one
-   * hiccup could be the cause. At `runner`, the runner could not keep up.
+   * hiccup could be the cause. At `runner`, the runner could not keep up, and at `unmeasured` a check
+   * could not be judged.
    */
-  state: State | 'runner';
+  state: State | 'runner' | 'unmeasured';
   /** Whether it was probed often enough to be an end of the final bracket. */
   confirmed: boolean;
 }
@@ -31,8 +33,25 @@ const INVALID_PROBES_PER_LOAD = 2;
 /** Evidence is clear when a load that holds would show so many bad requests less often than this. */
 const CLEAR = 0.001;
 
-function readingHolds({ check: { op, limit }, value }: Reading): boolean {
-  return value !== null && limit.kind === 'fixed' && holds(value, op, limit.value);
+function verdictOf(reading: Reading): CheckVerdict {
+  const { limit } = reading.check;
+  return limit.kind === 'fixed' ? verdictOfReading(reading, limit.value) : 'no_data';
+}
+
+function readingHolds(reading: Reading): boolean {
+  return verdictOf(reading) === 'pass';
+}
+
+/** The requests that the server gave no output, or none in time. They count against a load, as failures do. */
+function unserved({ bounds }: Reading): number {
+  const { unanswered = 0, timed_out = 0, outlasted = 0, no_output = 0 } = bounds?.left_out ?? {};
+  return unanswered + timed_out + outlasted + no_output;
+}
+
+/** Whether a probe says nothing of the server, since a check could not be judged and no other one missed. */
+function isUnmeasured({ readings }: Probe): boolean {
+  const missed = readings.filter((reading) => !readingHolds(reading));
+  return missed.length > 0 && missed.every((reading) => verdictOf(reading) === 'inconclusive' && !unserved(reading));
 }
 
 /** Whether this probe alone shows that every check holds. An invalid one shows nothing. */
@@ -63,16 +82,19 @@ function stateOf(readings: Reading[]): State {
     if (most && probes > 1) return 'fails';
     return last ? 'holds' : 'open';
   }
-  const n = sumOf(readings, (reading) => reading.n ?? 0);
-  const outside = sumOf(readings, (reading) => reading.outside ?? 0);
+  const counts = readings.map((reading) => ({
+    n: (reading.n ?? 0) + unserved(reading),
+    outside: (reading.outside ?? 0) + unserved(reading),
+  }));
+  const [n, outside] = [sumOf(counts, (count) => count.n), sumOf(counts, (count) => count.outside)];
   if (most && binomialTail(outside, n, share) < CLEAR) return 'fails';
-  const byOneRequest = readings.every((reading) => (reading.outside ?? 0) <= share * (reading.n ?? 0) + 1);
+  const byOneRequest = counts.every((count) => count.outside <= share * count.n + 1);
   if (missed < probes && byOneRequest && outside <= share * n) return 'holds';
   return last ? 'doubtful' : 'open';
 }
 
 function standingAt(load: number, probes: Probe[]): Standing {
-  const valid = probes.filter((probe) => probe.valid);
+  const valid = probes.filter((probe) => probe.valid && !isUnmeasured(probe));
   const gaveUp = probes.length - valid.length >= INVALID_PROBES_PER_LOAD;
   const states = valid[0]?.readings.map((_reading, index) =>
     stateOf(valid.map((probe) => probe.readings[index] as Reading)),
@@ -80,7 +102,8 @@ function standingAt(load: number, probes: Probe[]): Standing {
   const state = STATES.find((each) => states.includes(each)) ?? 'holds';
   // A queue's slow requests come in rare bursts, so it takes more probes to trust a load than to reject it.
   const confirmed = gaveUp || valid.length >= (state === 'fails' ? 2 : PROBES_PER_LOAD);
-  return { load, state: state === 'open' && gaveUp ? 'runner' : state, confirmed };
+  const cause = probes.some((probe) => !probe.valid) ? 'runner' : 'unmeasured';
+  return { load, state: state === 'open' && gaveUp ? cause : state, confirmed };
 }
 
 /** For each load that was probed, from the lowest up. */

@@ -3,16 +3,14 @@ import {
   DISTRIBUTIONS,
   type DistributionName,
   SELECTION_KEYS,
-  SERIES_PREFIX,
   type Selection,
   SINGLES,
   type SingleName,
+  type Subject,
   type Unit,
 } from '../core/check';
+import { seriesOf } from '../core/series';
 import type { Figures, Group, SeriesSummary, TrialSummary } from '../core/summary';
-
-/** What a check or a comparison looks at. */
-export type Subject = Pick<Check, 'metric' | 'stat'>;
 
 /** What the server answered, as against how fast, and the runner's own lateness. */
 const TRUE_OF_AN_INVALID_TRIAL = new Set([
@@ -33,10 +31,6 @@ export function isDistribution(metric: string): metric is DistributionName {
 
 export function isSingle(metric: string): metric is SingleName {
   return Object.hasOwn(SINGLES, metric);
-}
-
-export function nameOf({ metric, stat }: Subject): string {
-  return stat === null ? metric : `${metric}.${stat}`;
 }
 
 export function unitOf({ metric, stat }: Subject): Unit {
@@ -73,5 +67,5 @@ export function figureOf(
 ): number | null | undefined {
   if (isDistribution(metric)) return figures?.metrics[metric]?.[stat as string] as number | null | undefined;
   if (isSingle(metric)) return figures?.metrics[metric]?.value;
-  return figures?.server?.[metric.slice(SERIES_PREFIX.length)]?.[stat as keyof SeriesSummary];
+  return figures?.server?.[seriesOf(metric) as string]?.[stat as keyof SeriesSummary];
 }

@@ -1,9 +1,19 @@
-import { type Check, DISTRIBUTIONS, type Limit, type Operator, SERIES_PREFIX, SINGLES, type Unit } from '../core/check';
+import {
+  type Check,
+  DISTRIBUTIONS,
+  type Limit,
+  nameOf,
+  type Operator,
+  SERIES_PREFIX,
+  SINGLES,
+  type Subject,
+  type Unit,
+} from '../core/check';
 import { LIMITS } from '../core/limits';
 import { suggest } from '../core/nearest';
 import { printable } from '../core/printable';
 import { parseDuration, parseRate, parseShare } from '../core/units';
-import { isDistribution, isSingle, nameOf, type Subject, unitOf } from './metric';
+import { isDistribution, isSingle, unitOf } from './metric';
 
 type Parsed<Value> = Value | { problem: string };
 

@@ -1,17 +1,23 @@
 import { sumOf } from '../core/arithmetic';
-import { percentileOf, type Selection } from '../core/check';
+import { type Bounds, boundsAround, leavesOut } from '../core/bounds';
+import { nameOf, percentileOf, type Selection, type Subject } from '../core/check';
 import { formatPrecise } from '../core/format';
 import type { Figures, PointSummary, TrialSummary } from '../core/summary';
-import { figureOf, figuresOf, isDistribution, type Subject, unitOf } from './metric';
+import { figureOf, figuresOf, isDistribution, unitOf } from './metric';
 
 /** What one side of a comparison measured. */
 export interface Side {
   /** One for each trial that is compared. */
   values: number[];
-  /** The samples of a distribution in those trials. */
+  /** The same trials, each with how far its value could be off. */
+  bounds: Bounds[];
+  /** Trials that have no value because of what they leave out. They could be anything. */
+  blind: Bounds[];
+  /** The samples of a distribution in the compared trials. */
   samples: number;
-  /** The share of requests that were cut off, and so are missing from the latencies. */
-  unfinished: number;
+  /** Their requests that ended well, and those that were cut off and so are missing from the latencies. */
+  ok: number;
+  cutOff: number;
   /** Complete trials in which the runner was the limit. */
   invalid: number;
 }
@@ -24,6 +30,8 @@ export interface Samples {
 }
 
 export const FEWEST_TRIALS = 3;
+/** Two shares of cut-off requests that are fewer standard errors apart than this differ by chance. */
+const CHANCE = 3;
 
 export function completeTrials(point: PointSummary): TrialSummary[] {
   return point.trials.filter((trial) => trial.complete);
@@ -37,9 +45,10 @@ function pairUp(baseline: TrialSummary[], candidate: TrialSummary[]): [TrialSumm
 }
 
 /** A trial in which nothing ended well has no throughput. Left out, it would flatter its side, so it counts as 0. */
-function comparedValue(figures: Figures | undefined, subject: Subject): number | null | undefined {
+function comparedValue(figures: Figures | undefined, subject: Subject): Bounds {
   const barren = figures && figures.counts.total > 0 && figures.counts.ok === 0;
-  return figureOf(figures, subject) ?? (barren && subject.metric.endsWith('_throughput') ? 0 : undefined);
+  const value = figureOf(figures, subject) ?? (barren && subject.metric.endsWith('_throughput') ? 0 : null);
+  return figures?.bounds?.[nameOf(subject)] ?? boundsAround(value, [], {});
 }
 
 /** The per-trial values of two points. A trial without a value is left out, and so is its partner. */
@@ -49,17 +58,21 @@ export function samplesOf(
   subject: Subject,
   where?: Selection,
 ): Samples {
-  const valueIn = (trial: TrialSummary): unknown => comparedValue(figuresOf(trial, where), subject);
+  const boundsIn = (trial: TrialSummary): Bounds => comparedValue(figuresOf(trial, where), subject);
   const measured = (point: PointSummary): TrialSummary[] =>
-    completeTrials(point).filter((trial) => Number.isFinite(valueIn(trial)));
+    completeTrials(point).filter((trial) => Number.isFinite(boundsIn(trial).value));
   const side = (point: PointSummary, trials: TrialSummary[]): Side => {
     const figures = trials.flatMap((trial) => figuresOf(trial, where) ?? []);
     const { metric } = subject;
-    const unfinished = sumOf(figures, ({ counts }) => counts.unfinished);
+    const bounds = trials.map(boundsIn);
+    const others = completeTrials(point).filter((trial) => !trials.includes(trial));
     return {
-      values: trials.map(valueIn) as number[],
+      values: bounds.map(({ value }) => value as number),
+      bounds,
+      blind: others.map(boundsIn).filter((other) => other.value === null && leavesOut(other)),
       samples: isDistribution(metric) ? sumOf(figures, ({ metrics }) => metrics[metric].n) : 0,
-      unfinished: unfinished && unfinished / (unfinished + sumOf(figures, ({ counts }) => counts.ok)),
+      ok: sumOf(figures, ({ counts }) => counts.ok),
+      cutOff: sumOf(figures, ({ counts }) => counts.unfinished + counts.cancelled),
       invalid: completeTrials(point).filter((trial) => !trial.valid).length,
     };
   };
@@ -73,8 +86,17 @@ export function samplesOf(
   };
 }
 
-/** The side, if any, whose latencies look better than they were because it left more requests unfinished. */
-export function unfinishedBias(
+/** One end of each trial's bounds. Undefined if any trial has no bound on that side. */
+export function endsOf({ bounds, blind }: Side, end: 'low' | 'high'): number[] | undefined {
+  const ends = bounds.map((each) => each[end]);
+  return blind.length > 0 || ends.includes(null) ? undefined : (ends as number[]);
+}
+
+/**
+ * The side, if any, whose latencies look better than they were because more of its requests were cut off.
+ * A side that is slower has more of them, and they are its slowest, even if none was left unanswered.
+ */
+export function cutOffBias(
   subject: Subject,
   { baseline, candidate }: Samples,
 ): { side: 'baseline' | 'candidate'; reason: string } | undefined {
@@ -82,12 +104,14 @@ export function unfinishedBias(
   const percentile = subject.stat === 'max' ? 100 : (percentileOf(subject.stat) ?? 50);
   // A fifth of the tail that a percentile stands on, and never over 1%.
   const tolerated = Math.min(0.01, Math.min(percentile, 100 - percentile) / 500);
-  if (Math.abs(candidate.unfinished - baseline.unfinished) <= tolerated) return undefined;
-  const [here, there] = [candidate, baseline].map(({ unfinished }) =>
-    formatPrecise(Number(unfinished.toPrecision(2)), 'share'),
-  );
+  const [ours, theirs] = [candidate, baseline].map(({ ok, cutOff }) => Math.max(1, ok + cutOff)) as [number, number];
+  const [here, there] = [candidate.cutOff / ours, baseline.cutOff / theirs];
+  const pooled = (candidate.cutOff + baseline.cutOff) / (ours + theirs);
+  const error = Math.sqrt(pooled * (1 - pooled) * (1 / ours + 1 / theirs));
+  if (Math.abs(here - there) <= Math.max(tolerated, CHANCE * error)) return undefined;
+  const [own, other] = [here, there].map((share) => formatPrecise(Number(share.toPrecision(2)), 'share'));
   return {
-    side: candidate.unfinished > baseline.unfinished ? 'candidate' : 'baseline',
-    reason: `${here} of the requests were unfinished, against ${there} in the baseline, and their times are missing from the comparison. Lengthen "drain".`,
+    side: here > there ? 'candidate' : 'baseline',
+    reason: `${own} of the requests were cut off, against ${other} in the baseline, and their times are missing from the comparison. Lengthen "drain", or "cancel" later.`,
   };
 }

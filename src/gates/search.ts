@@ -10,7 +10,7 @@ export function probeOf(load: number, { summary, readings }: MeasuredPoint): Pro
 }
 
 interface Bracket {
-  /** The highest load that holds, under any that clearly fails or that the runner cannot send. */
+  /** The highest load that holds, under any that clearly fails or that the runner cannot send or measure. */
   bottom: Standing | undefined;
   /** The next load above it. Undefined while the climb goes on. */
   top: Standing | undefined;
@@ -20,7 +20,7 @@ interface Bracket {
 
 /** A doubtful load does not stop the climb, and is forgotten if a higher one holds. */
 function bracketOf({ max }: Search, standings: Standing[]): Bracket {
-  const ceiling = standings.find(({ state }) => state === 'fails' || state === 'runner');
+  const ceiling = standings.find(({ state }) => state === 'fails' || state === 'runner' || state === 'unmeasured');
   const reached = standings.filter(({ load }) => load <= (ceiling?.load ?? max));
   const bottom = reached.findLast(({ state }) => state === 'holds');
   const above = reached.filter(({ load }) => load > (bottom?.load ?? 0));
@@ -75,7 +75,7 @@ export function concludeSearch(search: Search, probes: Probe[]): SearchOutcome {
   const narrow = top && (bottom ? loadBetween(search, held, top.load) === undefined : top.load === search.min);
 
   let limit: SearchOutcome['limit'] = 'unfinished';
-  if (top?.state === 'runner') limit = 'runner';
+  if (top?.state === 'runner' || top?.state === 'unmeasured') limit = top.state;
   else if (nextProbe(search, probes) === null) {
     if (narrow) limit = 'server';
     else if (held === search.max) limit = 'max';

@@ -1,8 +1,11 @@
-import type { Check } from '../core/check';
+import { type Check, nameOf } from '../core/check';
+import type { PointName } from '../core/comparison';
+import { METHOD } from '../core/manifest';
 import type { Outline } from '../core/outline';
 import { printable } from '../core/printable';
 import type { PointSummary, Summary, Warning } from '../core/summary';
-import { figureOf, figuresOf, isAgainstBaseline, nameOf } from './metric';
+import { methodChange } from './differences';
+import { figureOf, figuresOf, isAgainstBaseline } from './metric';
 import { describePoint, findPoint, type PlannedPoint, plannedPoints } from './points';
 import { completeTrials } from './samples';
 
@@ -37,16 +40,35 @@ function problemsOf(planned: PlannedPoint, stored: Summary): string[] {
   return planned.checks.filter(isAgainstBaseline).flatMap((check) => missingFigure(check, point) ?? []);
 }
 
-/** What would keep the plan's checks from being judged against this earlier run. Known before anything is sent. */
-export function baselineProblems(outline: Outline, stored: Summary): string[] {
-  return comparedPoints(outline).flatMap((planned) => problemsOf(planned, stored));
+/** The stored point, or a probe of the stored search. */
+function storedFor(planned: PlannedPoint, stored: Summary): PointSummary | undefined {
+  return planned.search ? findPoint(stored.searches, planned)?.probes[0] : findPoint(stored.points, planned);
 }
 
-export function baselineWarnings(outline: Outline, stored: Summary): Warning[] {
-  return comparedPoints(outline).flatMap((planned): Warning[] => {
-    const old = planned.search ? findPoint(stored.searches, planned)?.probes[0] : findPoint(stored.points, planned);
+/**
+ * What would keep the plan's checks from being judged against this earlier run. Known before anything is sent.
+ * `simulated` are the plan's points that will be sent to the simulator.
+ */
+export function baselineProblems(outline: Outline, stored: Summary, simulated: readonly PointName[] = []): string[] {
+  return comparedPoints(outline).flatMap((planned) =>
+    storedFor(planned, stored)?.simulated && !findPoint(simulated, planned)
+      ? `The baseline measured the simulator in ${describePoint(planned)}, which says nothing of a real server. Record it again without --simulate.`
+      : problemsOf(planned, stored),
+  );
+}
+
+export function baselineWarnings(outline: Outline, stored: Summary, simulated: readonly PointName[] = []): Warning[] {
+  const points = comparedPoints(outline);
+  const method = points.length > 0 && methodChange(stored.method, METHOD);
+  const changes = points.flatMap((planned) => {
+    const [old, name] = [storedFor(planned, stored), describePoint(planned)];
+    if (old && !old.simulated && findPoint(simulated, planned))
+      return `The baseline of ${name} is of a real server and this run is of the simulator, so a change means nothing.`;
     if (!old || old.workload_hash === planned.workload_hash) return [];
-    const message = `The workload of ${describePoint(planned)} is not the one that the baseline ran, so a change may not be the server's.`;
-    return [{ code: 'baseline_changed', message }];
+    return `The workload of ${name} is not the one that the baseline ran, so a change may not be the server's.`;
   });
+  return [
+    ...(method ? [{ code: 'method_changed', message: method } as const] : []),
+    ...changes.map((message) => ({ code: 'baseline_changed', message }) as const),
+  ];
 }

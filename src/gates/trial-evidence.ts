@@ -1,14 +1,16 @@
-import { type Check, isUpperLimit, percentileOf, type Selection, samplesNeeded } from '../core/check';
+import { type Check, isUpperLimit, nameOf, percentileOf, type Selection, samplesNeeded } from '../core/check';
 import { plural } from '../core/format';
 import type { Outline } from '../core/outline';
+import { countFailed } from '../core/record';
 import type { PointSummary } from '../core/summary';
+import { describeLeftOut } from './certainty';
 import { type Allowance, type Contrast, changeInterval, contrastOf } from './contrast';
 import { ALPHA, baselineCheckCount, type Evidence, looksOf, noEvidence, pValues } from './evidence';
-import { isSelected, nameOf, needsValidTrials, unitOf } from './metric';
+import { isSelected, needsValidTrials, unitOf } from './metric';
 import type { PlannedPoint } from './points';
-import { completeTrials, FEWEST_TRIALS, type Samples, samplesOf, unfinishedBias } from './samples';
+import { completeTrials, cutOffBias, endsOf, FEWEST_TRIALS, type Samples, type Side, samplesOf } from './samples';
 import { tQuantile } from './statistics';
-import { runnerWasLimit } from './wording';
+import { runnerWasLimit, sentences } from './wording';
 
 export interface Matchup {
   outline: Outline;
@@ -55,6 +57,12 @@ function doubtOfPass(check: Check, { baseline, candidate }: Samples): string | u
   return `${check.stat} needs ${needed} samples a side and has ${samples}: about ${plural(needed - samples, 'more request')} would decide it.`;
 }
 
+/** Says what either side leaves out. Empty if neither does. */
+function describeDoubts({ baseline, candidate }: Samples): string {
+  const [there, here] = [baseline, candidate].map(({ bounds, blind }) => describeLeftOut([...bounds, ...blind]));
+  return sentences(here, there && `In the baseline: ${there}`);
+}
+
 function weighSamples(
   check: Check,
   samples: Samples,
@@ -66,15 +74,10 @@ function weighSamples(
   const [old, current] = [samples.baseline.values, samples.candidate.values];
   const { paired } = samples;
   const unit = unitOf(check);
-  const contrast = contrastOf({
-    baseline: old,
-    candidate: current,
-    paired,
-    allowance,
-    unit,
-    noise: outline.noise,
-    stored,
-  });
+  const between = (baseline: number[], candidate: number[]): Contrast =>
+    contrastOf({ baseline, candidate, paired, allowance, unit, noise: outline.noise, stored });
+  const contrast = between(old, current);
+  const { means } = contrast;
   const looks = looksOf(repeat).length;
   const alpha = ALPHA / looks;
   const comparison: Evidence['comparison'] = {
@@ -90,6 +93,7 @@ function weighSamples(
   const exhausted = old.length < FEWEST_TRIALS || paired ? current.length >= storedTrials : false;
   const undecided = (doubt: string, p = 1): Evidence => ({
     comparison,
+    means,
     standing: exhausted ? 'stuck' : 'open',
     p,
     weight,
@@ -101,7 +105,7 @@ function weighSamples(
   const invalid = samples.candidate.invalid || samples.baseline.invalid;
   if (invalid > 0 && needsValidTrials(check)) {
     const doubt = runnerWasLimit(plural(invalid, 'trial') + (samples.candidate.invalid ? '' : ' of the baseline'));
-    return { comparison, standing: 'stuck', p: 1, weight, doubt };
+    return { comparison, means, standing: 'stuck', p: 1, weight, doubt };
   }
   const trials = Math.min(old.length, current.length);
   if (!contrast.excess) {
@@ -110,14 +114,27 @@ function weighSamples(
     );
   }
 
-  const { within, beyond } = pValues(check, contrast);
-  const bias = unfinishedBias(check, samples);
+  // A pass must stand with the candidate at its worst and the baseline at its best, and a failure the other way round.
+  const pAt = (test: 'within' | 'beyond', candidateEnd: 'low' | 'high'): number => {
+    const theirs = endsOf(samples.baseline, candidateEnd === 'low' ? 'high' : 'low');
+    const ours = endsOf(samples.candidate, candidateEnd);
+    return theirs && ours ? pValues(check, between(theirs, ours))[test] : 1;
+  };
+  const measured = pValues(check, contrast);
+  const upper = isUpperLimit(check);
+  const within = Math.max(measured.within, pAt('within', upper ? 'high' : 'low'));
+  const beyond = Math.max(measured.beyond, pAt('beyond', upper ? 'low' : 'high'));
+  if (Math.min(within, beyond) > alpha && Math.min(measured.within, measured.beyond) <= alpha) {
+    const doubt = `That could be otherwise, through what it leaves out. ${describeDoubts(samples)}`;
+    return { comparison, means, standing: 'stuck', p: 1, weight, doubt };
+  }
+  const bias = cutOffBias(check, samples);
   // Leaving out slow requests lowers a latency and raises a speed.
-  const favoured = isUpperLimit(check) === (unit === 'ms') ? 'candidate' : 'baseline';
+  const favoured = upper === (unit === 'ms') ? 'candidate' : 'baseline';
   if (bias && (bias.side === favoured ? within : beyond) <= alpha) return undecided(bias.reason);
   if (within <= alpha) {
     const doubt = doubtOfPass(check, samples);
-    return doubt ? undecided(doubt) : { comparison, standing: 'within', p: 1, weight, doubt: '' };
+    return doubt ? undecided(doubt) : { comparison, means, standing: 'within', p: 1, weight, doubt: '' };
   }
   const checks = Math.round(baselineCheckCount(outline) / weight);
   const finding =
@@ -136,9 +153,17 @@ export function trialEvidence(check: Check, where: Selection | undefined, matchu
   }
   if (completeTrials(candidate).length === 0) return noEvidence(check, 'open', 'This point has no complete trial.');
   const samples = samplesOf(baseline, candidate, check, where);
-  if (samples.candidate.values.length === 0) return noEvidence(check, 'no_data', `No trial measured ${nameOf(check)}.`);
-  if (samples.baseline.values.length === 0) {
-    return noEvidence(check, 'no_data', `No trial of the baseline has a value of ${nameOf(check)}.`);
+  const sides: [Side, string][] = [
+    [samples.candidate, `No trial measured ${nameOf(check)}.`],
+    [samples.baseline, `No trial of the baseline has a value of ${nameOf(check)}.`],
+  ];
+  for (const [{ values, blind }, finding] of sides) {
+    const untimed = blind.some(({ left_out }) => left_out.untimed);
+    if (values.length === 0)
+      return noEvidence(check, untimed ? 'stuck' : 'no_data', sentences(finding, describeLeftOut(blind)));
   }
-  return weighSamples(check, samples, matchup, 1 / selectionsOf(check, candidate).length);
+  const evidence = weighSamples(check, samples, matchup, 1 / selectionsOf(check, candidate).length);
+  // Failing every request is no worse than a baseline that did the same, and is no pass.
+  const barren = evidence.standing === 'within' && candidate.counts.ok === 0 && countFailed(candidate.counts) > 0;
+  return barren ? { ...evidence, standing: 'no_data', doubt: 'But none of its requests ended well.' } : evidence;
 }

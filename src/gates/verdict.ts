@@ -25,16 +25,18 @@ export function verdictOf(
   searches: SearchSummary[],
   assertions: AssertionResult[],
 ): 'pass' | 'fail' | 'inconclusive' {
+  // Where the runner stood still, the timeouts that ended a trial may be its own doing.
+  const excused = ({ valid, counts }: PointSummary): boolean => !valid && counts.timeout > 0;
   const failed =
     assertions.some(({ verdict }) => verdict === 'fail' || verdict === 'no_data') ||
-    points.some(({ warnings }) => warnings.some(({ code }) => code === 'max_errors'));
+    points.some((point) => !excused(point) && point.warnings.some(({ code }) => code === 'max_errors'));
   if (failed) return 'fail';
   // A lower bound is an answer only where a check on `capacity` says that it is enough.
-  const unanswered = (search: SearchSummary): boolean =>
-    (search.limit === 'runner' || search.limit === 'unfinished') && !findPoint(assertions, search);
+  const open = (search: SearchSummary): boolean =>
+    search.limit !== 'server' && search.limit !== 'max' && !findPoint(assertions, search);
   const undecided =
     assertions.some(({ verdict }) => verdict === 'inconclusive') ||
     points.some(({ valid }) => !valid) ||
-    searches.some(unanswered);
+    searches.some(open);
   return undecided ? 'inconclusive' : 'pass';
 }

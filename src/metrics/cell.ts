@@ -1,22 +1,17 @@
-import { type Check, DISTRIBUTIONS, type DistributionName, holds, type Selection } from '../core/check';
+import { type Check, DISTRIBUTIONS, type Selection } from '../core/check';
 import { isDecided, isError, type RequestRecord, STATUSES } from '../core/record';
 import type { Counts, RequestRef } from '../core/summary';
 import { roundMs } from '../core/units';
+import type { CutOff } from './cut-off';
 import { Gaps } from './gaps';
-import { AGE_OF, longestGap, type PerRequest, VALUE_OF } from './request';
+import { longestGap, type PerRequest, VALUE_OF } from './request';
 import { Samples } from './samples';
 import type { Segment } from './segments';
+import type { SloOutcome } from './slo';
 
 const PER_REQUEST = Object.keys(VALUE_OF) as PerRequest[];
 const VALUES = PER_REQUEST.map((name) => VALUE_OF[name]);
 export const WORST_KEPT = 5;
-
-/** What one check needs beyond the summary's own figures. */
-export interface Evidence {
-  worst: RequestRef[];
-  /** The ages of unfinished requests that had outlived its limit. */
-  overdue: number[];
-}
 
 export function noCounts(): Counts {
   return Object.fromEntries(['total', ...STATUSES].map((status) => [status, 0])) as Counts;
@@ -32,18 +27,10 @@ export function worstFirst(check: Check): (a: RequestRef, b: RequestRef) => numb
   return (a, b) => sign * ((a.value ?? 0) - (b.value ?? 0));
 }
 
-/** The age of an unfinished request that had already outlived the check's limit. */
-function overdueAge(check: Check, record: RequestRecord): number | undefined {
-  const { metric, stat, op, limit } = check;
-  if (record.status !== 'unfinished' || limit.kind !== 'fixed' || !highIsBad(check) || stat === 'n') return undefined;
-  const age = AGE_OF[metric as DistributionName]?.(record);
-  return age && !holds(age, op, limit.value) ? age : undefined;
-}
-
 /** What to show of a request among a check's worst. Undefined for one that has no place there. */
-function valueAgainst({ metric }: Check, record: RequestRecord, metSlo: boolean | null): number | null | undefined {
+function valueAgainst({ metric }: Check, record: RequestRecord, slo: SloOutcome | null): number | null | undefined {
   if (metric === 'error_rate' || metric === 'success_rate') return isError(record.status) ? null : undefined;
-  if (metric === 'slo_rate' || metric === 'goodput') return metSlo === false ? (record.e2e_ms ?? null) : undefined;
+  if (metric === 'slo_rate' || metric === 'goodput') return slo === 'missed' ? (record.e2e_ms ?? null) : undefined;
   if (record.status !== 'ok') return undefined;
   return (metric === 'itl' ? longestGap(record) : VALUE_OF[metric as PerRequest]?.(record)) ?? undefined;
 }
@@ -58,13 +45,31 @@ export class Cell {
   readonly gaps = new Gaps();
   readonly sentMs = new Samples();
   readonly endedMs = new Samples();
-  readonly evidence: Evidence[];
+  /** For each check, its worst requests among those that ended. */
+  readonly worst: RequestRef[][];
+  readonly cutOffs: CutOff[] = [];
+  readonly cutOffGaps = new Gaps();
+  /** For each reply without a `tpot`, the most that it can be. */
+  readonly tpotBounds = new Samples();
+  /** The longest reply without an `itl`. */
+  longestUntimedMs = 0;
   readonly tally = {
+    due: 0,
     decided: 0,
     failed: 0,
     retried: 0,
     sloJudged: 0,
     sloMet: 0,
+    sloUnknown: 0,
+    /** Cancelled requests that had missed the `slo` by then, and those that had met all of it. */
+    sloCancelledMissed: 0,
+    sloCancelledKept: 0,
+    stalledTimeouts: 0,
+    /** Streamed replies that ended well: with no output, with reasoning alone, and with and without an `itl`. */
+    noOutput: 0,
+    noAnswer: 0,
+    withGaps: 0,
+    withoutGaps: 0,
     plannedFor: 0,
     plannedCached: 0,
     plannedInput: 0,
@@ -81,14 +86,14 @@ export class Cell {
     readonly segment: Segment,
     private readonly checks: readonly Check[],
   ) {
-    this.evidence = checks.map(() => ({ worst: [], overdue: [] }));
+    this.worst = checks.map(() => []);
   }
 
   samplesOf(name: PerRequest): Samples {
     return this.samples[PER_REQUEST.indexOf(name)] as Samples;
   }
 
-  add(record: RequestRecord, metSlo: boolean | null): void {
+  add(record: RequestRecord, slo: SloOutcome | null): void {
     const { status, sent_ms, e2e_ms = 0 } = record;
     const { tally } = this;
     this.counts.total++;
@@ -96,16 +101,38 @@ export class Cell {
     if (isDecided(status)) tally.decided++;
     if (isError(status)) tally.failed++;
     if (isDecided(status) && record.attempts > 1) tally.retried++;
-    if (metSlo !== null) tally.sloJudged++;
-    if (metSlo) tally.sloMet++;
+    if (record.due_ms !== null) tally.due++;
+    if (slo) this.addSlo(slo, status === 'cancelled');
     if (sent_ms !== undefined) {
       this.sentMs.add(sent_ms);
       this.endedMs.add(roundMs(sent_ms + e2e_ms));
     }
     if (status === 'ok') this.addSamples(record);
     for (let index = 0; index < this.checks.length; index++) {
-      this.weigh(this.checks[index] as Check, this.evidence[index] as Evidence, record, metSlo);
+      this.weigh(this.checks[index] as Check, this.worst[index] as RequestRef[], record, slo);
     }
+  }
+
+  private addSlo(outcome: SloOutcome, cancelled: boolean): void {
+    const { tally } = this;
+    if (cancelled && outcome === 'missed') tally.sloCancelledMissed++;
+    if (cancelled && outcome === 'kept') tally.sloCancelledKept++;
+    if (outcome === 'open' || outcome === 'kept') return;
+    tally.sloJudged++;
+    if (outcome === 'met') tally.sloMet++;
+    if (outcome === 'unknown') tally.sloUnknown++;
+  }
+
+  /** Counts a reply that ended well by the times that it lacks. */
+  private addUntimed(record: RequestRecord): void {
+    const { caveats, streamed, ttft_ms, time_to_answer_ms } = record;
+    const { tally } = this;
+    if (caveats?.includes('no_output') && streamed !== false) tally.noOutput++;
+    if (typeof ttft_ms === 'number' && time_to_answer_ms === null) tally.noAnswer++;
+    if (record.tpot_at_most_ms !== undefined) this.tpotBounds.add(record.tpot_at_most_ms);
+    if (!record.arrival_gaps_ms) return;
+    tally.withoutGaps++;
+    this.longestUntimedMs = Math.max(this.longestUntimedMs, record.e2e_ms ?? 0);
   }
 
   private addSamples(record: RequestRecord): void {
@@ -113,8 +140,10 @@ export class Cell {
       const value = VALUES[index]?.(record);
       if (typeof value === 'number') this.samples[index]?.add(value);
     }
-    if (record.itl_ms) this.gaps.add(record.itl_ms);
     const { tally } = this;
+    if (record.itl_ms) this.gaps.add(record.itl_ms);
+    if (record.itl_ms?.length) tally.withGaps++;
+    this.addUntimed(record);
     if (typeof record.cached_tokens === 'number') tally.toldInput += record.input_tokens ?? 0;
     else if (record.token_source === 'server') {
       tally.untold++;
@@ -126,11 +155,9 @@ export class Cell {
     tally.plannedCached += record.planned_cached_tokens;
   }
 
-  private weigh(check: Check, { worst, overdue }: Evidence, record: RequestRecord, metSlo: boolean | null): void {
+  private weigh(check: Check, worst: RequestRef[], record: RequestRecord, slo: SloOutcome | null): void {
     const { status, trial, session, turn } = record;
-    const age = overdueAge(check, record);
-    if (age !== undefined) overdue.push(age);
-    const value = age ?? valueAgainst(check, record, metSlo);
+    const value = valueAgainst(check, record, slo);
     if (value === undefined) return;
     const last = worst[WORST_KEPT - 1];
     if (last && (highIsBad(check) ? (value ?? 0) <= (last.value ?? 0) : (value ?? 0) >= (last.value ?? 0))) return;

@@ -8,19 +8,22 @@ const TEMPLATE_TOKENS = 128;
 const LONG_WAIT_MS = 50;
 const SLOW_LOAD_MS = 1000;
 const MOST_ERROR_KINDS = 200;
+/** Caches hold whole blocks, so a shorter shared part may not hit at all. */
+const CACHEABLE_TOKENS = 64;
+const FEWEST_SHARING = 10;
 
 const percent = (part: number, whole: number): string => `${Number(((100 * part) / whole).toPrecision(3))}%`;
 
 /** Whether the server's count of a prompt is too far from the plan's to be a template or a rough tokenizer. */
 function promptDiffers(
-  { input_tokens, planned_input_tokens: planned, planned_guess, turn }: RequestRecord,
+  { input_tokens, planned_input_tokens: planned, planned_guess, extra_prompt, turn }: RequestRecord,
   exact: boolean,
 ): boolean {
   if (typeof input_tokens !== 'number' || planned === undefined) return false;
   if (planned_guess) return planned >= 512 && input_tokens < 0.55 * planned;
   // Answers in a history are encoded again, so later turns are never exact.
   if (input_tokens < (exact && turn === 0 ? 0.99 : 0.85) * planned - 2) return true;
-  return input_tokens > (exact ? 1.05 : 1.5) * planned + TEMPLATE_TOKENS * (turn + 1);
+  return !extra_prompt && input_tokens > (exact ? 1.05 : 1.5) * planned + TEMPLATE_TOKENS * (turn + 1);
 }
 
 /** Counts what would make a trial's figures mean less than they seem to. */
@@ -40,6 +43,8 @@ export class Doubts {
     slowLoads: 0,
   };
   private readonly tokens = { input: 0, surprising: 0, output: 0, asked: 0 };
+  /** Of the requests that share enough with others to hit the cache. */
+  private readonly sharing = { requests: 0, planned: 0, cached: 0, told: false };
   private readonly background = { total: 0, failed: 0 };
   private misfit = '';
   private longestWaitMs = 0;
@@ -85,11 +90,12 @@ export class Doubts {
     client.worstLagMs = Math.max(client.worstLagMs, lag_ms);
   }
 
-  private addError({ status, error = status }: RequestRecord): void {
-    const message = this.errors.size < MOST_ERROR_KINDS || this.errors.has(status + error) ? error : 'other messages';
-    const tally = this.errors.get(status + message) ?? { status, message, count: 0 };
+  private addError({ status, error = status, called_url: url }: RequestRecord): void {
+    const keyOf = (message: string): string => `${status} ${url} ${message}`;
+    const message = this.errors.size < MOST_ERROR_KINDS || this.errors.has(keyOf(error)) ? error : 'other messages';
+    const tally = this.errors.get(keyOf(message)) ?? { status, message, url, count: 0 };
     tally.count++;
-    this.errors.set(status + message, tally);
+    this.errors.set(keyOf(message), tally);
   }
 
   private addReply(record: RequestRecord): void {
@@ -108,6 +114,7 @@ export class Doubts {
       const scale = input / (record.planned_input_tokens || input || 1);
       const added = Math.max(0, input - (record.planned_input_tokens ?? 0));
       tokens.surprising += Math.max(0, (record.cached_tokens ?? 0) - Math.max(shared * scale, shared + added) - 16);
+      if (shared >= CACHEABLE_TOKENS) this.addSharing(shared * Math.min(1, scale), record.cached_tokens);
     }
     if (promptDiffers(record, this.start.exact_lengths)) {
       this.misfit ||= `${record.planned_guess ? 'about ' : ''}${record.planned_input_tokens} prompt tokens were sent, and the server counted ${input}`;
@@ -118,8 +125,16 @@ export class Doubts {
     }
   }
 
+  private addSharing(planned: number, cached: number | null | undefined): void {
+    const { sharing } = this;
+    sharing.requests++;
+    sharing.planned += planned;
+    sharing.cached += cached ?? 0;
+    sharing.told ||= typeof cached === 'number' || this.start.reports_cache;
+  }
+
   warnings(skippedArrivals: number): Warning[] {
-    const { n, tokens, background, start } = this;
+    const { n, tokens, sharing, background, start } = this;
     const missed = n.unsent + skippedArrivals;
     const stretched = this.lastSentMs > 1.05 * this.lastDueMs + 1000;
     const found: [WarningCode, boolean, string][] = [
@@ -137,6 +152,11 @@ export class Doubts {
         'unexpected_cache_hits',
         tokens.surprising > 0.02 * tokens.input,
         `${percent(tokens.surprising, tokens.input)} of the prompt tokens came from the server's cache although the plan does not share them. Flush first, or leave the salt unpinned.`,
+      ],
+      [
+        'few_cache_hits',
+        sharing.told && sharing.requests >= FEWEST_SHARING && sharing.cached < 0.6 * sharing.planned,
+        `Only ${percent(sharing.cached, sharing.planned)} of the tokens that the plan shares between requests came from the server's cache. Its prefix cache may be off or too small, the prefixes may not be primed, or a conversation's turns may reach different replicas or ranks.`,
       ],
       [
         'repeated_prompts',

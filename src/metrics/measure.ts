@@ -1,22 +1,12 @@
-import type { RequestRecord } from '../core/record';
+import type { Caveat, RequestRecord } from '../core/record';
 import { roundMs } from '../core/units';
-
-/** What was seen of one reply. Times are from the trial's start. */
-export interface Observed {
-  /** When each frame with output arrived. */
-  outputMs: readonly number[];
-  frameTokens: number[] | null;
-  firstFrameTokens: number;
-  answerMs: number | null;
-  sawReasoning: boolean;
-  characters: number;
-  /** The frames' own counts, with 1 for a frame that has none. */
-  tokens: number;
-  known: { inputTokens?: number; outputTokens?: number; cachedTokens?: number; reasoningTokens?: number };
-}
+import { paceOf, togetherWithin } from './pace';
+import { accountFor, type Observed, type TokenAccount } from './token-account';
 
 export interface Timing {
   sentMs: number;
+  /** When the last attempt was sent. */
+  attemptMs: number;
   endedMs: number;
   ok: boolean;
   streamed: boolean;
@@ -31,51 +21,64 @@ export type Measured = Pick<
   | 'ttft_ms'
   | 'time_to_answer_ms'
   | 'tpot_ms'
+  | 'tpot_at_most_ms'
   | 'e2e_ms'
   | 'itl_ms'
+  | 'arrival_gaps_ms'
   | 'frame_tokens'
   | 'input_tokens'
   | 'output_tokens'
+  | 'claimed_output_tokens'
   | 'cached_tokens'
   | 'token_source'
+  | 'caveats'
 >;
 
-/** A frame this long is not one token. */
-const LONGEST_TOKEN = 16;
-
-function estimatedOutput({ tokens, characters, frameTokens }: Observed, streamed: boolean): number {
-  const framesAreTokens = streamed && (frameTokens !== null || characters <= tokens * LONGEST_TOKEN);
-  return framesAreTokens ? tokens : Math.ceil(characters / 4);
-}
-
-function gapsOf(outputMs: readonly number[]): number[] {
+function gapsOf(frameMs: readonly number[]): number[] {
   const gaps: number[] = [];
-  for (let frame = 1; frame < outputMs.length; frame++)
-    gaps.push(roundMs((outputMs[frame] as number) - (outputMs[frame - 1] as number)));
+  for (let frame = 1; frame < frameMs.length; frame++)
+    gaps.push(roundMs((frameMs[frame] as number) - (frameMs[frame - 1] as number)));
   return gaps;
 }
 
-/** The one place where a reply's events become its figures. A frame is not a token. */
+/** A reply of nothing but the end token has a count of 1, and is empty all the same. */
+function isEmpty({ characters, known }: Observed, account: TokenAccount, streamed: boolean): boolean {
+  if (characters > 0 || known.text) return false;
+  if (account.outputTokens <= 1) return account.outputTokens === 0 || known.finishReason !== 'length';
+  return streamed ? account.frameMs.length === 0 : !known.ids?.length;
+}
+
+/** The one place where a reply's events become its figures. A figure that the frames cannot support is null. */
 export function measure(seen: Observed, timing: Timing): Measured {
-  const { sentMs, endedMs, streamed, generates } = timing;
+  const { sentMs, endedMs, ok, streamed, generates } = timing;
   const { outputMs, known } = seen;
-  const began = timing.ok || outputMs.length > 0;
-  const outputTokens = generates && began ? (known.outputTokens ?? estimatedOutput(seen, streamed)) : null;
+  const replyMs = endedMs - timing.attemptMs;
+  const togetherMs = togetherWithin(replyMs, outputMs.length + seen.blankMs.length);
+  const account = accountFor(seen, streamed, togetherMs);
+  const { fault, tokens, outputTokens } = account;
+  const empty = ok && generates && isEmpty(seen, account, streamed);
+  const first = streamed && !empty ? account.frameMs[0] : undefined;
+  const { tpotMs, delivery } = first === undefined || fault ? { tpotMs: null } : paceOf(account, togetherMs, replyMs);
+  const gaps = first === undefined ? undefined : gapsOf(account.frameMs);
+  const untimed = gaps !== undefined && (fault ?? delivery) !== undefined;
+  const caveats = [empty ? 'no_output' : undefined, generates ? fault : undefined, delivery].filter(Boolean);
+  const began = ok || outputMs.length > 0;
   const counted = known.inputTokens !== undefined && (!generates || known.outputTokens !== undefined);
-  const first = streamed ? outputMs[0] : undefined;
-  const unstreamed = seen.sawReasoning ? 0 : (known.reasoningTokens ?? 0);
-  const laterTokens = (outputTokens ?? 0) - unstreamed - seen.firstFrameTokens;
-  const decoded = first !== undefined && outputMs.length > 1 && laterTokens > 0;
+  const claimed = generates && outputTokens !== known.outputTokens ? known.outputTokens : undefined;
   return {
     ttft_ms: first === undefined ? null : roundMs(first - sentMs),
     time_to_answer_ms: first === undefined || seen.answerMs === null ? null : roundMs(seen.answerMs - sentMs),
-    tpot_ms: decoded ? roundMs(((outputMs.at(-1) as number) - first) / laterTokens) : null,
+    tpot_ms: tpotMs === null ? null : roundMs(tpotMs),
+    tpot_at_most_ms: untimed && tpotMs === null ? roundMs(replyMs / Math.max(1, tokens - 1)) : undefined,
     e2e_ms: roundMs(endedMs - sentMs),
-    itl_ms: first === undefined ? undefined : gapsOf(outputMs),
-    frame_tokens: first === undefined ? undefined : (seen.frameTokens ?? undefined),
+    itl_ms: untimed ? null : gaps,
+    arrival_gaps_ms: untimed ? gaps : undefined,
+    frame_tokens: gaps && ((account.frameTokens as number[] | null) ?? undefined),
     input_tokens: known.inputTokens ?? (began ? timing.contextTokens : null),
-    output_tokens: outputTokens,
+    output_tokens: generates && began ? outputTokens : null,
+    claimed_output_tokens: claimed,
     cached_tokens: known.cachedTokens ?? null,
     token_source: began ? (counted ? 'server' : 'estimate') : undefined,
+    caveats: ok && caveats.length > 0 ? (caveats as Caveat[]) : undefined,
   };
 }

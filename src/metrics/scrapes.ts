@@ -1,14 +1,19 @@
-import { sum } from '../core/arithmetic';
+import { sum, sumOf } from '../core/arithmetic';
 import type { ScrapeRecord } from '../core/record';
 import { foldSeries } from '../core/series';
 import type { SeriesSummary, Warning } from '../core/summary';
 import { countWhile, ratio, tidy } from './statistics';
 
-export const GPU_ENERGY = 'DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION';
+export const GPU_SERIES = {
+  energy: 'DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION',
+  power: 'DCGM_FI_DEV_POWER_USAGE',
+  utilization: 'DCGM_FI_DEV_GPU_UTIL',
+  memory: 'DCGM_FI_DEV_FB_USED',
+};
+/** Scrapes are samples anyway, so one that fails now and then hides little: up to this share of a span. */
+const MISSED_SHARE = 0.05;
 /** A counter's increase can be off by one of its moves. */
 const AMPLE_MOVES = 10;
-
-const isCounter = (name: string): boolean => /_(total|sum|count)$/.test(name) || name === GPU_ENERGY;
 
 export interface Span {
   fromMs: number;
@@ -17,6 +22,7 @@ export interface Span {
 
 /** One series of one URL, in the order of time. */
 interface Track {
+  counter: boolean;
   times: number[];
   values: number[];
 }
@@ -24,6 +30,8 @@ interface Track {
 interface Source {
   /** When it answered. */
   times: number[];
+  /** When it did not. */
+  failedMs: number[];
   tracks: Map<string, Track>;
 }
 
@@ -33,7 +41,7 @@ const placeOf = ({ times }: Track, ms: number): number => countWhile(times.lengt
  * Each step between scrapes counts as far as it lies in the span. A counter that falls has started again from 0.
  * Null unless the scrapes reach both ends of the span, since a part would pass for the whole.
  */
-function increaseOf(name: string, track: Track, { fromMs, untilMs }: Span): number | null {
+function increaseOf(track: Track, { fromMs, untilMs }: Span): number | null {
   const { times, values } = track;
   if (fromMs >= untilMs || (times[0] as number) > fromMs || (times.at(-1) as number) < untilMs) return null;
   let increase = 0;
@@ -41,7 +49,7 @@ function increaseOf(name: string, track: Track, { fromMs, untilMs }: Span): numb
     const [beforeMs, afterMs] = times.slice(step - 1, step + 1) as [number, number];
     const [before, after] = values.slice(step - 1, step + 1) as [number, number];
     const inside = ratio(Math.min(untilMs, afterMs) - Math.max(fromMs, beforeMs), afterMs - beforeMs) ?? 0;
-    increase += inside * (isCounter(name) && after < before ? after : after - before);
+    increase += inside * (track.counter && after < before ? after : after - before);
   }
   return increase;
 }
@@ -98,6 +106,29 @@ export class Scraped {
     });
   }
 
+  /**
+   * How many failed scrapes could hide something of a series in a span. `endsOnly` is for an increase, which needs only
+   * the span's ends. A URL that never answered may have any series.
+   */
+  missed(name: string, { fromMs, untilMs }: Span, endsOnly: boolean): number {
+    const spanMs = Math.min(untilMs, this.lastMs) - Math.max(fromMs, this.firstMs);
+    const whole = fromMs <= this.firstMs && untilMs >= this.lastMs;
+    return sumOf([...this.sources.values()], ({ times, failedMs, tracks }) => {
+      if (times.length === 0) return failedMs.length;
+      if (!tracks.has(name) || (endsOnly && whole)) return 0;
+      // Each failure leaves the server unseen until its next answer. Failures in a row share that answer.
+      const unseen = failedMs
+        .map((ms) => ({
+          ms,
+          untilMs: times[countWhile(times.length, (at) => (times[at] as number) < ms)] ?? this.lastMs,
+        }))
+        .filter((failure) => failure.ms <= untilMs && failure.untilMs >= fromMs);
+      const inARow = new Set(unseen.map((failure) => failure.untilMs)).size < unseen.length;
+      const unseenMs = sumOf(unseen, (failure) => failure.untilMs - failure.ms);
+      return inARow || unseenMs > MISSED_SHARE * spanMs ? unseen.length : 0;
+    });
+  }
+
   warnings(): Warning[] {
     const warnings: Warning[] = [];
     const [failed] = this.failures;
@@ -124,9 +155,9 @@ export class Scraped {
     const rounds = roundsOf(name, tracks, span);
     // The first and last rounds are of an idle server. They would dilute a mean, and alone say nothing of a gauge.
     const during = [...rounds].filter(([ms]) => ms !== this.firstMs && ms !== this.lastMs).map(([, value]) => value);
-    const increases = tracks.map((track) => increaseOf(name, track, span));
+    const increases = tracks.map((track) => increaseOf(track, span));
     return {
-      max: during.length > 0 || isCounter(name) ? most([...rounds.values()]) : null,
+      max: during.length > 0 || tracks.some((track) => track.counter) ? most([...rounds.values()]) : null,
       mean: mean(during),
       increase: increases.every(isKnown) ? tidy(foldSeries(name, increases)) : null,
     };
@@ -137,19 +168,24 @@ export class Scraped {
   }
 
   private add(scrape: ScrapeRecord): void {
-    const { url, at_ms: atMs, values } = scrape;
+    const { url, at_ms: atMs, values, counters = [] } = scrape;
     this.count++;
     this.firstMs = Math.min(this.firstMs, atMs);
     this.lastMs = Math.max(this.lastMs, atMs);
-    if (!values) return void this.failures.push(scrape);
-    const source: Source = this.sources.get(url) ?? { times: [], tracks: new Map() };
+    const source: Source = this.sources.get(url) ?? { times: [], failedMs: [], tracks: new Map() };
     this.sources.set(url, source);
+    if (!values) {
+      source.failedMs.push(atMs);
+      this.failures.push(scrape);
+      return;
+    }
     for (const [name, value] of Object.entries(values)) {
       let track = source.tracks.get(name);
       if (!track) {
+        const counter = /_(total|sum|count)$/.test(name) || name === GPU_SERIES.energy || counters.includes(name);
         // A counter that appears late was 0 before.
-        const times = isCounter(name) ? [...source.times] : [];
-        track = { times, values: times.map(() => 0) };
+        const times = counter ? [...source.times] : [];
+        track = { counter, times, values: times.map(() => 0) };
         source.tracks.set(name, track);
       }
       track.times.push(atMs);

@@ -2,9 +2,10 @@ import { sumOf } from '../core/arithmetic';
 import { DISTRIBUTIONS, type DistributionName, type Selection, SINGLES, type SingleName } from '../core/check';
 import type { Counts, Figures, Metrics, SeriesSummary } from '../core/summary';
 import { type Cell, noCounts } from './cell';
+import type { CutOff } from './cut-off';
 import { Gaps } from './gaps';
 import type { Sorter } from './samples';
-import { GPU_ENERGY, poolSeries, type Span } from './scrapes';
+import { GPU_SERIES, poolSeries, type Span } from './scrapes';
 import type { Segment } from './segments';
 import { describe, type Ranked, rankedOf, ratio, tidy } from './statistics';
 import type { Lane, TrialFold } from './trial-fold';
@@ -41,6 +42,54 @@ export class Slice {
     return sumOf(this.cells, (cell) => cell.tally[name]);
   }
 
+  flow(name: keyof Cell['flow']): number {
+    return sumOf(this.cells, (cell) => cell.flow[name]);
+  }
+
+  /** A turn, workload or URL is set against the whole trial's time, so that the parts add up to the whole. */
+  elapsedMs(): number {
+    return sumOf(this.parts, ({ fold, whole, span }) => (whole ? fold.elapsedMs() : span.untilMs - span.fromMs));
+  }
+
+  cutOffs(): CutOff[] {
+    return this.cells.flatMap((cell) => cell.cutOffs);
+  }
+
+  /** They have no records, so each part of a trial is given its share of them. */
+  skippedAtCap(): number {
+    const due = (cells: readonly Cell[]): number => sumOf(cells, (cell) => cell.tally.due);
+    return Math.round(sumOf(this.parts, ({ fold, cells }) => fold.skippedPerRequest * due(cells)));
+  }
+
+  unanswered(among: (cutOff: CutOff) => boolean = () => true): number {
+    return this.cutOffs().filter((cutOff) => cutOff.unanswered && among(cutOff)).length + this.skippedAtCap();
+  }
+
+  /** Whether any request is missing from a distribution for a reason other than its failure. */
+  hasLeftOut(): boolean {
+    const untimed = this.tally('noOutput') + this.tally('noAnswer') + this.tally('withoutGaps');
+    return untimed + this.skippedAtCap() > 0 || this.cells.some((cell) => cell.cutOffs.length > 0);
+  }
+
+  tpotBounds(): number[] {
+    return [...this.sorter.sort(this.cells.map((cell) => cell.tpotBounds))];
+  }
+
+  longestUntimedMs(): number {
+    return this.cells.reduce((most, cell) => Math.max(most, cell.longestUntimedMs), 0);
+  }
+
+  /** To count only the cancelled requests that missed would be unfair, so those that had met every limit join them. */
+  sloCounts(): { n: number; met: number } {
+    const kept = this.tally('sloCancelledMissed') > 0 ? this.tally('sloCancelledKept') : 0;
+    return { n: this.tally('sloJudged') + kept, met: this.tally('sloMet') + kept };
+  }
+
+  /** The failed scrapes that could hide something of a series. */
+  missedScrapes(name: string, endsOnly: boolean): number {
+    return sumOf(this.parts, ({ fold, span }) => fold.scraped.missed(name, span, endsOnly));
+  }
+
   counts(): Counts {
     const counts = noCounts();
     for (const name of Object.keys(counts) as (keyof Counts)[])
@@ -48,16 +97,19 @@ export class Slice {
     return counts;
   }
 
-  /** Valid until the next call. */
-  ranked(name: DistributionName, extra: readonly number[] = []): Ranked {
+  /** Valid until the next call. `cutOffGaps` adds the gaps of streams that were cut off to `itl`. */
+  ranked(name: DistributionName, extra: readonly number[] = [], cutOffGaps = false): Ranked {
     if (name === 'itl') {
       const more = new Gaps();
       more.add(extra);
-      return Gaps.ranked([more, ...this.cells.map((cell) => cell.gaps)]);
+      return Gaps.ranked([
+        more,
+        ...this.cells.flatMap((cell) => (cutOffGaps ? [cell.gaps, cell.cutOffGaps] : cell.gaps)),
+      ]);
     }
     const parts = this.cells.map((cell) => cell.samplesOf(name));
     const zeros = name === 'cached_tokens' ? this.uncached('untold') : 0;
-    return rankedOf(this.sorter.sort(parts, zeros > 0 ? new Array(zeros).fill(0) : extra));
+    return rankedOf(this.sorter.sort(parts, zeros > 0 ? extra.concat(new Array(zeros).fill(0)) : extra));
   }
 
   series(name: string): SeriesSummary | undefined {
@@ -93,11 +145,9 @@ export class Slice {
   }
 
   private singles({ ok }: Counts, { cached_tokens }: Metrics): Record<SingleName, number | null> {
-    // A turn, workload or URL is set against the whole trial's time, so that the parts add up to the whole.
-    const elapsedMs = sumOf(this.parts, ({ fold, whole, span }) =>
-      whole ? fold.elapsedMs() : span.untilMs - span.fromMs,
-    );
-    const flow = (name: keyof Cell['flow']): number => sumOf(this.cells, (cell) => cell.flow[name]);
+    const elapsedMs = this.elapsedMs();
+    const flow = (name: keyof Cell['flow']): number => this.flow(name);
+    const slo = this.sloCounts();
     const perSecond = (...names: (keyof Lane['gave'])[]): number | null => {
       const given = this.parts.some(({ fold }) => names.some((name) => fold.lane(this.selection).gave[name]));
       return given ? ratio(1000 * sumOf(names, flow), elapsedMs) : null;
@@ -105,7 +155,7 @@ export class Slice {
     const decided = this.tally('decided');
     const { turn, workload, url } = this.selection;
     const joules = (turn ?? workload ?? url) === undefined ? this.joules(elapsedMs) : null;
-    const utilization = this.series('DCGM_FI_DEV_GPU_UTIL')?.mean ?? null;
+    const utilization = this.series(GPU_SERIES.utilization)?.mean ?? null;
     return {
       elapsed: elapsedMs > 0 ? elapsedMs : null,
       request_throughput: perSecond('requests'),
@@ -115,7 +165,7 @@ export class Slice {
       error_rate: ratio(this.tally('failed'), decided),
       success_rate: ratio(ok, decided),
       retry_rate: ratio(this.tally('retried'), decided),
-      slo_rate: ratio(this.tally('sloMet'), this.tally('sloJudged')),
+      slo_rate: ratio(slo.met, slo.n),
       goodput: perSecond('good'),
       cache_hit_rate:
         cached_tokens.sum === null
@@ -126,19 +176,20 @@ export class Slice {
       send_rate: this.sendRate(),
       peak_concurrency: this.peakConcurrency(),
       gpu_utilization: utilization === null ? null : utilization / 100,
-      gpu_memory: this.series('DCGM_FI_DEV_FB_USED')?.max ?? null,
+      gpu_memory: this.series(GPU_SERIES.memory)?.max ?? null,
       joules_per_token: joules === null ? null : ratio(joules, flow('output')),
+      unanswered_rate: ratio(this.unanswered(), this.tally('due') + this.skippedAtCap()),
     };
   }
 
   /** DCGM's exporter refreshes every 30 s by default, too seldom for a short span: then the energy is unknown. */
   private joules(elapsedMs: number): number | null {
-    const millijoules = this.series(GPU_ENERGY)?.increase;
+    const millijoules = this.series(GPU_SERIES.energy)?.increase;
     if (millijoules !== undefined) {
-      const fresh = this.parts.every(({ fold, span }) => fold.scraped.keepsUp(GPU_ENERGY, span));
+      const fresh = this.parts.every(({ fold, span }) => fold.scraped.keepsUp(GPU_SERIES.energy, span));
       return millijoules && fresh ? millijoules / 1000 : null;
     }
-    const watts = this.series('DCGM_FI_DEV_POWER_USAGE')?.mean;
+    const watts = this.series(GPU_SERIES.power)?.mean;
     return watts ? (watts * elapsedMs) / 1000 : null;
   }
 

@@ -1,6 +1,14 @@
-import { type Check, type DistributionName, percentileOf, SELECTION_KEYS, type Selection } from '../core/check';
+import {
+  type Check,
+  type DistributionName,
+  MAIN_METRICS,
+  percentileOf,
+  SELECTION_KEYS,
+  type Selection,
+} from '../core/check';
 import { distinct } from '../core/lists';
 import type { PointOutline } from '../core/outline';
+import { seriesOf } from '../core/series';
 import type {
   Breakdown,
   ErrorTally,
@@ -13,7 +21,7 @@ import type {
   Warning,
 } from '../core/summary';
 import type { Dimension } from './catalogue';
-import { readingOf } from './readings';
+import { boundsOf, readingOf } from './readings';
 import { Sorter } from './samples';
 import { Slice } from './slice';
 import { notSteady } from './steadiness';
@@ -38,6 +46,10 @@ function valuesOf(folds: readonly TrialFold[], dimension: Dimension): (string | 
   ]);
   const values = [...new Set(found)];
   return dimension === 'stage' ? values : values.sort((a, b) => NATURAL_ORDER.compare(String(a), String(b)));
+}
+
+function seriesIn(slice: Slice, names: readonly string[]): Record<string, SeriesSummary> {
+  return Object.fromEntries(names.map((name) => [name, slice.series(name)]).filter(([, series]) => series));
 }
 
 class PointFold {
@@ -73,6 +85,7 @@ class PointFold {
       warnings: [...pooledWarnings(trials), ...fewSamples(figures)],
       ...figures,
       errors: this.errors(),
+      finish_reasons: this.finishReasons(),
       server: this.series(this.folds),
       by: this.breakdown(),
       trials,
@@ -101,8 +114,8 @@ class PointFold {
     );
   }
 
-  private groups(folds: readonly TrialFold[], selections: readonly Selection[]): Group[] {
-    return distinct(selections).map((selection) => ({ ...selection, ...this.pick(folds, selection).figures }));
+  private groups(selections: readonly Selection[]): Group[] {
+    return distinct(selections).map((selection) => ({ ...selection, ...this.pick(this.folds, selection).figures }));
   }
 
   private selectionsOf({ where }: Check): Selection[] {
@@ -117,15 +130,12 @@ class PointFold {
   private breakdown(): Breakdown {
     const single = SELECTION_KEYS.map((dimension) => [
       dimension,
-      this.groups(
-        this.folds,
-        this.values[dimension].map((value) => ({ [dimension]: value })),
-      ),
+      this.groups(this.values[dimension].map((value) => ({ [dimension]: value }))),
     ]);
     const combined = this.checks
       .flatMap((check) => this.selectionsOf(check))
       .filter((selection) => Object.keys(selection).length > 1);
-    return { ...Object.fromEntries(single), selection: this.groups(this.folds, combined) };
+    return { ...Object.fromEntries(single), selection: this.groups(combined) };
   }
 
   private readings(): Reading[] {
@@ -139,8 +149,7 @@ class PointFold {
 
   private series(folds: readonly TrialFold[]): Record<string, SeriesSummary> {
     const { slice } = this.pick(folds, {});
-    const names = [...new Set(folds.flatMap((fold) => [...fold.scraped.names()]))].sort();
-    return Object.fromEntries(names.map((name) => [name, slice.series(name)]).filter(([, series]) => series));
+    return seriesIn(slice, [...new Set(folds.flatMap((fold) => fold.scraped.names()))].sort());
   }
 
   private errors(): ErrorTally[] {
@@ -151,14 +160,33 @@ class PointFold {
     return [...merged.values()].sort((a, b) => b.count - a.count).slice(0, ERRORS_LISTED);
   }
 
+  private finishReasons(): Record<string, number> {
+    const counts = new Map<string, number>();
+    for (const [reason, count] of this.folds.flatMap((fold) => [...fold.replies.finishReasons]))
+      counts.set(reason, count + (counts.get(reason) ?? 0));
+    return Object.fromEntries(counts);
+  }
+
+  /** A group of one trial, with all that it takes to hold it against a baseline. */
+  private trialGroup(fold: TrialFold, selection: Selection): Group {
+    const { slice, figures } = this.pick([fold], selection);
+    const compared = this.checks.filter(({ where, limit }) => where && limit.kind !== 'fixed');
+    const names = this.checks.flatMap(({ metric, where }) => (where && seriesOf(metric)) ?? []);
+    const server = names.length > 0 ? seriesIn(slice, names) : undefined;
+    return { ...selection, ...figures, bounds: boundsOf(compared, slice, figures), server };
+  }
+
   private trial(fold: TrialFold): TrialSummary {
     const { start, end } = fold.data;
-    const { figures } = this.pick([fold], {});
+    const { slice, figures } = this.pick([fold], {});
+    const compared = this.checks.filter(({ where, limit }) => !where && limit.kind !== 'fixed');
     const limits = clientLimits(fold.doubts.client, end, this.maxLagMs);
     const complete = end !== null && end.outcome !== 'stopped';
     const warnings = [
       ...start.warnings,
       ...(end?.warnings ?? []),
+      ...fold.unanswered.warnings(slice.skippedAtCap()),
+      ...fold.replies.warnings(),
       ...fold.doubts.warnings(end?.skipped_arrivals ?? 0),
       ...fold.scraped.warnings(),
       ...notSteady(fold, this.outline),
@@ -183,10 +211,10 @@ class PointFold {
       skipped_arrivals: end?.skipped_arrivals ?? 0,
       warnings,
       ...figures,
+      bounds: boundsOf([...MAIN_METRICS, ...compared], slice, figures),
       server: this.series([fold]),
-      groups: this.groups(
-        [fold],
-        this.checks.flatMap((check) => this.selectionsOf(check)),
+      groups: distinct(this.checks.flatMap((check) => this.selectionsOf(check))).map((selection) =>
+        this.trialGroup(fold, selection),
       ),
     };
   }

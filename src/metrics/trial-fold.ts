@@ -2,14 +2,21 @@ import { sumOf } from '../core/arithmetic';
 import type { Check, Selection } from '../core/check';
 import type { StoredTrial } from '../core/manifest';
 import type { PointOutline } from '../core/outline';
-import type { RequestRecord, ScrapeRecord } from '../core/record';
+import { isCutOff, type RequestRecord, type ScrapeRecord } from '../core/record';
 import { Catalogue } from './catalogue';
 import { Cell } from './cell';
+import { cutOffOf } from './cut-off';
 import { Doubts } from './doubts';
-import { eachFrame, meetsSlo } from './request';
+import { ReplyDoubts } from './reply-doubts';
+import { eachFrame } from './request';
 import type { Sorter } from './samples';
 import { Scraped } from './scrapes';
 import { type Segment, Segments } from './segments';
+import { sloOutcome } from './slo';
+import { Unanswered } from './unanswered';
+
+/** Under this share of the arrivals, a full cap is a passing thing and no backlog. */
+const SKIPPED_SHARE = 0.05;
 
 /** One trial as it lies on disk. */
 export interface TrialData extends StoredTrial {
@@ -36,6 +43,10 @@ export interface Lane {
 export class TrialFold {
   readonly segments: Segments;
   readonly doubts: Doubts;
+  readonly replies = new ReplyDoubts();
+  readonly unanswered: Unanswered;
+  /** Arrivals that a full cap turned away, for each request that was due. */
+  readonly skippedPerRequest: number;
   readonly scraped: Scraped;
   /** What the point measures. */
   readonly measured: { cells: Catalogue<Cell>; segments: Catalogue<Segment> };
@@ -51,11 +62,12 @@ export class TrialFold {
     private readonly outline: PointOutline,
     private readonly checks: readonly Check[],
     private readonly sorters: readonly [Sorter, Sorter],
-    maxLagMs: number,
+    private readonly maxLagMs: number,
   ) {
     this.segments = new Segments(outline, data.end?.sending_ms ?? lastSendMs(data.records()));
     this.doubts = new Doubts(data.start, maxLagMs);
     this.scraped = new Scraped(data.scrapes());
+    this.unanswered = new Unanswered(data.start.open_loop);
     let segment = 0;
     for (const record of data.records()) {
       if (record.background) {
@@ -64,7 +76,10 @@ export class TrialFold {
       }
       // The later turns of a failed session follow it directly, and are counted with it.
       if (record.due_ms !== null) segment = this.segments.ofDue(record.due_ms);
-      this.doubts.add(record, (this.segments.list[segment] as Segment).measured);
+      const { measured } = this.segments.list[segment] as Segment;
+      this.doubts.add(record, measured);
+      if (measured) this.replies.add(record);
+      this.unanswered.add(record);
       this.add(record, segment);
     }
     const cells = [...this.cellsByLane.values()].flatMap((lane) => [...lane.values()]);
@@ -73,6 +88,12 @@ export class TrialFold {
       cells: new Catalogue(cells.filter((cell) => cell.segment.measured)),
       segments: new Catalogue(this.segments.list.filter(({ measured }) => measured)),
     };
+    const cutOffs = this.measured.cells
+      .pick({})
+      .flatMap((cell) => cell.cutOffs.filter(({ status }) => status !== 'timeout'));
+    this.unanswered.mark(cutOffs, this.segments.sendingMs, data.end?.client.longest_stall_ms ?? 0, sorters);
+    const [skipped, due] = [data.end?.skipped_at_cap ?? 0, sumOf(cells, (cell) => cell.tally.due)];
+    this.skippedPerRequest = skipped > SKIPPED_SHARE * (due + skipped) ? skipped / Math.max(1, due) : 0;
   }
 
   /** From the first send to the last end. */
@@ -139,8 +160,15 @@ export class TrialFold {
       lane.set(index, cell);
       return cell;
     };
-    const metSlo = meetsSlo(record, this.outline.slo[workload], this.data.start.open_loop);
-    cellOf(segment).add(record, metSlo);
+    const slo = sloOutcome(record, this.outline.slo[workload], this.data.start.open_loop);
+    const own = cellOf(segment);
+    own.add(record, slo);
+    // A reply may have been waiting in its socket while the runner stood still.
+    if ((record.timeout_lag_ms ?? 0) > this.maxLagMs) own.tally.stalledTimeouts++;
+    else if (isCutOff(record) || status === 'timeout') {
+      own.cutOffs.push(cutOffOf(record, this.segments.sendingMs, slo === 'open' || slo === 'kept'));
+      if (record.itl_ms) own.cutOffGaps.add(record.itl_ms);
+    }
     if (sent_ms === undefined) return;
     this.noteSend(sent_ms, record);
     cellOf(this.segments.ofDue(sent_ms)).flow.sent++;
@@ -157,6 +185,6 @@ export class TrialFold {
     if (status !== 'ok') return;
     cellOf(firstAt).flow.input += record.input_tokens ?? 0;
     cellOf(endAt).flow.requests++;
-    if (metSlo) cellOf(endAt).flow.good++;
+    if (slo === 'met') cellOf(endAt).flow.good++;
   }
 }

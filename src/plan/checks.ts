@@ -27,6 +27,15 @@ function implied(text: string): Check {
   return { ...(parseCheck(text) as Check), implied: true };
 }
 
+/** `unjudged` are checks of errors against a baseline that this run lacks. They allow what they would if it had none. */
+function impliedBy(unjudged: readonly Check[]): Check {
+  const allowed = unjudged.map(({ metric, limit }) =>
+    limit.kind === 'difference' || (limit.kind === 'ratio' && metric === 'success_rate') ? Math.abs(limit.change) : 0,
+  );
+  const share = Math.min(1, ...(allowed.length > 0 ? allowed : [0]));
+  return implied(share > 0 ? `error_rate <= ${Number((100 * share).toFixed(6))}%` : 'error_rate == 0');
+}
+
 /** Why a point could never give this check a value. */
 function unmeasurable({ metric }: Check, { outline, parts }: Subject): string | undefined {
   if ((metric === 'slo_rate' || metric === 'goodput') && Object.keys(outline.slo).length === 0)
@@ -64,6 +73,9 @@ export class Assertions {
   private readonly phases = new Set<string>();
   /** Where each check against a baseline is written. */
   readonly origins = new Map<Check, (message: string) => void>();
+
+  /** `hasBaseline` is false under `--no-baseline`, which leaves the checks against one unjudged. */
+  constructor(private readonly hasBaseline: boolean) {}
 
   /** `subject` is undefined where the point has faults of its own: the checks are then only parsed. */
   checksFor(phase: string, subject: Subject | undefined, lists: Piece<Pick<PhaseDocument, 'assertions'>>[]): Check[] {
@@ -110,9 +122,10 @@ export class Assertions {
         return [selected];
       }),
     );
-    const guarded =
-      subject?.outline.search || checks.some((check) => SUCCESS_METRICS.includes(check.metric) && !check.where);
-    return guarded ? checks : [...checks, implied('error_rate == 0')];
+    if (subject?.outline.search) return checks;
+    const guards = checks.filter((check) => SUCCESS_METRICS.includes(check.metric) && !check.where);
+    const judged = guards.some(({ limit }) => limit.kind === 'fixed' || this.hasBaseline);
+    return judged ? checks : [...checks, impliedBy(guards)];
   }
 
   /** For a plan with no run phase, whose checks nothing else would read. */

@@ -110,7 +110,7 @@ function readPlan(file: string, text: string, options: PlanOptions, env: Environ
   const reader = new Reader(source, { directory, env, vars, simulate, seed }, secrets);
   const { problems } = reader;
   const { document: top, site } = reader.top;
-  const assertions = new Assertions();
+  const assertions = new Assertions(options.baseline !== false);
   const builder = new PhaseBuilder(reader, assertions, set);
   const phases = readPhases(reader, builder, assertions);
   checkSections(reader);

@@ -1,20 +1,63 @@
 import { errorMessage } from '../core/call';
-import { isObject, parseJson } from '../core/json';
+import { dig, isObject, parseJson } from '../core/json';
 import type { ReplyEvents } from './protocol';
 
 export type Frame = Record<string, unknown>;
 
 export const END_MARKER = '[DONE]';
 
+/** An error inside a 200 may say which HTTP status it stands for. */
+export function statusIn(frame: unknown): number | undefined {
+  const codes = ['code', 'status_code', 'status'].map((key) => dig(frame, 'error', key) ?? dig(frame, key));
+  return codes.map((code) => (typeof code === 'object' ? 0 : Number(code))).find((code) => code >= 400 && code < 600);
+}
+
+export function reportError(frame: Frame, events: ReplyEvents, text = 'an error'): void {
+  events.fail('stream_error', errorMessage(frame) ?? text, statusIn(frame));
+}
+
+/** Reports a frame's texts as one frame of output. Returns false if there were none. */
+export function reportTexts(
+  events: ReplyEvents,
+  answer: string,
+  tool: string,
+  reasoning: string,
+  tokens?: number,
+): boolean {
+  if (answer) events.output('answer', answer, tokens);
+  else if (tool) events.output('tool', tool, tokens);
+  else if (reasoning) events.output('reasoning', reasoning, tokens);
+  else return false;
+  if (answer && tool) events.moreOutput('tool', tool);
+  if ((answer || tool) && reasoning) events.moreOutput('reasoning', reasoning);
+  return true;
+}
+
 /** The frame as an object. Undefined once it has been reported as an error or as malformed. */
 export function parseFrame(text: string, events: ReplyEvents): Frame | undefined {
   const frame = parseJson(text);
   if (!isObject(frame)) events.fail('malformed', `expected a JSON object, got: ${text || 'nothing'}`);
-  else if (frame.error || frame.object === 'error') events.fail('stream_error', errorMessage(frame) ?? text);
+  else if (frame.error || frame.object === 'error') reportError(frame, events, text);
   else return frame;
   return undefined;
 }
 
 export function asIds(value: unknown): number[] | undefined {
   return Array.isArray(value) && value.every(Number.isSafeInteger) ? value : undefined;
+}
+
+/** Keys that hold no output, at any level of a frame. */
+const NOT_OUTPUT =
+  /^(id|object|type|event|model|role|name|system_fingerprint|service_tier|obfuscation|logprobs|usage|timings|matched_stop|(native_)?finish_reason|stop_reason|(content|prompt)_filter_\w+)$/;
+const DEEPEST = 6;
+
+/** In a part of a frame where no output was found: the path to any text that could be output in a shape we do not know. */
+export function unreadField(value: unknown, path = '', depth = 0): string | undefined {
+  if (typeof value === 'string') return value ? path : undefined;
+  if (typeof value !== 'object' || value === null || depth > DEEPEST) return undefined;
+  for (const [key, inner] of Object.entries(value)) {
+    const found = NOT_OUTPUT.test(key) ? undefined : unreadField(inner, path ? `${path}.${key}` : key, depth + 1);
+    if (found) return found;
+  }
+  return undefined;
 }

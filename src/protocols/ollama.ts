@@ -2,7 +2,7 @@ import { isShallow } from '../core/call';
 import { asCount, asList, asText, dig, parseJson } from '../core/json';
 import type { Json } from '../core/record';
 import { spliced, splicedPrompt } from './encode';
-import { parseFrame } from './frames';
+import { parseFrame, reportTexts, unreadField } from './frames';
 import type { Ask, Body, Message, Protocol, ToolCall } from './protocol';
 
 const reader: Protocol['reader'] = (events) => {
@@ -20,11 +20,13 @@ const reader: Protocol['reader'] = (events) => {
         arguments: JSON.stringify(dig(call, 'function', 'arguments') ?? {}),
       });
     }
-    const answer = asText(response ?? dig(message, 'content'));
-    const reasoning = asText(thinking ?? dig(message, 'thinking'));
-    if (answer) events.output('answer', answer);
-    else if (calls.length > 0) events.output('tool', JSON.stringify(calls));
-    else if (reasoning) events.output('reasoning', reasoning);
+    const answer = asText(response ?? dig(message, 'content')) ?? '';
+    const reasoning = asText(thinking ?? dig(message, 'thinking')) ?? '';
+    if (!reportTexts(events, answer, calls.length > 0 ? JSON.stringify(calls) : '', reasoning)) {
+      const unread = unreadField({ message, response });
+      if (unread) events.unread(unread);
+      if (frame.done !== true) events.blank();
+    }
     if (frame.done !== true) return;
 
     const finishReason = asText(frame.done_reason);
@@ -34,14 +36,17 @@ const reader: Protocol['reader'] = (events) => {
     // A counter that is 0 is left out. With none at all, something other than Ollama answered.
     const zero = 'total_duration' in frame || 'eval_count' in frame || 'prompt_eval_count' in frame ? 0 : undefined;
     const loadNs = asCount(frame.load_duration) ?? zero;
+    const decodeNs = asCount(frame.eval_duration);
     events.facts({
       inputTokens: asCount(frame.prompt_eval_count) ?? zero,
       outputTokens: asCount(frame.eval_count) ?? zero,
       loadMs: loadNs === undefined ? undefined : loadNs / 1e6,
-      finishReason,
+      cachedTokens: asCount(frame.prompt_eval_cached_count),
+      decodeMs: decodeNs ? decodeNs / 1e6 : undefined,
       toolCalls: toolCalls.length > 0 ? toolCalls : undefined,
       meta: figures as Json,
     });
+    if (finishReason) events.finish(finishReason);
     events.end();
   };
 };
@@ -84,7 +89,10 @@ export const ollama: Protocol = {
       ...settings(ask),
     };
   },
-  asksFor: ({ options }) => ({ limit: asCount(dig(options, 'num_predict')) }),
+  asksFor: ({ options, tools, template }) => ({
+    limit: asCount(dig(options, 'num_predict')),
+    extraPrompt: (tools ?? template) !== undefined,
+  }),
   promptOf: (body) => body.prompt,
   reader,
 };

@@ -1,6 +1,7 @@
 import { joinContent, textContent } from '../core/content';
 import { spliced } from './encode';
-import { asksFor, generating, modelName, rankHeader, reader } from './openai';
+import { asksFor, generating, modelName, rankHeader } from './openai';
+import { reader } from './openai-reader';
 import type { Body, Image, Message, Protocol } from './protocol';
 
 function imagePart({ mediaType, base64 }: Image): Body {
@@ -12,7 +13,7 @@ function wireMessage({ role, content, images, toolCalls, answers }: Message): Bo
   return {
     role,
     content: images ? [...images.map(imagePart), { type: 'text', text: spliced(content) }] : spliced(content),
-    tool_calls: toolCalls?.map(({ id, ...call }) => ({ id, type: 'function', function: call })),
+    tool_calls: toolCalls?.map(({ id, extra, ...call }) => ({ ...extra, id, type: 'function', function: call })),
     tool_call_id: answers?.id,
   };
 }

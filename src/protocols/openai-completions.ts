@@ -1,5 +1,6 @@
 import { splicedPrompt } from './encode';
-import { asksFor, generating, modelName, rankHeader, reader } from './openai';
+import { asksFor, generating, modelName, rankHeader } from './openai';
+import { reader } from './openai-reader';
 import type { Protocol } from './protocol';
 
 export const openaiCompletions: Protocol = {

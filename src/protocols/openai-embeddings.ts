@@ -1,7 +1,8 @@
 import { asList, asText, dig } from '../core/json';
 import { spliced } from './encode';
 import { parseFrame } from './frames';
-import { modelName, rankHeader, usageFacts } from './openai';
+import { modelName, rankHeader } from './openai';
+import { usageFacts } from './openai-reader';
 import type { Protocol } from './protocol';
 
 function hasEmbedding(item: unknown): boolean {

@@ -7,6 +7,8 @@ export interface ToolCall {
   name: string;
   /** JSON text. */
   arguments: string;
+  /** Other fields that the server gave the call, such as a signature, and wants back with it. */
+  extra?: Record<string, unknown>;
 }
 
 export interface Image {
@@ -55,6 +57,8 @@ export interface Facts {
   requestId?: string;
   rank?: number;
   loadMs?: number;
+  /** The server's own time for making the output. */
+  decodeMs?: number;
   /** The whole answer, from a protocol whose frames do not hold it piece by piece. */
   text?: string;
   ids?: number[];
@@ -67,13 +71,36 @@ export interface Facts {
 /** `hidden`: tokens that were counted but show no text, such as the marker that opens reasoning. */
 export type OutputKind = 'answer' | 'reasoning' | 'tool' | 'hidden';
 
+export interface Finish {
+  /** False for a choice other than the one that is timed. */
+  timed?: boolean;
+  /** For a reason that is a failure: the server's own words, and the HTTP status that it gave. */
+  detail?: string;
+  code?: number;
+}
+
+/** What a reader reports. It says what each frame held, and leaves it to `metrics/` to decide what that means. */
 export interface ReplyEvents {
   /** At most once a frame. `tokens` is the frame's own count, where the server tells it. */
   output(kind: OutputKind, text: string, tokens?: number): void;
+  /** Text of another kind, in the frame that was just reported. */
+  moreOutput(kind: OutputKind, text: string): void;
+  /** A frame in the place of a token, with no text and no count. */
+  blank(): void;
+  /** A frame that the server sends as it makes its first token, even if it holds that token back. */
+  opened(): void;
+  /** A frame of a choice other than the first. */
+  otherChoice(text: string): void;
+  /** A frame with no known output, but with text in this field. */
+  unread(field: string): void;
+  finish(reason: string, more?: Finish): void;
   facts(facts: Facts): void;
   /** The protocol's own proper ending. */
   end(): void;
-  fail(status: 'stream_error' | 'malformed' | 'truncated' | 'mismatch', message: string): void;
+  /** The end marker came without a finish reason. */
+  endWithoutReason(): void;
+  /** `code` is the HTTP status that an error inside a 200 gave itself. */
+  fail(status: 'stream_error' | 'malformed' | 'truncated' | 'mismatch', message: string, code?: number): void;
 }
 
 export type Body = Record<string, unknown>;
@@ -83,6 +110,10 @@ export interface Asked {
   /** The most output tokens, and whether exactly that many must come. */
   limit?: number;
   forced?: boolean;
+  /** How many replies it asks for at once. `limit` is for all of them together. */
+  choices?: number;
+  /** Whether it holds something besides the plan's text that the server adds to the prompt, such as tools. */
+  extraPrompt?: boolean;
   /** How many embeddings or scores must come. */
   results?: number;
 }
@@ -118,5 +149,5 @@ export interface Protocol {
   /** For a protocol that can `sessions`. */
   sessionCalls?(id: string, streaming: boolean): Record<'open' | 'close', SessionCall>;
   /** Makes a reader of one reply's frames. A reply that is not streamed is one frame. */
-  reader(events: ReplyEvents, streamed: boolean): (frame: string) => void;
+  reader(events: ReplyEvents, streamed: boolean, choices?: number): (frame: string) => void;
 }

@@ -1,7 +1,7 @@
 import { asCount, asList, dig, parseJson } from '../core/json';
 import { spliced, splicedPrompt } from './encode';
 import { parseFrame } from './frames';
-import { usageFacts } from './openai';
+import { usageFacts } from './openai-reader';
 import type { Protocol } from './protocol';
 
 function scores(results: unknown[]): number {

@@ -62,7 +62,7 @@ const reader: Protocol['reader'] = (events, streamed) => {
   const conclude = (): void => {
     events.facts({ text: answer.text, ids: answer.ids });
     if (finished) events.end();
-    else events.fail('truncated', 'the reply ended without a finish reason');
+    else events.endWithoutReason();
   };
 
   return (line) => {
@@ -75,7 +75,7 @@ const reader: Protocol['reader'] = (events, streamed) => {
     if (reason === 'abort') {
       const code = asCount(dig(meta.finish_reason, 'status_code'));
       const message = asText(dig(meta.finish_reason, 'message')) ?? 'no reason given';
-      return events.fail('stream_error', `aborted by the server${code ? ` (${code})` : ''}: ${message}`);
+      return events.finish(reason, { detail: `aborted by the server${code ? ` (${code})` : ''}: ${message}`, code });
     }
     const total = asCount(meta.completion_tokens);
     if (total === undefined) return events.fail('malformed', `expected "completion_tokens" in a frame, got: ${line}`);
@@ -90,11 +90,11 @@ const reader: Protocol['reader'] = (events, streamed) => {
         cachedTokens: asCount(meta.cached_tokens),
         requestId: asText(meta.id),
         rank: asCount(meta.dp_rank),
-        finishReason: reason,
         outputTokens: reason ? total : undefined,
         meta: meta as Json,
       });
     }
+    if (reason) events.finish(reason);
     counted = total;
     finished ||= reason !== undefined;
     if (!streamed) conclude();

@@ -27,8 +27,15 @@ function soleOutput(reader: Protocol['reader'], frame: string): { kind: OutputKi
   const events: ReplyEvents = {
     output: (kind, text, tokens) => (tokens === undefined && kind !== 'tool' ? outputs.push({ kind, text }) : spoil()),
     facts: ({ requestId, ...rest }) => Object.keys(rest).length > 0 && spoil(),
+    moreOutput: spoil,
+    blank: spoil,
+    opened: spoil,
+    otherChoice: spoil,
+    unread: spoil,
+    finish: spoil,
     end: spoil,
-    fail: (status) => status !== 'truncated' && spoil(),
+    endWithoutReason: () => {},
+    fail: spoil,
   };
   const read = reader(events, true);
   read(frame);

@@ -18,6 +18,8 @@ interface Row {
 type CsvColumn = [title: string, cell: (row: Row) => Cell];
 
 const STATS = ['n', 'sum', 'mean', 'sd', 'min', 'p1', 'p5', 'p50', 'p90', 'p95', 'p99', 'max'];
+/** Scripts may read columns by their place, so the first release's keep theirs, and these follow them all. */
+const LATER_SINGLES: SingleName[] = ['unanswered_rate'];
 const SUFFIXES: Partial<Record<Unit, string>> = { ms: '_ms', MiB: '_mib' };
 
 export function renderCsv(summary: Summary): string {
@@ -69,14 +71,16 @@ function figureColumns(): CsvColumn[] {
   const counts = (['total', ...STATUSES] as const).map(
     (status): CsvColumn => [`requests_${status}`, ({ figures }) => figures.counts[status]],
   );
-  const singles = (Object.keys(SINGLES) as SingleName[]).map(
-    (name): CsvColumn => [name + (SUFFIXES[SINGLES[name]] ?? ''), ({ figures }) => figures.metrics[name].value],
-  );
+  const single = (name: SingleName): CsvColumn => [
+    name + (SUFFIXES[SINGLES[name]] ?? ''),
+    ({ figures }) => figures.metrics[name].value,
+  ];
+  const singles = (Object.keys(SINGLES) as SingleName[]).filter((name) => !LATER_SINGLES.includes(name)).map(single);
   const distributions = (Object.keys(DISTRIBUTIONS) as DistributionName[]).flatMap((name) =>
     STATS.filter((stat) => stat !== 'sum' || DISTRIBUTIONS[name] === 'tokens').map((stat): CsvColumn => {
       const suffix = stat === 'n' ? '' : (SUFFIXES[DISTRIBUTIONS[name]] ?? '');
       return [`${name}_${stat}${suffix}`, ({ figures }) => figures.metrics[name][stat]];
     }),
   );
-  return [...counts, ...singles, ...distributions];
+  return [...counts, ...singles, ...distributions, ...LATER_SINGLES.map(single)];
 }

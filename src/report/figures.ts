@@ -31,6 +31,7 @@ export function caveats(point: PointSummary): string[] {
   return [
     point.valid ? [] : 'invalid',
     point.trials.every((trial) => trial.complete) ? [] : 'cut short',
+    point.metrics.unanswered_rate.value ? 'some unanswered' : [],
     isEstimated(point) ? 'tokens estimated' : [],
   ].flat();
 }
@@ -120,6 +121,9 @@ export function sweepTable(points: PointSummary[]): Column[] {
     CAVEATS,
     ...countFields(points),
     single('success_rate', 'success', 'requests'),
+    ...ifAny<Figures>(points, ({ metrics }) => metrics.unanswered_rate.value, [
+      single('unanswered_rate', 'unanswered', 'requests'),
+    ]),
     ...ifAny<Figures>(points, ({ metrics }) => metrics.retry_rate.value, [single('retry_rate', 'retried', 'requests')]),
     single('request_throughput', 'req/s', 'throughput'),
     single('input_throughput', 'in tok/s', 'throughput'),
@@ -184,6 +188,7 @@ export function pointFacts(point: PointSummary): [label: string, phrases: string
         `${formatCount(counts.ok)} of ${formatCount(counts.total)} ok`,
         `success rate ${value('success_rate')}`,
         ...otherOutcomes(counts),
+        ...(metrics.unanswered_rate.value ? measured('unanswered_rate', 'unanswered') : []),
         ...(metrics.retry_rate.value ? measured('retry_rate', 'retried') : []),
       ],
     ],

@@ -1,7 +1,10 @@
 // Puts a summary's checks, searches, errors, warnings and verdict into words.
 
 import { sumOf } from '../core/arithmetic';
+import type { Bounds } from '../core/bounds';
+import type { Unit } from '../core/check';
 import type { SearchOutcome } from '../core/comparison';
+import { endingOf } from '../core/finish-reason';
 import { formatChange, formatCount, formatValue, plural } from '../core/format';
 import { groupBy } from '../core/lists';
 import { printable } from '../core/printable';
@@ -28,8 +31,15 @@ function checkName({ check, implied }: AssertionResult): string {
   return printable(check) + (implied ? ' (implied)' : '');
 }
 
+/** For a figure that could not be measured: the one bound on it that says something. */
+function boundText({ low, high }: Bounds, unit: Unit): string {
+  if (high !== null) return `at most ${formatValue(high, unit)}`;
+  return low ? `at least ${formatValue(low, unit)}` : 'unknown';
+}
+
 /** The value that was judged, with more digits where rounding would make it look equal to its limit. */
-function checkValue({ value, limit, unit, baseline }: AssertionResult): string {
+function checkValue({ value, limit, unit, baseline, bounds, verdict }: AssertionResult): string {
+  if (value === null && verdict !== 'no_data' && bounds) return boundText(bounds, unit);
   if (value === null) return 'no data';
   const rounded = formatValue(value, unit);
   if (baseline)
@@ -77,7 +87,7 @@ function foldedLine(results: [AssertionResult, ...AssertionResult[]]): CheckLine
 /** The worst first. A check with a fixed limit that passed many times takes one line. */
 export function checkLines(results: AssertionResult[]): CheckLine[] {
   const groups = groupBy(results, (result) =>
-    result.verdict === 'pass' && !result.baseline ? checkName(result) : result,
+    result.verdict === 'pass' && !result.baseline && result.value !== null ? checkName(result) : result,
   );
   return worstFirst(groups.flatMap((group) => (group.length > 2 ? foldedLine(group) : group.map(checkLine))));
 }
@@ -96,6 +106,7 @@ export function searchSentence(search: SearchSummary): string {
     server: failedAt === null ? '' : `The checks did not hold at ${formatLoad(failedAt, search.key)}.`,
     max: 'The top of the range held: raise max to find the limit.',
     runner: 'The runner reached its own limit before the server did.',
+    unmeasured: 'A check could not be judged at the next load: the warnings of its probes say why.',
     unfinished: 'The search was cut short.',
   };
   return `Capacity: ${formatCapacity(search, search.key)}. ${reasons[search.limit]}`.trim();
@@ -109,18 +120,32 @@ function subjectOf(points: PointSummary[]): string {
 /** The commonest first, each with its count over all points. */
 export function errorFindings({ points }: Summary): Finding[] {
   const tallies = points.flatMap((point) => point.errors.map((error) => ({ ...error, point })));
-  return groupBy(tallies, ({ status, message }) => `${status} ${message}`)
+  return groupBy(tallies, ({ status, message, url }) => `${status} ${url} ${message}`)
     .map((group) => ({ group, count: sumOf(group, (tally) => tally.count) }))
     .sort((a, b) => b.count - a.count)
     .map(({ group, count }) => ({
       subject: subjectOf(group.map((tally) => tally.point)),
-      text: `${formatCount(count)} × ${group[0].status}: ${printable(group[0].message)}`,
+      text: `${formatCount(count)} × ${group[0].status}: ${printable(group[0].message + (group[0].url ? ` (${group[0].url})` : ''))}`,
     }));
 }
 
+/** Every finish reason of a point, if any of them is not an ordinary ending. */
+function unusualEndings({ finish_reasons = {} }: PointSummary): { code: string; message: string }[] {
+  const reasons = Object.entries(finish_reasons).sort(([, a], [, b]) => b - a);
+  if (reasons.every(([reason]) => endingOf(reason) === 'ordinary')) return [];
+  const counts = reasons.map(([reason, count]) => `${formatCount(count)} ${reason}`);
+  return [{ code: 'finish_reasons', message: `The replies finished with: ${counts.join(', ')}.` }];
+}
+
 /** Warnings that differ only in their numbers are given once, in the first point's words, if many points have them. */
-export function warningFindings({ warnings, points }: Summary): Finding[] {
-  const ofPoints = points.flatMap((point) => point.warnings.map((warning) => ({ ...warning, point })));
+export function warningFindings({ warnings, points, searches }: Summary): Finding[] {
+  // The last probe of such a search is the one that shows why a check could not be judged.
+  const unmeasured = searches.flatMap(({ limit, probes }) =>
+    limit === 'unmeasured' ? (probes.findLast((probe) => !probe.holds) ?? []) : [],
+  );
+  const ofPoints = [...points, ...unmeasured].flatMap((point) =>
+    [...point.warnings, ...unusualEndings(point)].map((warning) => ({ ...warning, point })),
+  );
   const folded = groupBy(
     ofPoints,
     ({ code, message }) => `${code} ${message.replace(/\d[\d.,]*(ms|s)?/g, '')}`,
@@ -144,7 +169,7 @@ export function verdictReason({ verdict, error, assertions, points, searches }: 
     count(wanted) > 0 ? [`${formatCount(count(wanted))} of ${plural(assertions.length, 'check')} ${words}`] : [];
   const invalid = points.flatMap((point) => point.trials).filter((trial) => !trial.valid).length;
   const stopped = points.filter((point) => point.warnings.some(({ code }) => code === 'max_errors')).length;
-  const open = verdict !== 'pass' && searches.some(({ limit }) => limit === 'runner' || limit === 'unfinished');
+  const open = verdict !== 'pass' && searches.some(({ limit }) => limit !== 'server' && limit !== 'max');
   const reasons = [
     ...checks('fail', 'failed'),
     ...checks('no_data', 'had no data'),

@@ -98,10 +98,17 @@ function spanOf(records: Iterable<RequestRecord>): { seconds: number; firstOkMs:
   return lastMs >= firstMs ? { seconds: (lastMs - firstMs) / 1000, firstOkMs } : null;
 }
 
+/** Their formula takes the first frame for one token, and the rest as streamed. Where that is untrue, we give ours. */
+function tpotOf(record: RequestRecord, latencyMs: number): number | null {
+  const { ttft_ms, output_tokens, frame_tokens, caveats } = record;
+  if (caveats || (frame_tokens?.[0] ?? 1) > 1) return record.tpot_ms ?? null;
+  const laterTokens = (output_tokens ?? 0) - 1;
+  return typeof ttft_ms === 'number' && laterTokens > 0 ? (latencyMs - ttft_ms) / laterTokens : null;
+}
+
 function addRequest(measures: Measures, record: RequestRecord, latencyMs: number, gapsMs: number[], slo?: Slo): void {
   const ttftMs = record.ttft_ms ?? null;
-  const laterTokens = (record.output_tokens ?? 0) - 1;
-  const tpotMs = ttftMs !== null && laterTokens > 0 ? (latencyMs - ttftMs) / laterTokens : null;
+  const tpotMs = tpotOf(record, latencyMs);
   measures.completed++;
   measures.inputTokens = plus(measures.inputTokens, record.input_tokens);
   measures.outputTokens = plus(measures.outputTokens, record.output_tokens);
@@ -110,7 +117,13 @@ function addRequest(measures: Measures, record: RequestRecord, latencyMs: number
   if (tpotMs !== null) measures.tpot.add(tpotMs);
   for (const gapMs of gapsMs) measures.itl.add(gapMs);
   const within = (ms: number, limit = Number.POSITIVE_INFINITY): boolean => ms <= limit;
-  if (slo && within(ttftMs ?? latencyMs, slo.ttft) && within(tpotMs ?? 0, slo.tpot) && within(latencyMs, slo.e2e)) {
+  const firstMs = record.caveats?.includes('no_output') ? Infinity : (ttftMs ?? latencyMs);
+  if (
+    slo &&
+    within(firstMs, slo.ttft) &&
+    within(tpotMs ?? record.tpot_at_most_ms ?? 0, slo.tpot) &&
+    within(latencyMs, slo.e2e)
+  ) {
     measures.good = plus(measures.good, 1);
   }
 }

@@ -6,8 +6,8 @@ import { type Definitions, measure, perSecond, plus, pointKeys } from './serving
 const SGLANG: Definitions = {
   latencyMs: ({ e2e_ms = 0 }) => e2e_ms,
   // A frame with several tokens counts as that many equal gaps.
-  gapsMs: ({ itl_ms = [], frame_tokens = [] }) =>
-    itl_ms.flatMap((gap, index) => {
+  gapsMs: ({ itl_ms, frame_tokens = [] }) =>
+    (itl_ms ?? []).flatMap((gap, index) => {
       const tokens = frame_tokens[index + 1] || 1;
       return tokens === 1 ? gap : new Array<number>(tokens).fill(gap / tokens);
     }),

@@ -1,13 +1,16 @@
 // A run in the result keys of `vllm bench serve --save-result`, under its definitions.
 import type { RunView } from '../core/manifest';
+import { arrivalGaps } from '../core/record';
 import { pointLabel } from './labels';
 import { type Definitions, measure, perSecond, plus, pointKeys } from './serving-benchmark';
 
 const VLLM: Definitions = {
   // Its clock stops at the last output, before the usage and the end marker.
-  latencyMs: ({ ttft_ms, itl_ms = [], e2e_ms = 0 }) =>
-    typeof ttft_ms === 'number' ? itl_ms.reduce((sum, gap) => sum + gap, ttft_ms) : e2e_ms,
-  gapsMs: ({ itl_ms = [] }) => itl_ms,
+  latencyMs: (record) =>
+    typeof record.ttft_ms === 'number'
+      ? arrivalGaps(record).reduce((sum, gap) => sum + gap, record.ttft_ms)
+      : (record.e2e_ms ?? 0),
+  gapsMs: ({ itl_ms }) => itl_ms ?? [],
 };
 
 export function vllmResults(run: RunView): object[] {

@@ -4,7 +4,7 @@ import type { Manifest, RunView, StoredTrial } from '../core/manifest';
 import type { RequestRecord, ScrapeRecord } from '../core/record';
 import type { PointSummary, Summary } from '../core/summary';
 import { isDirectory, readKeptBaseline, readLog, readManifest, readSummaryFile, readTrials } from '../store/read';
-import { Summariser } from './summary';
+import { logsIn, Summariser } from './summary';
 
 export function viewOf(
   directory: string,
@@ -39,7 +39,7 @@ export function viewOf(
 export function readRun(directory: string): RunView {
   const manifest = readManifest(directory);
   const trials = readTrials(directory);
-  const summary = new Summariser(directory, manifest, readKeptBaseline(directory)).summary(trials);
+  const summary = new Summariser(logsIn(directory), manifest, readKeptBaseline(directory)).summary(trials);
   return viewOf(directory, manifest, summary, trials);
 }
 
@@ -47,6 +47,9 @@ export function readRun(directory: string): RunView {
 export function readSummary(path: string): Summary {
   if (!isDirectory(path)) return readSummaryFile(path);
   const stored = join(path, 'summary.json');
-  const killed = existsSync(join(path, 'manifest.json')) && readManifest(path).status === 'running';
-  return existsSync(stored) && !killed ? readSummaryFile(stored) : readRun(path).summary;
+  const manifest = existsSync(join(path, 'manifest.json')) ? readManifest(path) : undefined;
+  if (!existsSync(stored) || manifest?.status === 'running') return readRun(path).summary;
+  const summary = readSummaryFile(stored);
+  // A summary of method 1 does not hold the seed.
+  return { ...summary, setting: { seed: manifest?.seed, ...summary.setting } };
 }

@@ -8,12 +8,19 @@ import { doubtUnfinished, verdictOf } from '../gates/verdict';
 import { summarisePoint } from '../metrics/summarise';
 import { readLog } from '../store/read';
 
+/** Reads one trial's lines of a log. */
+type ReadLog = <Line>(log: 'requests' | 'metrics', trial: StoredTrial) => Iterable<Line>;
+
+export function logsIn(directory: string): ReadLog {
+  return (log, trial) => readLog(directory, log, trial);
+}
+
 /** Sums up the trials of a run directory. It remembers each single trial, which a live run asks for twice. */
 export class Summariser {
   private readonly singles = new Map<StoredTrial, MeasuredPoint>();
 
   constructor(
-    private readonly directory: string,
+    private readonly readLog: ReadLog,
     private readonly manifest: Manifest,
     private readonly baseline: Summary | null,
   ) {}
@@ -45,6 +52,7 @@ export class Summariser {
     };
     return {
       version: 1,
+      method: manifest.method ?? 1,
       name: manifest.name,
       verdict: cutShort[manifest.status] ?? verdictOf(summaries, searches, assertions),
       error: manifest.error ?? undefined,
@@ -53,6 +61,9 @@ export class Summariser {
         runner: manifest.versions.runner,
         started_at: manifest.started_at,
         plan_hash: manifest.hashes.resolved,
+        seed: manifest.seed,
+        workers: manifest.workers,
+        shards: manifest.shards,
         git_commit: manifest.git_commit,
         machine: manifest.machine,
         servers: manifest.servers,
@@ -108,8 +119,8 @@ export class Summariser {
     const { phase, point } = trials[0].start;
     const data = trials.map((trial) => ({
       ...trial,
-      records: () => readLog<RequestRecord>(this.directory, 'requests', trial),
-      scrapes: () => readLog<ScrapeRecord>(this.directory, 'metrics', trial),
+      records: () => this.readLog<RequestRecord>('requests', trial),
+      scrapes: () => this.readLog<ScrapeRecord>('metrics', trial),
     }));
     return summarisePoint(
       data,

@@ -3,7 +3,7 @@ import { everyServer } from '../core/plan';
 import type { RunEvent } from '../core/progress';
 import { redactor } from '../core/secrets';
 import { viewOf } from '../results/open';
-import { Summariser } from '../results/summary';
+import { logsIn, Summariser } from '../results/summary';
 import { Fleet } from '../servers/fleet';
 import { readTrials } from '../store/read';
 import type { RunWriter } from '../store/run-writer';
@@ -74,7 +74,7 @@ export async function lead(leading: Leading): Promise<RunView> {
     activity: (text) => show({ type: 'activity', text }),
   });
   const context: RunContext = { prepared, manifest, writer, fleet, redact, signal, fail, guarded, show, noticeOnce };
-  const summariser = new Summariser(writer.directory, manifest, baseline);
+  const summariser = new Summariser(logsIn(writer.directory), manifest, baseline);
   // At once, since a second signal or a kill may not wait for the run to wind down.
   const noteStop = (): void => {
     noteEnd(manifest, signal, redact);

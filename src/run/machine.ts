@@ -8,7 +8,7 @@ import { jobsOf, type TrialOrder } from './order';
 import type { Prepared } from './prepare';
 import { combine, type Engagement, type Team, type TrialOutcome } from './team';
 
-const NOT_ADMITTING = { sendingMs: 0, skippedArrivals: 0, tooManyErrors: false, sessions: 0 };
+const NOT_ADMITTING = { sendingMs: 0, skippedArrivals: 0, skippedAtCap: 0, tooManyErrors: false, sessions: 0 };
 
 function outcomeOf({ admission = NOT_ADMITTING, lengthMs, health }: ThreadResult): TrialOutcome {
   return { ...admission, lengthMs, health };

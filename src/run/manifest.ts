@@ -4,12 +4,12 @@ import { availableParallelism, cpus, hostname, totalmem } from 'node:os';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { version } from '../../package.json';
-import { FORMAT_VERSION, type Manifest } from '../core/manifest';
+import { FORMAT_VERSION, type Manifest, METHOD } from '../core/manifest';
 import { everyTraffic } from '../core/plan';
 import { redactor } from '../core/secrets';
 import type { Warning } from '../core/summary';
 import { baselineWarnings } from '../gates/stored-baseline';
-import type { Prepared } from './prepare';
+import { type Prepared, simulatedPoints } from './prepare';
 
 export async function gitCommitOf(planPath: string): Promise<string | null> {
   const found = await promisify(execFile)('git', ['rev-parse', 'HEAD'], {
@@ -34,7 +34,10 @@ function warningsOf({ plan, materials, baseline }: Prepared): Warning[] {
     message:
       "With no tokenizer, generated prompts take one word for a token, so their planned lengths are approximate. The counts shown are the server's own where it gives them.",
   };
-  return [...(rough.length > 0 ? [approximate] : []), ...(baseline ? baselineWarnings(plan.outline, baseline) : [])];
+  return [
+    ...(rough.length > 0 ? [approximate] : []),
+    ...(baseline ? baselineWarnings(plan.outline, baseline, simulatedPoints(plan)) : []),
+  ];
 }
 
 export function newManifest(
@@ -51,6 +54,7 @@ export function newManifest(
     );
   return {
     version: FORMAT_VERSION,
+    method: METHOD,
     name: plan.name,
     description: plan.description,
     status: 'running',

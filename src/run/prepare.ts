@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import type { PointName } from '../core/comparison';
 import { InputError } from '../core/errors';
 import { shortHash } from '../core/json';
 import { isLoadPhase } from '../core/plan';
@@ -28,7 +29,10 @@ export async function prepare(plan: LoadedPlan, kept?: Summary | null): Promise<
     }
     const baseline = kept ?? (plan.baselinePath === undefined ? null : readBaseline(plan.baselinePath));
     const missing = baseline
-      ? baselineProblems(plan.outline, baseline).map((message) => ({ file: plan.baselinePath, message }))
+      ? baselineProblems(plan.outline, baseline, simulatedPoints(plan)).map((message) => ({
+          file: plan.baselinePath,
+          message,
+        }))
       : [];
     const problems = [...fileProblems(plan, materials), ...missing];
     if (problems.length > 0) throw new InputError(problems);
@@ -46,6 +50,17 @@ export async function prepare(plan: LoadedPlan, kept?: Summary | null): Promise<
         )
       : error;
   }
+}
+
+export function simulatedPoints({ phases }: LoadedPlan): PointName[] {
+  return phases
+    .filter(isLoadPhase)
+    .filter(({ kind }) => kind === 'run')
+    .flatMap(({ name, points }) =>
+      points
+        .filter(({ parts }) => parts.some(({ server }) => server.simulate))
+        .map(({ params }) => ({ phase: name, params })),
+    );
 }
 
 function readBaseline(path: string): Summary {

@@ -9,6 +9,7 @@ export interface TrialOutcome {
   sendingMs: number;
   lengthMs: number;
   skippedArrivals: number;
+  skippedAtCap: number;
   tooManyErrors: boolean;
   /** One more than the highest session number that was started. */
   sessions: number;
@@ -39,6 +40,7 @@ export function combine(outcomes: readonly TrialOutcome[]): TrialOutcome {
     sendingMs: most((outcome) => outcome.sendingMs),
     lengthMs: most((outcome) => outcome.lengthMs),
     skippedArrivals: sumOf(outcomes, (outcome) => outcome.skippedArrivals),
+    skippedAtCap: sumOf(outcomes, (outcome) => outcome.skippedAtCap),
     tooManyErrors: outcomes.some((outcome) => outcome.tooManyErrors),
     sessions: most((outcome) => outcome.sessions),
     health: {

@@ -77,6 +77,7 @@ export class Trials {
       length_ms: roundMs(outcome.lengthMs),
       sessions: outcome.sessions,
       skipped_arrivals: outcome.skippedArrivals,
+      skipped_at_cap: outcome.skippedAtCap,
       client: outcome.health,
       warnings: [...recorder.warnings(), ...endWarnings(point, load, outcome, recorder.lastError)],
     });

@@ -46,7 +46,7 @@ describe('intervals', () => {
   test('pairs trials that met the same traffic', () => {
     expect(against('ttft.p95 <= baseline + 2.5ms', old, current)).toMatchObject({
       verdict: 'pass',
-      limit: 13.2,
+      limit: 13.25,
       baseline: { paired: true, trials: [10, 10], change: expect.closeTo(1.58), interval: near(0.867, 2.293) },
     });
     expect(against('ttft.p95 <= baseline + 0.8ms', old, current).verdict).toBe('fail');

@@ -37,7 +37,7 @@ describe('a fixed limit', () => {
     const worst = [{ trial: 0, session: 7, turn: 1, status: 'unfinished', value: 9000 }];
     const rest = { n: 400, outside: 6, overdue: 1, interval: [480, 700], worst };
     expect(fixed('ttft.p99 < 500ms', 500.04, rest).explanation).toBe(
-      'ttft.p99 is 500.04ms, and must be under 500ms. 6 of 400 samples were beyond the limit, 1 of them unfinished. ' +
+      'ttft.p99 is 500.04ms, and must be under 500ms. 6 of 400 samples were beyond the limit, 1 of them cut off. ' +
         'Its 90% interval is 480ms to 700ms, so another run could fall on either side of the limit. ' +
         'Worst requests: trial 0 session 7 turn 1 (9000ms, unfinished).',
     );

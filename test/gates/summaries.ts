@@ -29,7 +29,7 @@ export function figures(values: Values, unfinished = 0): Figures {
     metrics[metric] ??= { n: 240 };
     metrics[metric][stat] = value;
   }
-  return { counts: { total: 240 + unfinished, ok: 240, unfinished }, metrics } as unknown as Figures;
+  return { counts: { total: 240 + unfinished, ok: 240, unfinished, cancelled: 0 }, metrics } as unknown as Figures;
 }
 
 export function trial(number: number, values: Values, rest: Partial<TrialSummary> = {}): TrialSummary {
@@ -81,6 +81,6 @@ export function searched(
 export function summary(points: PointSummary[], rest: Partial<Summary> = {}): Summary {
   const machine = { hostname: 'a', platform: 'linux', cpu: 'x', cores: 8, memory_mib: 1024, node: '20' };
   const setting = { runner: '1.0.0', started_at: '', plan_hash: 'p', git_commit: null, machine, servers: [] };
-  const base = { version: 1, name: 'plan', verdict: 'pass', simulated: false } as const;
+  const base = { version: 1, method: 2, name: 'plan', verdict: 'pass', simulated: false } as const;
   return { ...base, setting, warnings: [], points, searches: [], assertions: [], ...rest };
 }

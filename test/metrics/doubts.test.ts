@@ -40,7 +40,7 @@ describe('warnings', () => {
     ['estimated_tokens', run({ token_source: 'estimate' })],
     ['queued_in_client', run({ wait_ms: 400 }), OPEN],
     ['unfinished', [...run(), ok(0, { status: 'unfinished' })]],
-    ['rate_not_reached', [...run(), ...times(20, unsent)], OPEN],
+    ['rate_not_reached', [...run(), ...times(20, (index) => unsent(19_880 + index))], OPEN],
     ['rate_not_reached', run(), { ...OPEN, end: { skipped_arrivals: 20 } }],
     ['not_steady', [...run(), ok(19_000, { e2e_ms: 9000 })]],
     ['not_steady', run({ e2e_ms: 20_000, itl_ms: times(50, () => 396) }), OPEN],

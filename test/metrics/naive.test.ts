@@ -49,12 +49,13 @@ function expectFigures(group, trials, picks, span) {
   const endOf = (record) => record.sent_ms + record.e2e_ms;
   const framesOf = ({ sent_ms, ttft_ms, itl_ms }) =>
     times(itl_ms.length + 1, (frame) => sent_ms + ttft_ms + sum(itl_ms.slice(0, frame)));
-  const isGood = (record) =>
-    record.status === 'ok' && record.wait_ms + record.ttft_ms <= SLO.ttft && record.wait_ms + record.e2e_ms <= SLO.e2e;
+  const isWithin = (record) => record.wait_ms + record.ttft_ms <= SLO.ttft && record.wait_ms + record.e2e_ms <= SLO.e2e;
+  const isGood = (record) => record.status === 'ok' && isWithin(record);
   const picked = trials.flat().filter(picks);
   const due = picked.filter((record) => inSpan(record.due_ms));
   const good = due.filter(({ status }) => status === 'ok');
   const decided = due.filter(({ status }) => status !== 'cancelled');
+  const cancelledLate = due.filter((record) => record.status === 'cancelled' && !isWithin(record));
   const arrived = picked.filter((record) => record.status === 'ok' && inSpan(endOf(record)));
   const frames = picked.flatMap((record) => (record.status === 'timeout' ? [] : framesOf(record)));
   const lengthOf = (all) => Math.max(...all.map(endOf)) - Math.min(...all.map((record) => record.sent_ms));
@@ -78,7 +79,7 @@ function expectFigures(group, trials, picks, span) {
   const actual = singles(group);
   const shares = {
     error_rate: over(decided.length - good.length, decided.length),
-    slo_rate: over(due.filter(isGood).length, decided.length),
+    slo_rate: over(due.filter(isGood).length, decided.length + cancelledLate.length),
     peak_concurrency: Math.max(...peaks),
   };
   for (const [name, value] of Object.entries(shares)) expectNear(actual[name], value, name);

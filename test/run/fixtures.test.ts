@@ -34,6 +34,6 @@ describe.each(readdirSync(FIXTURES).filter((name) => name.startsWith('format-'))
       runPlan(plan.replace('output: 4', 'output: 8'), { args }),
     ]);
     expect([same.code, longer.code]).toEqual([0, 1]);
-    expect(same.summary.warnings).toEqual([]);
+    expect(same.summary.warnings).toMatchObject([{ code: 'method_changed' }]);
   });
 });

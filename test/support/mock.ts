@@ -2,12 +2,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { onTestFinished } from 'vitest';
+import { DONE, delta, usage } from './frames';
 
-export const DONE = 'data: [DONE]\n\n';
-export const event = (data) => `data: ${JSON.stringify(data)}\n\n`;
-export const delta = (fields, finish_reason = null) => event({ choices: [{ index: 0, delta: fields, finish_reason }] });
-export const usage = (input, output) =>
-  event({ choices: [], usage: { prompt_tokens: input, completion_tokens: output } });
+export * from './frames';
 
 export function chatStream({ tokens = 3, input = 100, text = ' word' } = {}) {
   return delta({ content: text }).repeat(tokens) + delta({}, 'length') + usage(input, tokens) + DONE;

@@ -2,7 +2,7 @@ import { createParser } from 'eventsource-parser';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { NdjsonFramer, SseFramer } from '../../src/protocols/framing';
-import { plainReader } from '../../src/protocols/openai';
+import { plainReader } from '../../src/protocols/openai-reader';
 import { withShortcut } from '../../src/protocols/shortcut';
 import { PROTOCOL_NAMES, protocolOf } from '../../src/protocols/table';
 import { runs } from '../support/fuzz';
@@ -32,7 +32,7 @@ function eventsOf(reader, frames, streamed = true) {
     (name) =>
     (...values) =>
       events.push(JSON.stringify([name, ...(name === 'output' ? [values[0], values[1], values[2]] : values)]));
-  const read = reader({ output: note('output'), facts: note('facts'), end: note('end'), fail: note('fail') }, streamed);
+  const read = reader(new Proxy({}, { get: (_, name) => note(name) }), streamed);
   for (const frame of frames) read(frame);
   return events;
 }

@@ -49,7 +49,7 @@ describe('reading a stream', () => {
     });
     expect(records).toHaveLength(splits.length);
     const seen = new Set(
-      records.map((r) => String([r.status, r.reply, r.input_tokens, r.output_tokens, r.itl_ms.length])),
+      records.map((r) => String([r.status, r.reply, r.input_tokens, r.output_tokens, r.arrival_gaps_ms.length])),
     );
     expect([...seen]).toEqual([String(['ok', words.join(''), 100, 51, 50])]);
   });
@@ -131,7 +131,7 @@ describe('reading a stream', () => {
   });
 
   test('a reply that is not streamed has only e2e', async () => {
-    const reply = { choices: [{ message: { content: 'hello' }, finish_reason: 'stop' }], usage: counts };
+    const reply = { choices: [{ message: { content: ' w'.repeat(51) }, finish_reason: 'stop' }], usage: counts };
     const { record, calls } = await trial(whole(reply, { at: 700 }), { server: { stream: false } });
     expect(record).toMatchObject({ status: 'ok', ttft_ms: null, tpot_ms: null, e2e_ms: 700, output_tokens: 51 });
     expect(calls[0].body).not.toHaveProperty('stream_options');
@@ -149,7 +149,7 @@ describe('reading a stream', () => {
   test("Ollama's own figures, with zeros left out", async () => {
     const reply = (last) =>
       stream([
-        [200, line({ message: { content: 'a' } })],
+        [200, line({ message: { content: ' w'.repeat(51) } })],
         [300, last],
       ]);
     expect(await recordOf(reply(ollamaDone), ollama)).toMatchObject({

@@ -5,7 +5,7 @@ import { exactly } from '../../src/core/distribution';
 import { Deadlines } from '../../src/engine/clock';
 import { Loop } from '../../src/engine/loop';
 import { buildPool } from '../../src/workload/pool';
-import { DONE, delta, usage } from '../support/mock';
+import { DONE, delta, usage } from '../support/frames';
 
 export const WALL_MS = Date.UTC(2030, 0, 1);
 const pools = { text: buildPool({ form: 'text' }), ids: buildPool({ form: 'ids' }) };
@@ -76,10 +76,10 @@ function jobOf({ server, workload = {}, load = { requests: 1 }, ranks = [1], eng
         engine,
       },
     ],
-    seeds: { seed: 1, salt: 'salt', trial: 0, text: '' },
+    seeds: { seed: 1, salt: 'salt', trial: 0, text: '', ...rest.seeds },
     save: rest.save ?? [],
     secrets: rest.secrets ?? [],
-    conversations: own.turns !== undefined,
+    conversations: own.turns !== undefined && own.turns.value !== 1,
     shard: rest.shard ?? { index: 0, count: 1 },
   };
 }
@@ -128,8 +128,12 @@ function scriptedTransport(clock, answer, calls) {
 /**
  * Runs one trial, and fails if it would hang. `answer` is a reply, or makes one from the call.
  * `events` are [ms, action]: the action gets the loops and the time. `hopMs` is what a message between threads takes.
+ * `stride` is how many moments pass between two chances for promises to settle.
  */
-export async function trial(answer, { threads = 1, hopMs = 0, ceilings, events = [], before, ...setting } = {}) {
+export async function trial(
+  answer,
+  { threads = 1, hopMs = 0, ceilings, events = [], before, stride = 1, ...setting } = {},
+) {
   const deadlines = new Deadlines();
   const time = { now: 0 };
   const clock = { now: () => time.now, wall: (ms) => WALL_MS + ms, at: (ms, action) => deadlines.add(ms, action) };
@@ -156,14 +160,19 @@ export async function trial(answer, { threads = 1, hopMs = 0, ceilings, events =
   const results = Promise.all(loops.map((loop, index) => loop.run().finally(() => gone.add(index))));
   for (await nextTurn(); gone.size < threads; await nextTurn()) {
     if (deadlines.next() === Infinity) throw new Error(`the trial hangs at ${time.now} ms`);
-    time.now = Math.max(time.now, deadlines.next());
-    deadlines.runDue(time.now);
+    for (let moment = 0; moment < stride && deadlines.next() < Infinity; moment++) {
+      time.now = Math.max(time.now, deadlines.next());
+      deadlines.runDue(time.now);
+    }
   }
   const [result] = await results;
+  const written = [...records];
   records.sort((a, b) => a.session - b.session || a.turn - b.turn);
   const peak = Math.max(0, ...pluck(calls, 'open'));
   return {
     records,
+    /** In the order of a run's file. */
+    written,
     record: records[0],
     statuses: countBy(records, 'status'),
     sessions,

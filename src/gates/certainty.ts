@@ -1,0 +1,40 @@
+import { type Bounds, type LeftOut, rangeOf } from '../core/bounds';
+import { holds, type Operator } from '../core/check';
+import { plural } from '../core/format';
+import type { CheckVerdict, Reading } from '../core/summary';
+import { sentences } from './wording';
+
+/** A limit is met only if it is met wherever in a range the truth lies, and broken only if it is broken throughout. */
+export function verdictOver([low, high]: [number, number], op: Operator, limit: number): CheckVerdict {
+  const outcomes = [low, high, Math.min(Math.max(limit, low), high)].map((value) => holds(value, op, limit));
+  if (outcomes.every(Boolean)) return 'pass';
+  return outcomes.some(Boolean) ? 'inconclusive' : 'fail';
+}
+
+/** What a reading says of a fixed limit, for a point and for a search's probe alike. */
+export function verdictOfReading({ check, value, bounds }: Reading, limit: number): CheckVerdict {
+  // Replies that could not be timed are data, although they give no value.
+  if (value === null && !bounds?.left_out.untimed) return 'no_data';
+  return verdictOver(bounds ? rangeOf(bounds) : [value as number, value as number], check.op, limit);
+}
+
+const CAUSES: Record<keyof LeftOut, (count: number) => string> = {
+  unanswered: (count) =>
+    `${plural(count, 'request')} went unanswered. A longer "drain", or a "timeout" in place of "cancel", would show what became of them.`,
+  timed_out: (count) => `${plural(count, 'request')} timed out. A longer "timeout" would show how long they take.`,
+  outlasted: (count) =>
+    `${plural(count, 'request')} had no output when they were cancelled, later than any first token came. A later "cancel" would show how long they take.`,
+  untimed: (count) => `The tokens of ${plural(count, 'request')} could not be timed: the point's warnings say why.`,
+  no_output: (count) => `${plural(count, 'request')} ended with no output.`,
+  no_answer: (count) => `${plural(count, 'request')} ended before the answer began: allow a longer "output".`,
+  stalled: (count) => `${plural(count, 'request')} timed out while the runner itself stood still.`,
+  scrapes: (count) => `${plural(count, 'scrape')} failed.`,
+};
+
+export function describeLeftOut(all: readonly Pick<Bounds, 'left_out'>[]): string {
+  const counts = Object.keys(CAUSES).map((cause) => ({
+    cause: cause as keyof LeftOut,
+    count: all.reduce((total, { left_out }) => total + (left_out[cause as keyof LeftOut] ?? 0), 0),
+  }));
+  return sentences(...counts.map(({ cause, count }) => count > 0 && CAUSES[cause](count)));
+}
