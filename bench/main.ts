@@ -1,6 +1,7 @@
 // npm run bench [-- CASE...] [--rounds N]. It reports a missed target and still exits 0: this is no test.
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
+import { experiments } from '../test/verdicts/experiment';
 import { calibrate } from './calibration';
 import { ONCE, REPEATED } from './cases';
 import { percentile } from './rig';
@@ -9,7 +10,7 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { rounds: { type: 'string', default: '3' } },
 });
-const names = [...Object.keys(REPEATED), ...Object.keys(ONCE), 'calibration'];
+const names = [...Object.keys(REPEATED), ...Object.keys(ONCE), 'calibration', 'verdicts'];
 const unknown = positionals.filter((name) => !names.includes(name));
 if (unknown.length > 0) throw new Error(`no case named ${unknown.join(', ')}: there are ${names.join(', ')}`);
 const chosen = (name) => positionals.length === 0 || positionals.includes(name);
@@ -34,4 +35,18 @@ if (chosen('calibration')) {
   console.log('\n| Gates, 1,000 experiments a line | Measured | Target | |\n|---|---|---|---|');
   for (const { line, measured, target, met } of calibrate(1000))
     console.log(`| ${line} | ${measured} | ${target} | ${met ? 'met' : 'MISSED'} |`);
+}
+if (chosen('verdicts')) {
+  const { clearFailures, wrongPasses, healthy, healthyNotPassed } = await experiments(10_000);
+  const failures = Object.values(clearFailures).reduce((sum, count) => sum + count);
+  const passed = 1 - healthyNotPassed.length / healthy;
+  const mark = (met) => (met ? 'met' : 'MISSED');
+  console.log('\n| Verdicts, 10,000 experiments | Measured | Target | |\n|---|---|---|---|');
+  console.log(
+    `| Checks passed that the server's log clearly fails | ${wrongPasses.length} of ${failures} | 0 | ${mark(wrongPasses.length === 0)} |`,
+  );
+  console.log(
+    `| Runs passed with a healthy server and loose limits | ${(100 * passed).toFixed(1)}% of ${healthy} | at least 99% | ${mark(passed >= 0.99)} |`,
+  );
+  for (const line of wrongPasses) console.log(`Passed wrongly, in experiment ${line}`);
 }

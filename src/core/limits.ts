@@ -27,8 +27,6 @@ export const LIMITS = {
   rate: 1_000_000,
   /** Of a closed loop, over all shards. */
   users: 1_000_000,
-  /** In a trial that no duration ends. */
-  trialRequests: 1_000_000_000,
   prefixGroups: 100_000,
   batch: 100_000,
   images: 1000,

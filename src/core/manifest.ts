@@ -42,6 +42,9 @@ export interface Manifest {
   warnings: Warning[];
 }
 
+// The schema generator drops a bare `string` that stands beside `false`.
+type Path = string;
+
 export interface Invocation {
   plan_path: string;
   /** Each `name=value`, secrets masked. */
@@ -49,7 +52,7 @@ export interface Invocation {
   only: string | null;
   simulate: boolean;
   /** The path given to `--baseline`, or false for `--no-baseline`. */
-  baseline: string | false | null;
+  baseline: Path | false | null;
 }
 
 /** Where a trial's lines lie in each of the run's logs, in bytes. */

@@ -108,7 +108,8 @@ export function readDistribution(
   const overdue: RequestRef[] = [];
   const seen: number[] = [];
   const settled: number[] = [];
-  const firstOutput = metric === 'ttft' || metric === 'ttft_from_due' || metric === 'time_to_answer';
+  // Requests that outlasted every first token hide only their own, unless the server is known to leave requests waiting.
+  const doubtsOutlasted = ['ttft', 'ttft_from_due', 'time_to_answer'].includes(metric) || slice.unanswered() > 0;
   for (const cutOff of rule.unanswered === 'unaffected' ? [] : slice.cutOffs()) {
     if (rule.streamed && !cutOff.streamed) continue;
     const known = rule.known?.(cutOff) ?? null;
@@ -122,7 +123,7 @@ export function readDistribution(
     if (value !== null && (bad || own !== null)) seen.push(value);
     if (known === null && cutOff.unanswered) count('unanswered', 1);
     else if (known === null && status === 'timeout') count('timed_out', 1);
-    else if (known === null && cutOff.outlasted && firstOutput) count('outlasted', 1);
+    else if (known === null && cutOff.outlasted && doubtsOutlasted) count('outlasted', 1);
     else if (value !== null && (bad || own !== null)) settled.push(value);
   }
   if (rule.unanswered !== 'unaffected') count('unanswered', slice.skippedAtCap());

@@ -3,7 +3,7 @@ import { estimateTokens } from '../core/content';
 import { largest } from '../core/distribution';
 import { LIMITS } from '../core/limits';
 import type { Load, Workload } from '../core/plan';
-import { durationOf, isOpenLoop, levelsOf, requestLimit } from '../schedule/levels';
+import { levelsOf } from '../schedule/levels';
 import type { PhaseDocument } from './document';
 import type { Site } from './site';
 import type { Path } from './source';
@@ -17,22 +17,15 @@ function checkSize(site: Site, keys: Path, size: number, limit: number, what: st
 }
 
 /** A closed loop starts all of its users at once. Under a rate, `concurrency` is only a cap, and costs nothing. */
-export function checkLoadSize(site: Site, { search, background = [] }: PhaseDocument, load: Load): void {
+export function checkLoadSize(site: Site, { background = [] }: PhaseDocument, load: Load): void {
   const checkUsers = (keys: Path, users = 0, sessions = load.sessions): void =>
     checkSize(site, keys, Math.min(users, sessions), LIMITS.users, 'users at once');
   for (const [index, { users }] of levelsOf(load).entries()) {
     const ofPhase = load.users === undefined ? 'concurrency' : 'users';
     checkUsers(load.stages[index]?.concurrency ? ['stages', index, 'concurrency'] : [ofPhase], users);
   }
-  if (load.users === undefined && !isOpenLoop(load))
-    checkUsers(['search', 'concurrency', 'max'], search?.concurrency?.max);
   for (const [index, { rate, concurrency }] of background.entries())
     if (rate === undefined) checkUsers(['background', index, 'concurrency'], concurrency, Infinity);
-
-  if (durationOf(load) < Infinity) return;
-  const key = load.sessions < requestLimit(load) ? 'sessions' : 'requests';
-  const count = Math.min(load.sessions, requestLimit(load));
-  if (count < Infinity) checkSize(site, [key], count, LIMITS.trialRequests, `${key} in one trial`);
 }
 
 /** A request is built whole in memory. What comes from files is checked once they are read. */

@@ -36,6 +36,7 @@ describe('warnings', () => {
     ['length_mismatch', run({ planned_output_tokens: 16 })],
     ['short_output', run({ planned_output_tokens: 1024 })],
     ['unexpected_cache_hits', run({ cached_tokens: 96 })],
+    ['few_cache_hits', run({ planned_cached_tokens: 80, cached_tokens: 16 })],
     ['repeated_prompts', run((index) => ({ repeated: index === 7 }))],
     ['estimated_tokens', run({ token_source: 'estimate' })],
     ['queued_in_client', run({ wait_ms: 400 }), OPEN],

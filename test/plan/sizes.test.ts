@@ -34,16 +34,6 @@ const TOO_LARGE = {
   ],
   'a background load': [{ phase: { background: [{ run: 'chat', concurrency: HUGE }] } }, `concurrency: ${HUGE}`, USERS],
   'a warm-up': [{ phase: { before: [{ warmup: 'chat', requests: 1, users: HUGE }] } }, `users: ${HUGE}`, USERS],
-  'a search': [
-    { phase: { search: { concurrency: { min: 1, max: HUGE }, holds: ['e2e.p50 < 1s'] } } },
-    `max: ${HUGE}`,
-    USERS,
-  ],
-  per_user: [
-    { phase: { users: 100_000, requests: { per_user: 100_000 } } },
-    'requests:',
-    '10,000,000,000 requests in one trial, and the limit is 1,000,000,000',
-  ],
   'generated images': [
     { workload: { images: { count: 1000, width: 8192, height: 8192 } } },
     'images:',
@@ -87,7 +77,8 @@ test.each([
   { phase: { users: 1_000_000 } },
   { phase: { rate: 1, concurrency: HUGE } },
   { phase: { users: HUGE, sessions: 10 } },
-  { phase: { requests: 1e15, duration: '1s' } },
+  { phase: { requests: 1e15 } },
+  { phase: { search: { concurrency: { min: 1, max: HUGE }, holds: ['e2e.p50 < 1s'] } } },
   { phase: { background: [{ run: 'chat', rate: 1, concurrency: HUGE }] } },
   { workload: { images: { count: 16, width: 8192, height: 8192 } } },
   embedding({ input: 1000 }),

@@ -30,16 +30,17 @@ export function drawServer(random, behaviour, sendingMs) {
   return { behaviour, ...pick(random, ways[behaviour]) };
 }
 
+const REFUSAL_MS = 40;
 const NEVER = { ttft: Infinity, tpot: Infinity, e2e: Infinity, ok: false, never: true };
 const FAILED = { ok: false };
 const REFUSALS = {
-  status: whole({ error: 'busy' }, { status: 503, at: 2 }),
-  frame: whole(event({ error: { message: 'busy', code: 503 } }) + DONE, { at: 2 }),
-  finish: whole(delta({}, 'content_filter') + usage(8, 0) + DONE, { at: 2 }),
+  status: whole({ error: 'busy' }, { status: 503, at: REFUSAL_MS }),
+  frame: whole(event({ error: { message: 'busy', code: 503 } }) + DONE, { at: REFUSAL_MS }),
+  finish: whole(delta({}, 'content_filter') + usage(8, 0) + DONE, { at: REFUSAL_MS }),
 };
 const DEATHS = {
-  refused: [FAILED, [[1, broken('connection', 'ECONNREFUSED')]]],
-  status: [FAILED, whole({ error: 'engine dead' }, { status: 500, at: 2 })],
+  refused: [FAILED, [[REFUSAL_MS, broken('connection', 'ECONNREFUSED')]]],
+  status: [FAILED, whole({ error: 'engine dead' }, { status: 500, at: REFUSAL_MS })],
   silent: [NEVER, []],
 };
 const TOKEN = Buffer.from(delta({ content: ' w' }));
@@ -89,11 +90,10 @@ export function serverFor(way, random) {
     entries.set(key, { ...fate, call, at: firstAt, ttft: fate.ttft + at - firstAt, e2e: fate.e2e + at - firstAt });
     return reply;
   };
-  // `stayed` is how long a client that hung up had waited.
+  // `stayed` is how long a client that hung up had waited. A refusal that it did not wait for refused nobody.
   const log = () =>
-    [...entries.values()].map(({ call, ...fate }) => ({
-      ...fate,
-      stayed: call.aborted ? call.closedAt - fate.at : Infinity,
-    }));
+    [...entries.values()]
+      .filter(({ ok, never, call }) => ok || never || call.closedAt >= call.at + REFUSAL_MS)
+      .map(({ call, ...fate }) => ({ ...fate, stayed: call.aborted ? call.closedAt - fate.at : Infinity }));
   return { answer, log };
 }

@@ -34,7 +34,12 @@ export function errorTable({ counts, errors }: PointSummary): Content {
     table(errors, [
       { title: 'Count', cell: ({ count }) => formatCount(count) },
       { title: 'Status', words: true, cell: ({ status }) => badge('bad', status) },
-      { title: 'Message', words: true, cell: ({ message }) => html`<span class="prose">${clip(message)}</span>` },
+      {
+        title: 'Message',
+        words: true,
+        cell: ({ message, url }) =>
+          html`<span class="prose">${clip(message)}</span>${url && html`<small>${clip(url)}</small>`}`,
+      },
     ]),
   ];
 }
