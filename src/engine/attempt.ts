@@ -119,6 +119,7 @@ export class Attempt implements HttpListener {
       if (this.errorBody.length > ERROR_BYTES) this.refuse();
     } else {
       this.frame(bytes);
+      reply.readEnded(this.framer.held > 0);
     }
     if (reply.failure) this.abort(reply.failure);
     else if (reply.over) this.linger();

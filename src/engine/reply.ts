@@ -15,8 +15,6 @@ export interface Failure {
 
 /** Text longer than this is taken to be more than one word. */
 const LONGEST_WORD = 12;
-/** A frame that follows the headers by less than this was sent with them. */
-const WITH_HEADERS_MS = 1;
 
 /** Whether a frame's text is one short ASCII word or less, which servers do not split into several tokens. */
 function isOneWord(text: string): boolean {
@@ -36,6 +34,7 @@ export class Reply implements ReplyEvents, Observed {
   readonly outputMs: number[] = [];
   frameTokens: number[] | null = null;
   readonly blankMs: number[] = [];
+  readonly midFrameMs: number[] = [];
   openedMs: number | null = null;
   finishMs: number | null = null;
   answerMs: number | null = null;
@@ -91,9 +90,14 @@ export class Reply implements ReplyEvents, Observed {
     if (!this.over && this.blankMs.length < this.frameLimit) this.blankMs.push(this.nowMs);
   }
 
-  /** A gateway may send its opening frame at once, with the headers. That one says nothing of the first token. */
   opened(): void {
-    if (!this.over && this.nowMs - this.headersMs > WITH_HEADERS_MS) this.openedMs ??= this.nowMs;
+    if (!this.over) this.openedMs ??= this.nowMs;
+  }
+
+  /** Called after each read. Of several at one time, the last one counts. */
+  readEnded(midFrame: boolean): void {
+    if (this.midFrameMs.at(-1) === this.nowMs) this.midFrameMs.pop();
+    if (midFrame && this.outputMs.at(-1) === this.nowMs) this.midFrameMs.push(this.nowMs);
   }
 
   otherChoice(text: string): void {

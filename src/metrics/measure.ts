@@ -58,7 +58,8 @@ export function measure(seen: Observed, timing: Timing): Measured {
   const { fault, tokens, outputTokens } = account;
   const empty = ok && generates && isEmpty(seen, account, streamed);
   const first = streamed && !empty ? account.frameMs[0] : undefined;
-  const { tpotMs, delivery } = first === undefined || fault ? { tpotMs: null } : paceOf(account, togetherMs, replyMs);
+  const { tpotMs, delivery } =
+    first === undefined || fault ? { tpotMs: null } : paceOf(account, seen.midFrameMs, togetherMs, replyMs);
   const gaps = first === undefined ? undefined : gapsOf(account.frameMs);
   const untimed = gaps !== undefined && (fault ?? delivery) !== undefined;
   const caveats = [empty ? 'no_output' : undefined, generates ? fault : undefined, delivery].filter(Boolean);

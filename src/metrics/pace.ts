@@ -22,8 +22,13 @@ export function togetherWithin(replyMs: number, frames: number): number {
   return Math.min(1, Math.max(0.1, (0.05 * replyMs) / Math.max(1, frames)));
 }
 
-/** `replyMs` is from the send to the end. */
-export function paceOf(account: TokenAccount, togetherMs: number, replyMs: number): Pace {
+/** `midFrameMs` is as in `Observed`. `replyMs` is from the send to the end. */
+export function paceOf(
+  account: TokenAccount,
+  midFrameMs: readonly number[],
+  togetherMs: number,
+  replyMs: number,
+): Pace {
   const { frameMs, frameTokens, tokens, firstTokens } = account;
   const frames = frameMs.length;
   if (frames === 0 || tokens <= 1) return { tpotMs: null };
@@ -34,6 +39,8 @@ export function paceOf(account: TokenAccount, togetherMs: number, replyMs: numbe
     // Two frames that share one token are no sign of a buffer.
     if (frameTokens?.[frame - 1] !== 0 && frameTokens?.[frame] !== 0) together++;
   }
+  // A full buffer ends inside a frame, whose tokens had then been made too.
+  if (opening > 1 && opening < frames && midFrameMs.includes(frameMs[opening - 1] as number)) opening++;
   // The tokens of the first burst were made before it arrived, so only the later ones were made in the time since.
   const before = frameTokens
     ? Math.max(1, sum(frameTokens.slice(0, opening)))

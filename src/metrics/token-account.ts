@@ -10,6 +10,9 @@ export interface Observed {
   frameTokens: readonly number[] | null;
   /** When each frame with no text and no count arrived. Such a frame is a special token, or nothing at all. */
   blankMs: readonly number[];
+  /** When a read that brought output ended inside the next frame. */
+  midFrameMs: readonly number[];
+  headersMs: number;
   /** When a frame arrived that the server sends with its first token, whether or not that token shows. */
   openedMs: number | null;
   finishMs: number | null;
@@ -57,10 +60,19 @@ const LONGEST_TOKEN = 16;
 const SLACK = 0.02;
 /** Tokens that leave no text: in any reply with text, around reasoning, and in the syntax of each tool call. */
 const MARKERS = { reply: 8, reasoning: 16, toolCall: 32 };
-/** One or two blank frames before the first text are more likely a greeting or a keep-alive than tokens. */
+/** One or two blank frames before the first text may be a greeting or a keep-alive, unless they keep its pace. */
 const FEWEST_LEADING_BLANKS = 3;
+/** A frame that follows the headers by less than this was sent with them. */
+const WITH_HEADERS_MS = 1;
 
 const slackOf = (tokens: number): number => Math.max(1, Math.floor(SLACK * tokens));
+
+/** Whether `earlyMs` is `steps` tokens before the first of these frames, which `later` more tokens followed. */
+function keepsPace(earlyMs: number, steps: number, frameMs: readonly number[], later: number): boolean {
+  const [firstMs = 0] = frameMs;
+  const stepMs = ((frameMs.at(-1) ?? 0) - firstMs) / Math.max(1, later);
+  return Math.abs(firstMs - earlyMs - steps * stepMs) < stepMs / 2;
+}
 
 /** The most tokens that could have left so little trace. */
 export function mostTokensSent(seen: Observed): number {
@@ -104,7 +116,9 @@ function byRunningCounts(seen: Observed): TokenAccount | undefined {
   const [first = 0] = frameTokens;
   if (openedMs !== null && first > 1 && openedMs < (outputMs[0] as number)) {
     const counts = [1, first - 1, ...frameTokens.slice(1)];
-    return { frameMs: [openedMs, ...outputMs], frameTokens: counts, tokens, firstTokens: 1, outputTokens };
+    // A gateway may open at once with its headers, and nginx keeps the headers for the first frame. The pace tells which.
+    if (openedMs - seen.headersMs > WITH_HEADERS_MS || keepsPace(openedMs, first - 1, outputMs, tokens - first))
+      return { frameMs: [openedMs, ...outputMs], frameTokens: counts, tokens, firstTokens: 1, outputTokens };
   }
   // A single count is only a claim. It takes a series of them to show that tokens without text were made.
   if (outputMs.length === 1 && tokens > mostTokensSent(seen)) return undefined;
@@ -120,14 +134,17 @@ function framesFor(seen: Observed, tokens: number, togetherMs: number): { frameM
   const later = blankMs.filter((ms) => ms >= firstMs).slice(-missing);
   missing -= later.length;
   const leading = blankMs.filter((ms) => ms < firstMs);
-  const fits = leading.length >= FEWEST_LEADING_BLANKS && Math.abs(missing - leading.length) <= slackOf(tokens) + 1;
+  const likely =
+    leading.length >= FEWEST_LEADING_BLANKS ||
+    (missing >= leading.length && keepsPace(leading[0] ?? Infinity, leading.length, outputMs, outputMs.length - 1));
+  const fits = likely && Math.abs(missing - leading.length) <= slackOf(tokens) + 1;
   const taken = fits && missing > 0 ? leading.slice(-missing) : [];
   missing -= taken.length;
   const frameMs = [...taken, ...outputMs, ...later].sort((a, b) => a - b);
   // The token that ends a reply has no text, and the finish reason comes with it.
   const lastMs = frameMs.at(-1) ?? (tokens === 1 ? -Infinity : Infinity);
   if (missing > 0 && finishMs !== null && finishMs - lastMs > togetherMs) frameMs.push(finishMs);
-  return { frameMs, early: leading.length < FEWEST_LEADING_BLANKS ? leading.length : 0 };
+  return { frameMs, early: leading.length < FEWEST_LEADING_BLANKS ? leading.length - taken.length : 0 };
 }
 
 /** With a total and no running counts, the frames must explain the total by themselves. */

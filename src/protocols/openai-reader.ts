@@ -1,3 +1,4 @@
+import { sum } from '../core/arithmetic';
 import { asCount, asList, asText, dig, isObject } from '../core/json';
 import type { Json } from '../core/record';
 import { asIds, END_MARKER, type Frame, parseFrame, reportError, reportTexts, unreadField } from './frames';
@@ -42,6 +43,8 @@ class CompletionReader {
   /** The first choice's running count, from a server that gives one as it goes. */
   private counted?: number;
   private readonly finished = new Set<number>();
+  /** The final counts so far, from a server that gives one for each choice and no total. */
+  private readonly choiceTotals: number[] = [];
   private readonly others = new Set<number>();
   /** The latest of each, which are read once, at the end. */
   private readonly totals: Frame = {};
@@ -71,7 +74,10 @@ class CompletionReader {
     if (!this.streamed) this.conclude();
   }
 
-  private noteUsage({ usage }: Frame): void {
+  private noteUsage({ usage, timings }: Frame): void {
+    // The usage of llama-server is that of one choice, like the timings beside it.
+    const own = asCount(dig(timings, 'predicted_n'));
+    if (this.choices > 1 && own !== undefined && own === dig(usage, 'completion_tokens')) this.choiceTotals.push(own);
     // A reply that is cut off never reaches its end, and should still have the server's count of its prompt.
     if (!this.totals.usage) this.events.facts({ inputTokens: usageFacts({ usage }).inputTokens });
     this.totals.usage = usage;
@@ -127,8 +133,10 @@ class CompletionReader {
   }
 
   private conclude(): void {
-    const { events, totals, finished } = this;
+    const { events, totals, finished, choiceTotals } = this;
     const facts = totals.usage || totals.timings ? usageFacts(totals, this.sawReasoning) : undefined;
+    if (facts && choiceTotals.length > 0)
+      facts.outputTokens = choiceTotals.length === this.choices ? sum(choiceTotals) : undefined;
     if (facts) events.facts(facts);
     // Ids with holes, where a chat parser held frames back, are not the reply's ids.
     const holes = this.chat && (this.ids?.length ?? 0) < (facts?.outputTokens ?? 0);

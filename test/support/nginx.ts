@@ -6,8 +6,11 @@ import { freePort, startProgram } from './program';
 
 const TEMP_PATHS = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((name) => `${name}_temp_path ${name};`);
 
-/** `directives` stand beside `proxy_pass`, as in `proxy_buffering off;`. With none, nginx has its own defaults. */
-export async function startNginx(upstreamUrl: string, directives = '') {
+/**
+ * `directives` stand beside `proxy_pass`, as in `proxy_buffering off;`. With none, nginx has its own defaults.
+ * Only paths under `location` are passed on.
+ */
+export async function startNginx(upstreamUrl: string, directives = '', location = '/') {
   const prefix = mkdtempSync(join(tmpdir(), 'runner-nginx-'));
   const port = await freePort();
   // Root is the only user in the tests' namespace, so nginx cannot switch to another.
@@ -23,7 +26,7 @@ export async function startNginx(upstreamUrl: string, directives = '') {
       ${TEMP_PATHS.join(' ')}
       server {
         listen 127.0.0.1:${port};
-        location / { proxy_pass ${upstreamUrl}; ${directives} }
+        location ${location} { proxy_pass ${upstreamUrl}; ${directives} }
       }
     }`;
   writeFileSync(join(prefix, 'nginx.conf'), config);
@@ -38,4 +41,15 @@ export async function startNginx(upstreamUrl: string, directives = '') {
     rmSync(prefix, { recursive: true, force: true });
   };
   return { url: `http://127.0.0.1:${port}`, stop };
+}
+
+/**
+ * A gateway that holds a stream back until a buffer of `size` is full. nginx passes each HTTP chunk on at once,
+ * whatever its buffers, and fills them only from a body without chunks. So a second nginx takes the chunks away.
+ */
+export async function startBufferingNginx(upstreamUrl: string, size: string, location = '/') {
+  const inner = await startNginx(upstreamUrl, 'proxy_buffering off; chunked_transfer_encoding off;');
+  const buffers = `proxy_buffering on; proxy_buffer_size ${size}; proxy_buffers 8 ${size};`;
+  const outer = await startNginx(inner.url, buffers, location);
+  return { url: outer.url, stop: () => outer.stop().then(inner.stop) };
 }

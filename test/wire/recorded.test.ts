@@ -1,0 +1,64 @@
+// Replies of real engines, replayed in virtual time. Each file's `truth` is what its engine said of it.
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { readLines } from '../support/runner';
+import { END, head, recordOf } from './virtual';
+
+async function replay(name) {
+  const [{ protocol, choices, headersMs, truth }, ...reads] = readLines(
+    join(import.meta.dirname, `recorded/${name}.jsonl`),
+  );
+  const steps = [[headersMs, head(200)], ...reads, [reads.at(-1)[0], END]];
+  const record = await recordOf(steps, { server: { protocol, body: { n: choices } }, workload: { output: 64 } });
+  const { input_tokens, output_tokens } = truth;
+  expect(record).toMatchObject({ status: 'ok', input_tokens, output_tokens });
+  return { record, truth, reads };
+}
+
+function expectTpot({ record, truth }) {
+  expect(Math.abs(record.tpot_ms / truth.tpot_ms - 1)).toBeLessThan(0.02);
+}
+
+test.each([
+  'vllm-text',
+  'vllm-text-no-counts',
+  'vllm-reasoning',
+  'vllm-tool-call',
+  'vllm-specials',
+  'vllm-specials-no-counts',
+  'vllm-stop-string',
+  'vllm-stop-string-no-counts',
+  'vllm-two-choices',
+  'vllm-two-choices-no-counts',
+  'nginx-reasoning',
+])('%s has the times that vLLM measured', async (name) => {
+  const { record, truth, reads } = await replay(name);
+  expectTpot({ record, truth });
+  // vLLM sends its first frame with the first token, whether or not that token shows.
+  expect(record.ttft_ms - reads[0][0]).toBeLessThan(truth.tpot_ms / 4);
+  expect(record.caveats).toBeUndefined();
+});
+
+test.each(['llama-chat', 'llama-completions', 'llama-two-choices'])('%s has the pace of its timings', async (name) => {
+  expectTpot(await replay(name));
+});
+
+test.each(['vllm-reasoning-no-counts', 'vllm-tool-call-no-counts'])(
+  '%s has hidden tokens, and no pace',
+  async (name) => {
+    const { record } = await replay(name);
+    expect(record).toMatchObject({ tpot_ms: null, itl_ms: null, caveats: ['hidden_tokens'] });
+  },
+);
+
+test('a short reply through 4k buffers has its true pace, although a buffer ends inside a frame', async () => {
+  const { record, truth } = await replay('nginx-4k');
+  expectTpot({ record, truth });
+  expect(record).toMatchObject({ itl_ms: null, caveats: ['bursts'] });
+});
+
+test('a reply through 64k buffers has only a bound on its pace', async () => {
+  const { record, truth } = await replay('nginx-64k');
+  expect(record).toMatchObject({ tpot_ms: null, itl_ms: null, caveats: ['one_burst'] });
+  expect(record.tpot_at_most_ms).toBeGreaterThan(truth.tpot_ms);
+});
