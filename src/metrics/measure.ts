@@ -54,7 +54,7 @@ export function measure(seen: Observed, timing: Timing): Measured {
   const { outputMs, known } = seen;
   const replyMs = endedMs - timing.attemptMs;
   const togetherMs = togetherWithin(replyMs, outputMs.length + seen.blankMs.length);
-  const account = accountFor(seen, streamed, togetherMs);
+  const account = accountFor(seen, streamed, togetherMs, timing.attemptMs);
   const { fault, tokens, outputTokens } = account;
   const empty = ok && generates && isEmpty(seen, account, streamed);
   const first = streamed && !empty ? account.frameMs[0] : undefined;

@@ -147,8 +147,15 @@ function framesFor(seen: Observed, tokens: number, togetherMs: number): { frameM
   return { frameMs, early: leading.length < FEWEST_LEADING_BLANKS ? leading.length - taken.length : 0 };
 }
 
+/** Text without spaces has room for almost any count. If the wait for it was as long as `unseen` frames, they may lie there. */
+function mayComeFirst({ outputMs, bytes, characters }: Observed, unseen: number, attemptMs: number): boolean {
+  const [firstMs = 0] = outputMs;
+  const gapMs = ((outputMs.at(-1) ?? 0) - firstMs) / Math.max(1, outputMs.length - 1);
+  return bytes > 2 * characters && gapMs > 0 && firstMs - attemptMs >= unseen * gapMs;
+}
+
 /** With a total and no running counts, the frames must explain the total by themselves. */
-function byTotal(seen: Observed, outputTokens: number, togetherMs: number): TokenAccount {
+function byTotal(seen: Observed, outputTokens: number, togetherMs: number, attemptMs: number): TokenAccount {
   const { outputMs, blankMs, otherChoices, known } = seen;
   const own = outputMs.length + blankMs.length;
   const sent = outputTokens - (seen.sawReasoning ? 0 : Math.min(outputTokens, known.reasoningTokens ?? 0));
@@ -160,24 +167,29 @@ function byTotal(seen: Observed, outputTokens: number, togetherMs: number): Toke
   if (-unseen > 2 + 0.1 * tokens) return { ...account, fault: 'counts_disagree' };
   if (unseen <= 0) return account;
   // The text of a tool call says nothing of its length, since the parser drops the call's syntax.
-  if (!seen.sawToolCall && unseen <= seen.room - outputMs.length)
+  const inText = !seen.sawToolCall && unseen <= seen.room - outputMs.length;
+  if (inText && (unseen <= slackOf(tokens) || !mayComeFirst(seen, unseen, attemptMs)))
     return { ...account, firstTokens: firstShare(seen, tokens) };
-  if (unseen - early <= slackOf(tokens)) return { ...account, tokens: frameMs.length };
+  // What a parser held back before a call's name is a small share of a long call, but it makes `ttft` many steps late.
+  const heldAtStart = seen.sawToolCall && early > 0 && unseen > early + 1;
+  if (unseen - early <= slackOf(tokens) && !heldAtStart) return { ...account, tokens: frameMs.length };
   // If the frames span the server's own time of decoding, the tokens that we did not see lie between them.
   const spanMs = (frameMs.at(-1) ?? 0) - (frameMs[0] ?? 0);
   const within = known.decodeMs !== undefined && spanMs >= (1 - SLACK) * known.decodeMs * (1 - 1 / tokens);
   return within ? account : { ...account, fault: 'hidden_tokens' };
 }
 
-/** `togetherMs`: frames that are no further apart than this arrived together. */
-export function accountFor(seen: Observed, streamed: boolean, togetherMs: number): TokenAccount {
+/** `togetherMs`: frames that are no further apart than this arrived together. `attemptMs` is the send. */
+export function accountFor(seen: Observed, streamed: boolean, togetherMs: number, attemptMs: number): TokenAccount {
   const counted = byRunningCounts(seen);
   if (counted) return counted;
   const { outputTokens: claimed, reasoningTokens = 0 } = seen.known;
   if (claimed === undefined) return estimated(seen, streamed);
   const declared = Math.min(claimed, reasoningTokens);
   if (claimed - declared <= mostTokensSent(seen)) {
-    return streamed ? byTotal(seen, claimed, togetherMs) : { ...estimated(seen, false), outputTokens: claimed };
+    return streamed
+      ? byTotal(seen, claimed, togetherMs, attemptMs)
+      : { ...estimated(seen, false), outputTokens: claimed };
   }
   // Tokens that never came count for nothing. A frame that only repeats the claim is no output.
   const came = estimated(seen.characters > 0 ? seen : { ...seen, outputMs: [] }, streamed);

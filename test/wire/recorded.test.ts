@@ -1,8 +1,9 @@
 // Replies of real engines, replayed in virtual time. Each file's `truth` is what its engine said of it.
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { DONE, delta, usage } from '../support/frames';
 import { readLines } from '../support/runner';
-import { END, head, recordOf } from './virtual';
+import { END, head, recordOf, stream, times } from './virtual';
 
 async function replay(name) {
   const [{ protocol, choices, headersMs, truth }, ...reads] = readLines(
@@ -61,4 +62,27 @@ test('a reply through 64k buffers has only a bound on its pace', async () => {
   const { record, truth } = await replay('nginx-64k');
   expect(record).toMatchObject({ tpot_ms: null, itl_ms: null, caveats: ['one_burst'] });
   expect(record.tpot_at_most_ms).toBeGreaterThan(truth.tpot_ms);
+});
+
+// Shapes of the recorded replies that take too long to record, or that need a gateway which drops frames.
+
+test('a long tool call without counts does not pass its name off as the first token', async () => {
+  const piece = (called) => delta({ tool_calls: [{ index: 0, function: called }] });
+  const steps = [
+    [45, delta({ role: 'assistant', content: '' }) + delta({ content: null })],
+    [45 + 8 * 30, piece({ name: 'write' })],
+    ...times(900, (index) => [45 + (15 + index) * 30, piece({ arguments: ' time' })]),
+    [45 + 916 * 30, delta({ content: '' }, 'tool_calls') + usage(8, 917) + DONE],
+  ];
+  const record = await recordOf(stream(steps), { workload: { output: 1000 } });
+  expect(record).toMatchObject({ status: 'ok', caveats: ['hidden_tokens'] });
+});
+
+test.each([
+  ['reasoning that was dropped on the way', 100 + 60 * 20, 20, { tpot_ms: null, caveats: ['hidden_tokens'] }],
+  ['frames of two tokens', 100, 40, { tpot_ms: 20 }],
+])('in text without spaces, the wait for the first frame tells %s', async (_name, firstMs, gapMs, expected) => {
+  const steps = times(60, (index) => [firstMs + index * gapMs, delta({ content: '时间' })]);
+  const ending = [steps.at(-1)[0], delta({}, 'length') + usage(8, 120) + DONE];
+  expect(await recordOf(stream([...steps, ending]), { workload: { output: 120 } })).toMatchObject(expected);
 });
