@@ -46,8 +46,8 @@ export interface SimulatorSettings {
    * @minimum 1
    */
   page_size?: number;
-  /** Whether OpenAI-compatible replies say how many tokens were cached. Default true. */
-  report_cached?: boolean;
+  /** Whether OpenAI-compatible replies say how many tokens were cached. `nonzero` leaves out a count of 0, as vLLM 0.10 does. Default true. */
+  report_cached?: boolean | 'nonzero';
   /**
    * The most tokens of prompt and output together. Default 262144.
    * @asType integer
@@ -60,6 +60,10 @@ export interface SimulatorSettings {
    * @minimum 1
    */
   stop_after?: number;
+  /** Whether the last token of an OpenAI-compatible reply that stops by itself is an end token, which is counted but has no text. Default false. */
+  end_token?: boolean;
+  /** Whether a chat reply goes through parsers, which send nothing for the markers of reasoning and the opening of a tool call. Default false. */
+  parsers?: boolean;
   /**
    * Data-parallel ranks, each with its own batch, queue, cache and session histories. Default 1.
    * @asType integer

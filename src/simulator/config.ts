@@ -17,6 +17,8 @@ const DEFAULTS = {
   report_cached: true,
   context_length: 262_144,
   stop_after: Infinity,
+  end_token: false,
+  parsers: false,
   dp_size: 1,
   incremental: false,
   streaming_sessions: true,

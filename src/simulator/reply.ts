@@ -16,50 +16,65 @@ export interface Stream {
   /** Whether the headers go out before the first token. */
   earlyHeaders: boolean;
   tokensPerFrame: number;
-  /** The output from `from` up to `to`, and after the last of it the stream's ending. */
-  frame(from: number, to: number, last: boolean): string;
+  /** A choice's output from `from` up to `to`, and after the last of it that choice's ending. */
+  frame(from: number, to: number, last: boolean, choice: number): string;
+  /** What follows once every choice has ended. */
+  ending?(): string;
 }
 
 export function sendEvents(response: ServerResponse, value: object): void {
   response.writeHead(200, { 'content-type': EVENT_STREAM }).end(event(value) + DONE);
 }
 
-function start({ response, arrivedAt }: Call, rank: Rank, job: Job, listener: () => void): void {
+function start({ response, arrivedAt }: Call, rank: Rank, jobs: Job[], listener: () => void): void {
   if (response.destroyed) return;
-  rank.submit(job, arrivedAt, listener);
-  response.once('close', () => rank.abort(job));
-}
-
-/** Runs the job and answers with one object at its end. */
-export function replyWhole(call: Call, rank: Rank, job: Job, whole: () => unknown): void {
-  const { response } = call;
-  start(call, rank, job, () => {
-    if (job.ended && !response.destroyed) sendJson(response, whole());
+  const submitted: Job[] = [];
+  // A later choice may be refused, and the earlier ones must then end too.
+  response.once('close', () => {
+    for (const job of submitted) rank.abort(job);
   });
+  for (const job of jobs) {
+    rank.submit(job, arrivedAt, listener);
+    submitted.push(job);
+  }
 }
 
-/** Runs the job and streams it, with one write for all the frames that a step of the engine brings. */
-export function replyInFrames(call: Call, rank: Rank, job: Job, stream: Stream): void {
+/** Runs the jobs, one for each choice, and answers with one object at their end. */
+export function replyWhole(call: Call, rank: Rank, jobs: Job[], whole: () => unknown): void {
   const { response } = call;
-  let sent = 0;
+  const answer = (): void => {
+    if (jobs.every((job) => job.ended) && !response.destroyed && !response.headersSent) sendJson(response, whole());
+  };
+  start(call, rank, jobs, answer);
+}
+
+/** Runs the jobs, one for each choice, and streams them, with one write for all the frames that a step of the engine brings. */
+export function replyInFrames(call: Call, rank: Rank, jobs: Job[], stream: Stream): void {
+  const { response } = call;
+  const open = new Set(jobs.map((job, choice) => ({ job, choice, sent: 0 })));
   const write = (): void => {
     if (response.writableNeedDrain || response.writableEnded || response.destroyed) return;
-    const ready = job.output.length;
     let chunk = '';
-    for (;;) {
-      const next = sent === 0 ? 1 : sent + stream.tokensPerFrame;
-      const to = chunk.length > MAX_BACKLOG ? Math.max(next, ready) : next;
-      if (job.ended && to >= ready) {
-        response.end(chunk + stream.frame(sent, ready, true));
-        return;
+    for (const each of open) {
+      const { job, choice } = each;
+      const ready = job.output.length;
+      for (;;) {
+        const next = each.sent === 0 ? 1 : each.sent + stream.tokensPerFrame;
+        const to = chunk.length > MAX_BACKLOG ? Math.max(next, ready) : next;
+        if (job.ended && to >= ready) {
+          chunk += stream.frame(each.sent, ready, true, choice);
+          open.delete(each);
+          break;
+        }
+        if (to > ready) break;
+        chunk += stream.frame(each.sent, to, false, choice);
+        each.sent = to;
       }
-      if (to > ready) break;
-      chunk += stream.frame(sent, to, false);
-      sent = to;
     }
-    if (chunk) response.write(chunk);
+    if (open.size === 0) response.end(chunk + (stream.ending?.() ?? ''));
+    else if (chunk) response.write(chunk);
   };
-  start(call, rank, job, write);
+  start(call, rank, jobs, write);
   response.on('drain', write).writeHead(200, { 'content-type': stream.contentType });
   if (stream.earlyHeaders) response.flushHeaders();
 }

@@ -13,6 +13,7 @@ export class Job {
   arrivedAt = 0;
   prefillAt = 0;
   firstTokenAt = 0;
+  lastTokenAt = 0;
   endedAt = 0;
 
   constructor(

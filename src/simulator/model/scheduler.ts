@@ -123,6 +123,7 @@ export class Scheduler {
   private decode(job: Job): void {
     const { itl, decode_slowdown, max_batch } = this.config;
     if (job.output.length === 0) job.firstTokenAt = this.now;
+    job.lastTokenAt = this.now;
     if (job.outputTokens > 0) job.output.push(job.context.generate());
     this.changed.add(job);
     if (job.output.length === job.outputTokens) this.end(job, 'done');

@@ -55,7 +55,7 @@ export function sglangControl(config: Config, ranks: Rank[]): Routes {
     stream_interval: config.tokens_per_frame,
     incremental_streaming_output: config.incremental,
     enable_streaming_session: config.streaming_sessions,
-    enable_cache_report: config.report_cached,
+    enable_cache_report: config.report_cached !== false,
     enable_metrics: true,
     disable_radix_cache: config.cache_size === 0,
     disaggregation_mode: 'null',

@@ -64,7 +64,7 @@ function reply(config: Config, call: Call, { rid, stream }: Generation, rank: Ra
   const meta = (to: number, last: boolean): object =>
     metaInfo(rid, config.dp_size > 1 ? rank.index : null, job, to, last);
   if (!stream) {
-    replyWhole(call, rank, job, () => ({
+    replyWhole(call, rank, [job], () => ({
       text: spell(output),
       output_ids: output,
       meta_info: meta(output.length, true),
@@ -82,7 +82,7 @@ function reply(config: Config, call: Call, { rid, stream }: Generation, rank: Ra
     return `data: {"text":"${text}","output_ids":[${ids}],${rest}${last ? DONE : ''}`;
   };
   const tokensPerFrame = config.tokens_per_frame;
-  replyInFrames(call, rank, job, { contentType: EVENT_STREAM, earlyHeaders: true, tokensPerFrame, frame });
+  replyInFrames(call, rank, [job], { contentType: EVENT_STREAM, earlyHeaders: true, tokensPerFrame, frame });
 }
 
 /** A stream's 200 is out before any check. The front end then sends an error frame, and the scheduler an abort. */

@@ -125,8 +125,8 @@ async function generate(config: Config, place: Place, models: LoadedModels, call
 
   await load();
   const loaded = { ...call, arrivedAt: performance.now() };
-  if (!streamed) return replyWhole(loaded, place(context), job, () => ending(0));
-  replyInFrames(loaded, place(context), job, {
+  if (!streamed) return replyWhole(loaded, place(context), [job], () => ending(0));
+  replyInFrames(loaded, place(context), [job], {
     contentType: 'application/x-ndjson',
     earlyHeaders: false,
     tokensPerFrame: config.tokens_per_frame,

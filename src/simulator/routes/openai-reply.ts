@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import { sumOf } from '../../core/arithmetic';
 import type { Config } from '../config';
 import type { Job } from '../model/job';
-import { spell } from '../model/tokens';
 import { DONE, event } from '../reply';
-import { splitReply, type Tool } from './chat';
+import type { Tool } from './chat';
+import { OpenAiChoice } from './openai-choice';
 
 export interface Asked {
   chat: boolean;
@@ -11,55 +12,76 @@ export interface Asked {
   tool?: Tool;
   includeUsage: boolean;
   continuousUsage: boolean;
+  timingsPerToken: boolean;
 }
 
-/** Writes a job's output as a chat or text completion, in the manner of the configured engine. */
+/** Writes the output of a request's jobs as a chat or text completion, in the manner of the configured engine. */
 export class OpenAiReply {
   private readonly id: string;
   private readonly created = Math.floor(Date.now() / 1000);
-  private readonly reasoningTokens: number;
-  private readonly reasoningKey: string;
+  private readonly choices: OpenAiChoice[];
   /** What every chunk starts with, encoded once. */
   private readonly opening: string;
 
   constructor(
     private readonly config: Config,
-    private readonly job: Job,
+    jobs: Job[],
     private readonly asked: Asked,
   ) {
     this.id = `${asked.chat ? 'chatcmpl' : 'cmpl'}-${randomUUID()}`;
-    this.reasoningTokens = asked.chat ? config.reasoning_tokens : 0;
-    this.reasoningKey = config.engine === 'vllm' || config.engine === 'ollama' ? 'reasoning' : 'reasoning_content';
+    const callId = `call_${this.id.slice(-12)}`;
+    this.choices = jobs.map((job) => new OpenAiChoice(config, job, asked.chat, asked.tool, callId));
     this.opening = `data: ${JSON.stringify(this.header('chat.completion.chunk')).slice(0, -1)},`;
   }
 
   whole(): object {
-    const { output } = this.job;
-    const content = this.asked.chat
-      ? { message: { role: 'assistant', content: null, ...this.delta(0, output.length, true) } }
-      : { text: spell(output) };
-    const choices = [{ index: 0, ...content, finish_reason: this.finishReason() }];
-    return { ...this.header('chat.completion'), choices, ...this.totals() };
+    const choices = this.choices.map((choice, index) => {
+      const { length } = choice.job.output;
+      const content = this.asked.chat
+        ? { message: { role: 'assistant', content: null, ...choice.delta(0, length, true) } }
+        : { text: choice.answer(0, length) };
+      return { index, ...content, finish_reason: choice.finishReason() };
+    });
+    const counted = this.config.engine === 'llama.cpp' ? this.choices.slice(0, 1) : this.choices;
+    return { ...this.header('chat.completion'), choices, ...this.totals(counted) };
   }
 
-  frame(from: number, to: number, last: boolean): string {
-    const { chat, includeUsage, continuousUsage } = this.asked;
+  frame(from: number, to: number, last: boolean, index: number): string {
+    return this.asked.chat ? this.chatFrame(from, to, last, index) : this.textFrame(from, to, last, index);
+  }
+
+  /** llama-server has already given each choice a usage of its own, and gives no total. */
+  ending(): string {
+    const total = this.asked.includeUsage && this.config.engine !== 'llama.cpp';
+    return (total ? this.chunk([], this.totals(this.choices)) : '') + DONE;
+  }
+
+  private textFrame(from: number, to: number, last: boolean, index: number): string {
+    const choice = this.choices[index] as OpenAiChoice;
+    const chunk = (text: string, finish_reason: string | null, extra?: object): string =>
+      this.chunk([{ index, text, finish_reason }], extra);
+    const [text, running] = [choice.answer(from, to), this.running(choice.job, to)];
+    if (!last) return chunk(text, null, running);
+    if (this.config.engine !== 'llama.cpp') return chunk(text, choice.finishReason(), running);
+    return chunk(text, null, running) + chunk('', choice.finishReason(), this.totals([choice]));
+  }
+
+  private chatFrame(from: number, to: number, last: boolean, index: number): string {
     const { engine } = this.config;
-    const running = continuousUsage ? { usage: this.counts(to) } : undefined;
-    const finish = last ? this.finishReason() : null;
-    const usageChunk = last && includeUsage ? this.chunk([], this.totals()) : '';
-    const ending = last ? usageChunk + DONE : '';
-    if (!chat) {
-      const choices = [{ index: 0, text: spell(this.job.output, from, to), finish_reason: finish }];
-      if (last && engine === 'llama.cpp') return this.chunk(choices, this.totals()) + DONE;
-      return this.chunk(choices, running) + ending;
-    }
+    const choice = this.choices[index] as OpenAiChoice;
+    const { job } = choice;
     const chunk = (delta: object, finish_reason: string | null, extra?: object): string =>
-      this.chunk([{ index: 0, delta, finish_reason }], extra);
-    const role = from === 0 ? chunk({ role: 'assistant', content: engine === 'llama.cpp' ? null : '' }, null) : '';
-    const delta = this.delta(from, to, last);
-    if (!last || engine === 'vllm') return role + chunk(delta, finish, running) + ending;
-    return role + chunk(delta, null, running) + chunk({}, finish, includeUsage ? {} : this.timings()) + ending;
+      this.chunk([{ index, delta, finish_reason }], extra);
+    const content = engine === 'llama.cpp' ? null : '';
+    const role =
+      from === 0 ? chunk({ role: 'assistant', content }, null, engine === 'vllm' ? this.running(job, 0) : {}) : '';
+    const [delta, running] = [choice.delta(from, to, last), this.running(job, to)];
+    if (last && engine === 'vllm') return role + chunk(delta ?? { content }, choice.finishReason(), running);
+    const shown = role + (delta ? chunk(delta, null, running) : '');
+    if (!last) return shown;
+    if (engine !== 'llama.cpp') return shown + chunk({}, choice.finishReason(), delta ? {} : running);
+    if (!this.asked.includeUsage) return shown + chunk({}, choice.finishReason(), this.timings(job));
+    return shown + chunk({}, choice.finishReason()) + this.chunk([], this.totals([choice]));
   }
 
   private header(chatObject: string): object {
@@ -71,59 +93,45 @@ export class OpenAiReply {
     return this.opening + event({ choices, ...extra }).slice('data: {'.length);
   }
 
-  private delta(from: number, to: number, last: boolean): object {
-    const { reasoning, answer } = splitReply(this.job.output, this.reasoningTokens, from, to);
-    const delta: Record<string, unknown> = reasoning ? { [this.reasoningKey]: reasoning } : {};
-    const { tool } = this.asked;
-    if (!answer) return delta;
-    if (!tool) return Object.assign(delta, { content: answer });
-    const rest = answer + (last ? '"}' : '');
-    const call =
-      from > this.reasoningTokens
-        ? { function: { arguments: rest } }
-        : {
-            id: `call_${this.id.slice(-12)}`,
-            type: 'function',
-            function: { name: tool.name, arguments: `{${JSON.stringify(tool.parameter)}:"${rest}` },
-          };
-    return Object.assign(delta, { tool_calls: [{ index: 0, ...call }] });
+  private running(job: Job, outputTokens: number): object | undefined {
+    if (this.asked.timingsPerToken) return this.timings(job, outputTokens);
+    return this.asked.continuousUsage ? { usage: this.counts(job, outputTokens) } : undefined;
   }
 
-  private finishReason(): string {
-    const { tool } = this.asked;
-    if (this.job.state === 'aborted') return 'abort';
-    if (!tool || this.job.output.length <= this.reasoningTokens) return this.job.finish;
-    return tool.chosen ? 'stop' : 'tool_calls';
-  }
-
-  private counts(outputTokens: number): object {
-    const { promptTokens } = this.job;
+  private counts({ promptTokens }: Job, outputTokens: number): object {
     return { prompt_tokens: promptTokens, completion_tokens: outputTokens, total_tokens: promptTokens + outputTokens };
   }
 
-  private totals(): object {
-    const { engine, report_cached } = this.config;
-    const { output, cachedTokens } = this.job;
-    const reasoning = { reasoning_tokens: Math.min(this.reasoningTokens, output.length) };
-    const details = engine === 'sglang' && cachedTokens === 0 ? null : { cached_tokens: cachedTokens };
-    const usage = {
-      ...this.counts(output.length),
-      ...(report_cached && { prompt_tokens_details: details }),
-      ...(engine === 'sglang' && reasoning),
-      ...(engine === 'vllm' && this.reasoningTokens > 0 && { completion_tokens_details: reasoning }),
+  private totals(choices: OpenAiChoice[]): object {
+    const { engine } = this.config;
+    const { job, reasoningTokens } = choices[0] as OpenAiChoice;
+    const outputTokens = sumOf(choices, (choice) => choice.job.output.length);
+    const reasoning = {
+      reasoning_tokens: sumOf(choices, (choice) => Math.min(reasoningTokens, choice.job.output.length)),
     };
-    return { usage, ...this.timings() };
+    const details = engine === 'sglang' && job.cachedTokens === 0 ? null : { cached_tokens: job.cachedTokens };
+    const usage = {
+      ...this.counts(job, outputTokens),
+      ...(this.reportsCached(job) && { prompt_tokens_details: details }),
+      ...(engine === 'sglang' && reasoning),
+      ...(engine === 'vllm' && reasoningTokens > 0 && { completion_tokens_details: reasoning }),
+    };
+    return { usage, ...this.timings(job) };
   }
 
-  private timings(): object {
+  private reportsCached({ cachedTokens }: Job): boolean {
+    const { report_cached } = this.config;
+    return report_cached === 'nonzero' ? cachedTokens > 0 : report_cached;
+  }
+
+  private timings(job: Job, outputTokens = job.output.length): object {
     if (this.config.engine !== 'llama.cpp') return {};
-    const { job } = this;
     const timings = {
-      ...(this.config.report_cached && { cache_n: job.cachedTokens }),
+      ...(this.reportsCached(job) && { cache_n: job.cachedTokens }),
       prompt_n: job.promptTokens - job.cachedTokens,
       prompt_ms: job.firstTokenAt - job.prefillAt,
-      predicted_n: job.output.length,
-      predicted_ms: job.endedAt - job.firstTokenAt,
+      predicted_n: outputTokens,
+      predicted_ms: job.lastTokenAt - job.firstTokenAt,
     };
     return { timings };
   }

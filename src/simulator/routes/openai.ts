@@ -10,6 +10,8 @@ import { EVENT_STREAM, replyInFrames, replyWhole, sendEvents } from '../reply';
 import { readMessages, toolOf } from './chat';
 import { type Asked, OpenAiReply } from './openai-reply';
 
+const MOST_CHOICES = 128;
+
 /** An empty context. Prefixes are shared only under the same model, adapter and salt. */
 export function contextFor(config: Config, body: Fields): Context {
   const scope = [body.text('model') ?? config.model, body.text('lora_path') ?? '', body.text('cache_salt') ?? ''];
@@ -32,7 +34,6 @@ function readAsked(config: Config, body: Fields, chat: boolean): Asked {
   if (config.engine === 'vllm' && body.raw.stream_options && !body.flag('stream')) {
     throw new Refusal(400, 'stream_options is only allowed with stream: true.');
   }
-  if ((body.count('n') ?? 1) !== 1) throw new Refusal(400, 'The simulator gives one choice: n must be 1.');
   const options = body.object('stream_options');
   const includeUsage = options.flag('include_usage') ?? false;
   const offersRunningUsage = config.engine === 'sglang' || (config.engine === 'vllm' && includeUsage);
@@ -42,7 +43,15 @@ function readAsked(config: Config, body: Fields, chat: boolean): Asked {
     tool: chat ? toolOf(body) : undefined,
     includeUsage,
     continuousUsage: offersRunningUsage && options.flag('continuous_usage_stats') === true,
+    timingsPerToken: config.engine === 'llama.cpp' && body.flag('timings_per_token') === true,
   };
+}
+
+function choiceCount({ engine }: Config, body: Fields): number {
+  const count = body.count('n') ?? 1;
+  const most = engine === 'ollama' ? 1 : MOST_CHOICES;
+  if (count < 1 || count > most) throw new Refusal(400, `n must be at least 1 and at most ${most}.`);
+  return count;
 }
 
 function complete(config: Config, place: Place, call: Call, chat: boolean): void {
@@ -53,19 +62,23 @@ function complete(config: Config, place: Place, call: Call, chat: boolean): void
   const context = contextFor(config, body);
   for (const part of parts) context.append(part);
   const ignoreEos = config.engine !== 'ollama' && body.flag('ignore_eos');
-  const job = jobFor(context, { limit, room: config.context_length - context.length, ignoreEos }, config.stop_after);
-  const reply = new OpenAiReply(config, job, readAsked(config, body, chat));
+  const wish = { limit, room: config.context_length - context.length, ignoreEos };
+  const jobs = Array.from({ length: choiceCount(config, body) }, (_, choice) =>
+    jobFor(choice === 0 ? context : context.copy(), wish, config.stop_after),
+  );
+  const reply = new OpenAiReply(config, jobs, readAsked(config, body, chat));
   const rank = place(context, namedRank(call));
   if (!body.flag('stream')) {
-    replyWhole(call, rank, job, () => reply.whole());
+    replyWhole(call, rank, jobs, () => reply.whole());
     return;
   }
   try {
-    replyInFrames(call, rank, job, {
+    replyInFrames(call, rank, jobs, {
       contentType: EVENT_STREAM,
       earlyHeaders: config.engine === 'vllm',
       tokensPerFrame: config.tokens_per_frame,
-      frame: (from, to, last) => reply.frame(from, to, last),
+      frame: (from, to, last, choice) => reply.frame(from, to, last, choice),
+      ending: () => reply.ending(),
     });
   } catch (error) {
     if (config.engine !== 'sglang' || !(error instanceof Refusal) || error.status !== 503) throw error;

@@ -32,7 +32,7 @@ function pool(config: Config, place: Place, call: Call, inputs: Input[], reply: 
   const context = new Context(Infinity);
   for (const part of inputs.flat()) context.append(part);
   const usage = { prompt_tokens: context.length, total_tokens: context.length };
-  replyWhole(call, place(context), new Job(context, 0, 'stop'), () => reply(usage));
+  replyWhole(call, place(context), [new Job(context, 0, 'stop')], () => reply(usage));
 }
 
 function embed(config: Config, place: Place, call: Call): void {

@@ -1,0 +1,64 @@
+import type { Config } from '../config';
+import type { Job } from '../model/job';
+import { spell } from '../model/tokens';
+import type { Tool } from './chat';
+
+/** What vLLM's Hermes parser reads of a call before it can tell the name. */
+const CALL_OPENING = 8;
+
+/** Which of a job's tokens show, and as what. */
+export class OpenAiChoice {
+  readonly reasoningTokens: number;
+  private readonly reasoningKey: string;
+  private readonly reasoningFrom: number;
+  private readonly reasoningTo: number;
+  private readonly answerFrom: number;
+  private readonly answerTo: number;
+
+  constructor(
+    { engine, reasoning_tokens, parsers, end_token }: Config,
+    readonly job: Job,
+    chat: boolean,
+    private readonly tool: Tool | undefined,
+    private readonly callId: string,
+  ) {
+    const marker = parsers ? 1 : 0;
+    this.reasoningTokens = chat ? reasoning_tokens : 0;
+    this.reasoningKey = engine === 'vllm' || engine === 'ollama' ? 'reasoning' : 'reasoning_content';
+    this.answerFrom = this.reasoningTokens + (parsers && tool ? CALL_OPENING : 0);
+    this.answerTo = job.outputTokens - (end_token && job.finish === 'stop' ? 1 : 0);
+    this.reasoningFrom = marker;
+    this.reasoningTo = Math.min(this.reasoningTokens - marker, this.answerTo);
+  }
+
+  answer(from: number, to: number): string {
+    return spell(this.job.output, Math.max(from, this.answerFrom), Math.min(to, this.answerTo));
+  }
+
+  /** Undefined if none of these tokens shows. */
+  delta(from: number, to: number, last: boolean): object | undefined {
+    const { tool } = this;
+    const thought = spell(this.job.output, Math.max(from, this.reasoningFrom), Math.min(to, this.reasoningTo));
+    const reasoning = thought ? { [this.reasoningKey]: thought } : undefined;
+    const answer = this.answer(from, to);
+    if (!answer) return reasoning;
+    if (!tool) return { ...reasoning, content: answer };
+    const rest = answer + (last || to >= this.answerTo ? '"}' : '');
+    const call =
+      from > this.answerFrom
+        ? { function: { arguments: rest } }
+        : {
+            id: this.callId,
+            type: 'function',
+            function: { name: tool.name, arguments: `{${JSON.stringify(tool.parameter)}:"${rest}` },
+          };
+    return { ...reasoning, tool_calls: [{ index: 0, ...call }] };
+  }
+
+  finishReason(): string {
+    const { job, tool } = this;
+    if (job.state === 'aborted') return 'abort';
+    if (!tool || this.answerTo <= this.answerFrom) return job.finish;
+    return tool.chosen ? 'stop' : 'tool_calls';
+  }
+}
