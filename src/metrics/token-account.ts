@@ -143,7 +143,10 @@ function framesFor(seen: Observed, tokens: number, togetherMs: number): { frameM
   const frameMs = [...taken, ...outputMs, ...later].sort((a, b) => a - b);
   // The token that ends a reply has no text, and the finish reason comes with it.
   const lastMs = frameMs.at(-1) ?? (tokens === 1 ? -Infinity : Infinity);
-  if (missing > 0 && finishMs !== null && finishMs - lastMs > togetherMs) frameMs.push(finishMs);
+  // In a burst it arrives with the last text, although it was made a step later.
+  const inBurst = frameMs.length > 2 && lastMs - (frameMs.at(-3) as number) <= togetherMs;
+  if (missing > 0 && finishMs !== null && (finishMs - lastMs > togetherMs || (inBurst && finishMs >= lastMs)))
+    frameMs.push(finishMs);
   return { frameMs, early: leading.length < FEWEST_LEADING_BLANKS ? leading.length - taken.length : 0 };
 }
 

@@ -66,6 +66,18 @@ test('a reply through 64k buffers has only a bound on its pace', async () => {
 
 // Shapes of the recorded replies that take too long to record, or that need a gateway which drops frames.
 
+test('without counts, the end token in the last burst took a step too', async () => {
+  const text = (count) => delta({ content: ' time' }).repeat(count);
+  const steps = [
+    [50 + 9 * 30, text(10)],
+    [50 + 20 * 30, text(10) + delta({ content: '' }, 'stop') + usage(8, 21) + DONE],
+  ];
+  expect(await recordOf(stream(steps), { workload: { output: 64 } })).toMatchObject({
+    tpot_ms: 30,
+    caveats: ['bursts'],
+  });
+});
+
 test('a long tool call without counts does not pass its name off as the first token', async () => {
   const piece = (called) => delta({ tool_calls: [{ index: 0, function: called }] });
   const steps = [
