@@ -42,9 +42,6 @@ export interface Manifest {
   warnings: Warning[];
 }
 
-// The schema generator drops a bare `string` that stands beside `false`.
-type Path = string;
-
 export interface Invocation {
   plan_path: string;
   /** Each `name=value`, secrets masked. */
@@ -52,7 +49,7 @@ export interface Invocation {
   only: string | null;
   simulate: boolean;
   /** The path given to `--baseline`, or false for `--no-baseline`. */
-  baseline: Path | false | null;
+  baseline: string | boolean | null;
 }
 
 /** Where a trial's lines lie in each of the run's logs, in bytes. */

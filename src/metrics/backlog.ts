@@ -13,10 +13,13 @@ const DEVIATIONS = 3;
 export class Backlog {
   private readonly dueMs = new Samples();
   private readonly leftMs = new Samples();
+  private shortestWaitMs = Infinity;
 
   add({ status, due_ms, sent_ms, ttft_ms, e2e_ms = 0 }: RequestRecord): void {
     if (due_ms === null) return;
     this.dueMs.add(due_ms);
+    if (status === 'ok' || typeof ttft_ms === 'number')
+      this.shortestWaitMs = Math.min(this.shortestWaitMs, ttft_ms ?? e2e_ms);
     const waitedToTheEnd = status === 'not_sent' || (status === 'unfinished' && typeof ttft_ms !== 'number');
     if (!waitedToTheEnd) this.leftMs.add(roundMs((sent_ms ?? due_ms) + (ttft_ms ?? e2e_ms)));
   }
@@ -25,6 +28,7 @@ export class Backlog {
    * A healthy server has a backlog too: about the arrivals of the last TTFT, and so a larger one at a higher rate.
    * To take the rate out, the earlier backlog is measured as a wait: how far back its arrivals reach. The backlog was
    * growing if it holds clearly more requests at the end than arrived within that wait, and more than it had of late.
+   * A trial starts empty, so a wait that is no longer than the quickest answer took is only the server filling up.
    */
   wasGrowingAt(endMs: number, sorters: readonly [Sorter, Sorter]): boolean {
     const [due, left] = [sorters[0].sort([this.dueMs]), sorters[1].sort([this.leftMs])];
@@ -39,7 +43,7 @@ export class Backlog {
     const size = sizeAt(endMs);
     return (
       size > GROWTH * expected + DEVIATIONS * (Math.sqrt(expected) + 1) &&
-      waitAt(endMs) > GROWTH * Math.max(...earlierWaits) &&
+      waitAt(endMs) > GROWTH * Math.max(...earlierWaits, this.shortestWaitMs) &&
       size > mean(looks(0.75, 1).map(sizeAt))
     );
   }

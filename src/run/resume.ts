@@ -53,7 +53,7 @@ export function planOfRun(directory: string, set: readonly string[]): LoadedPlan
     salt,
     only: only ?? undefined,
     simulate,
-    baseline: baseline ?? undefined,
+    baseline: typeof baseline === 'string' || baseline === false ? baseline : undefined,
   });
   if (plan.hashes.plan !== hashes.plan)
     throw new InputError({

@@ -32,7 +32,9 @@ test('several URLs are scraped around a trial, a failure warns, and the key goes
       },
     ),
   );
-  expect([run.code, warningCodes(run.point)]).toEqual([0, expect.arrayContaining(['scrape_failed'])]);
+  // The URL that never answered could have had that series too.
+  expect([run.code, warningCodes(run.point)]).toEqual([4, expect.arrayContaining(['scrape_failed'])]);
+  expect(run.summary.assertions[0]).toMatchObject({ value: 33, verdict: 'inconclusive' });
   expect(linesOf(run.directory, 'metrics').slice(0, 3)).toMatchObject([
     { url: `${main.url}/metrics`, values: { served_total: 7 } },
     { url: `${exporter.url}/metrics?token=***`, values: { served_total: 20 } },

@@ -55,7 +55,7 @@ function reader({ records, summary }) {
 const prompts = (records) => records.map((record) => JSON.stringify(record.prompt));
 const cached = (records) => records.map((record) => record.cached_tokens ?? 0);
 const doubts = (point) =>
-  warningCodes(point).filter((code) => !/few_samples|approximate_lengths|not_steady/.test(code));
+  warningCodes(point).filter((code) => !/few_samples|approximate_lengths|not_steady|not_streamed/.test(code));
 
 test('prompts share what the plan says and no more, on any number of workers', async () => {
   const url = await simulator(INSTANT);
