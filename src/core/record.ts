@@ -137,6 +137,8 @@ export interface RequestRecord {
   planned_guess?: boolean;
   /** The body held something more that the server adds to the prompt, such as tools. */
   extra_prompt?: boolean;
+  /** How many replies were asked for at once, if several. The times are the first one's, and the tokens are of all. */
+  choices?: number;
   /** The limit on output that was sent. */
   planned_output_tokens?: number;
   /** Leading tokens that the plan shares with other requests: a prefix, blocks, the history. Unknown for users' text. */

@@ -122,6 +122,7 @@ export class Records {
       cached_tokens: measured.cached_tokens,
       token_source: measured.token_source,
       planned_input_tokens: turn.contextTokens,
+      choices: (outgoing.choices ?? 1) > 1 ? outgoing.choices : undefined,
       planned_output_tokens: outgoing.asked,
       planned_cached_tokens: turn.sharedTokens,
       planned_guess: script.guessed || script.images || script.query ? true : undefined,

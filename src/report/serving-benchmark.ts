@@ -98,10 +98,10 @@ function spanOf(records: Iterable<RequestRecord>): { seconds: number; firstOkMs:
   return lastMs >= firstMs ? { seconds: (lastMs - firstMs) / 1000, firstOkMs } : null;
 }
 
-/** Their formula takes the first frame for one token, and the rest as streamed. Where that is untrue, we give ours. */
+/** Their formula is for one choice, streamed token by token from the first. Where that is untrue, we give ours. */
 function tpotOf(record: RequestRecord, latencyMs: number): number | null {
-  const { ttft_ms, output_tokens, frame_tokens, caveats } = record;
-  if (caveats || (frame_tokens?.[0] ?? 1) > 1) return record.tpot_ms ?? null;
+  const { ttft_ms, output_tokens, frame_tokens, caveats, choices } = record;
+  if (caveats || choices || (frame_tokens?.[0] ?? 1) > 1) return record.tpot_ms ?? null;
   const laterTokens = (output_tokens ?? 0) - 1;
   return typeof ttft_ms === 'number' && laterTokens > 0 ? (latencyMs - ttft_ms) / laterTokens : null;
 }
