@@ -1,5 +1,6 @@
-// What each folder of src/ may import, besides itself and core.
+// What each folder of src/ may import, besides itself, core and util.
 const arrows = {
+  util: [],
   core: [],
   schedule: [],
   workload: [],
@@ -13,30 +14,19 @@ const arrows = {
   store: [],
   simulator: [],
   plan: ['protocols', 'gates', 'schedule'],
-  engine: ['schedule', 'workload', 'protocols', 'metrics'],
+  sender: ['schedule', 'workload', 'protocols', 'metrics', 'http'],
   servers: ['http', 'protocols'],
-  threads: ['engine', 'workload', 'http', 'datasets'],
-  shards: ['store'],
+  threads: ['sender', 'workload', 'http', 'datasets'],
   results: ['store', 'metrics', 'gates', 'report'],
-  run: [
-    'plan',
-    'schedule',
-    'workload',
-    'protocols',
-    'gates',
-    'engine',
-    'datasets',
-    'tokenizer',
-    'servers',
-    'threads',
-    'shards',
-    'store',
-    'results',
-  ],
+  prepare: ['plan', 'schedule', 'workload', 'protocols', 'gates', 'datasets', 'tokenizer', 'servers', 'results'],
+  trial: ['prepare', 'plan', 'schedule', 'workload', 'sender', 'servers', 'threads', 'store'],
+  preflight: ['trial', 'prepare', 'schedule', 'workload', 'protocols', 'sender', 'servers', 'threads'],
+  run: ['prepare', 'preflight', 'trial', 'plan', 'schedule', 'gates', 'servers', 'threads', 'store', 'results'],
+  shards: ['run', 'prepare', 'trial', 'schedule', 'threads', 'store'],
   ui: ['report'],
-  cli: ['plan', 'run', 'results', 'gates', 'report', 'servers', 'shards', 'simulator', 'store', 'ui'],
+  cli: ['plan', 'prepare', 'run', 'shards', 'results', 'gates', 'report', 'servers', 'simulator', 'store', 'ui'],
 };
-const pure = ['core', 'plan', 'schedule', 'workload', 'protocols', 'metrics', 'gates', 'report', 'engine'];
+const pure = ['util', 'core', 'plan', 'schedule', 'workload', 'protocols', 'metrics', 'gates', 'report', 'sender'];
 
 module.exports = {
   forbidden: [
@@ -45,7 +35,10 @@ module.exports = {
       name: `arrows-from-${folder}`,
       severity: 'error',
       from: { path: `^src/${folder}/` },
-      to: { path: '^src/', pathNot: `^src/(${[folder, 'core', ...allowed].join('|')})/` },
+      to: {
+        path: '^src/',
+        pathNot: `^src/(${[folder, 'util', ...(folder === 'util' ? [] : ['core']), ...allowed].join('|')})/`,
+      },
     })),
     {
       name: 'no-effects-in-pure-folders',

@@ -1,10 +1,10 @@
 // How often the gates and the search are right, on simulated experiments whose truth is known. See docs/gates.md.
 import type { Search } from '../src/core/outline';
-import { keyOf, type Random, randomBelow, randomFrom, randomNormal } from '../src/core/random';
 import type { CheckVerdict } from '../src/core/summary';
 import { judge } from '../src/gates/judge';
 import { needsMoreTrials } from '../src/gates/repeats';
 import { concludeSearch, nextProbe, type Probe } from '../src/gates/search';
+import { keyOf, type Random, randomBelow, randomFrom, randomNormal } from '../src/util/random';
 import { check, measured, NEW, OLD, outline, phase, point, reading, trial } from '../test/gates/summaries';
 
 export interface CalibrationLine {

@@ -1,7 +1,7 @@
 // Large invented files for the benchmark. The same arguments give the same bytes.
 import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
-import { keyOf, randomBelow, randomFrom, randomNormal } from '../src/core/random';
+import { keyOf, randomBelow, randomFrom, randomNormal } from '../src/util/random';
 
 const WORDS = 'the of a river and to in light is that stone for it with garden as on "quoted" café 東京 line\n'.split(
   ' ',

@@ -15,7 +15,7 @@ const RESULTS = {
 const EXTENSIONS = { '^(x-|<<$)': true };
 
 async function tables() {
-  const contents = `export { PROTOCOL_NAMES } from './src/protocols/table'; export { DURATION } from './src/core/units';
+  const contents = `export { PROTOCOL_NAMES } from './src/protocols/table'; export { DURATION } from './src/util/units';
     import { FORMATS } from './src/datasets/formats'; export const FORMAT_NAMES = [...FORMATS.keys()];`;
   const { outputFiles } = await build({
     stdin: { contents, resolveDir: '.' },

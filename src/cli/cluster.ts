@@ -2,17 +2,17 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, posix, resolve } from 'node:path';
 import { parse } from 'yaml';
-import { InputError } from '../core/errors';
 import { LIMITS } from '../core/limits';
 import { everyServer, everyTraffic, type Plan } from '../core/plan';
-import { isSecretName } from '../core/secrets';
 import { referencesIn } from '../plan/variables';
-import { type LoadedPlan, loadPlan } from '../run/load-plan';
-import { prepare } from '../run/prepare';
-import { requireSplittable } from '../run/shard-split';
+import { type LoadedPlan, loadPlan } from '../prepare/load-plan';
+import { prepare } from '../prepare/prepare';
 import { type Batch, batchName } from '../shards/batch';
 import { manifests, PLAN_PATH, VOLUME_PATH } from '../shards/kubernetes';
 import { sbatchScript } from '../shards/slurm';
+import { requireSplittable } from '../shards/split';
+import { InputError } from '../util/errors';
+import { isSecretName } from '../util/secrets';
 import { EXIT } from './exit';
 import type { RunFlags } from './flags';
 import { planOptionsOf } from './flags';
@@ -94,7 +94,7 @@ async function batchOf(path: string, planPath: string, flags: ClusterFlags): Pro
   try {
     if (shards > 1) requireSplittable(prepared, shards);
   } finally {
-    prepared.materials.dispose();
+    prepared.planFiles.dispose();
   }
   return [{ name: batchName(plan.name), shards, cpus, args: argumentsOf(planPath, flags), variables }, plan];
 }

@@ -1,5 +1,5 @@
-import { InputError, messageOf } from '../core/errors';
-import { printable } from '../core/printable';
+import { InputError, messageOf } from '../util/errors';
+import { printable } from '../util/printable';
 import { EXIT } from './exit';
 
 export function complain(text: string): void {

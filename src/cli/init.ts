@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
-import { InputError, messageOf, RunError } from '../core/errors';
-import { isSecretName, redactor } from '../core/secrets';
 import { type Fitting, starterPlan } from '../plan/starter';
 import { examine, type Sampled } from '../servers/examine';
+import { InputError, messageOf, RunError } from '../util/errors';
+import { isSecretName, redactor } from '../util/secrets';
 import { EXIT } from './exit';
 import { print, save } from './output';
 

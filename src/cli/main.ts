@@ -2,7 +2,7 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { version } from '../../package.json';
 import { LIMITS } from '../core/limits';
-import { parseDuration } from '../core/units';
+import { parseDuration } from '../util/units';
 import { EXIT } from './exit';
 import { reportFailure, watchOutput } from './failure';
 

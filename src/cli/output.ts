@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
-import { InputError, messageOf } from '../core/errors';
 import type { Summary } from '../core/summary';
 import type { TerminalOptions } from '../report/terminal';
 import { jsonText } from '../store/files';
+import { InputError, messageOf } from '../util/errors';
 
 export function terminalOptions({ isTTY, columns } = process.stdout): TerminalOptions {
   return {

@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { RunError } from '../core/errors';
 import type { RunView } from '../core/manifest';
 import { compareRuns } from '../gates/compare';
 import { renderComparison } from '../report/comparison';
@@ -12,6 +11,7 @@ import { rewriteReports } from '../results/reports';
 import { jsonText } from '../store/files';
 import { holderOf } from '../store/lock';
 import { readManifest } from '../store/read';
+import { RunError } from '../util/errors';
 import { EXIT } from './exit';
 import { complain } from './failure';
 import { print, printSummary, save, terminalOptions } from './output';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
-import { messageOf, RunError } from '../core/errors';
 import { simulatorSettings } from '../plan/settings';
 import { startSimulator } from '../simulator/server';
+import { messageOf, RunError } from '../util/errors';
 import { EXIT } from './exit';
 import { print } from './output';
 

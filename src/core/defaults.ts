@@ -1,5 +1,5 @@
-import { exactly } from './distribution';
 import type { Load, Server, Workload } from './plan';
+import { exactly } from './spread';
 
 // What a plan means where it is silent.
 

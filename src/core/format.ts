@@ -1,5 +1,5 @@
+import { formatDuration } from '../util/units';
 import type { Unit } from './check';
-import { formatDuration } from './units';
 
 // How numbers are written for people.
 

@@ -1,8 +1,8 @@
-import type { Spread } from './distribution';
 import type { Outline, PointOutline } from './outline';
 import type { Json, JsonObject, Params } from './record';
 import type { FileSpec } from './rows';
 import type { SimulatorSettings } from './simulation';
+import type { Spread } from './spread';
 
 // A checked plan: variables filled in, defaults applied, times in milliseconds. Infinity stands for "no limit".
 
@@ -69,7 +69,7 @@ export interface Server {
   tokenizer?: string;
 }
 
-export type Source =
+export type WorkloadSource =
   | { kind: 'generated'; input: Spread }
   /** With the template and `multiply` applied. */
   | { kind: 'prompts'; prompts: string[] }
@@ -77,7 +77,7 @@ export type Source =
 
 export interface Workload {
   name: string;
-  source: Source;
+  source: WorkloadSource;
   /** Left out when false, so that the hash of a workload without it stays as it is. */
   inputIncludesTemplate?: true;
   corpus?: string;

@@ -1,4 +1,4 @@
-import { sumOf } from './arithmetic';
+import { sumOf } from '../util/arithmetic';
 
 export const STATUSES = [
   'ok',

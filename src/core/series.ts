@@ -1,4 +1,4 @@
-import { mean, sum } from './arithmetic';
+import { mean, sum } from '../util/arithmetic';
 import { SERIES_PREFIX } from './check';
 
 /** Shares and averages, which mean nothing when added up over ranks, GPUs or servers. */

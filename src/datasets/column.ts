@@ -1,5 +1,5 @@
 /** A growing list of numbers outside the JavaScript heap: files have millions of rows. */
-export class Column<Values extends Float64Array | Uint32Array | Uint8Array> {
+export class NumberColumn<Values extends Float64Array | Uint32Array | Uint8Array> {
   private store: Values;
   length = 0;
 

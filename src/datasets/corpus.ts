@@ -1,11 +1,11 @@
-import { Problems } from './problems';
+import { RowProblems } from './problems';
 import { readRows } from './read-rows';
 import { hashFile } from './text-file';
 import { textsOf } from './texts';
 
 /** The first `maxCharacters` of a file's prompts and recorded answers. The hash is of the whole file. */
 export async function readCorpus(path: string, maxCharacters: number): Promise<{ texts: string[]; sha256: string }> {
-  const problems = new Problems(path);
+  const problems = new RowProblems(path);
   const texts: string[] = [];
   let room = maxCharacters;
   const { format } = await readRows(

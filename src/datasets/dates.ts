@@ -1,5 +1,5 @@
 import { parse } from 'date-fns/parse';
-import type { Readings } from './numbers';
+import type { LocaleReadings } from './numbers';
 
 const CLOCK =
   /^(.{6,40}?)(?:T|,? +(?:at )?)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)? ?(?:Z|UTC|GMT|(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?)?$/i;
@@ -20,9 +20,9 @@ function midnight(day: string, patterns: string[]): number {
 }
 
 /** Reads date-times as milliseconds with their fraction: month first, and day first. Without a zone they are UTC. */
-export function dateReader(): (text: string) => Readings | undefined {
+export function dateReader(): (text: string) => LocaleReadings | undefined {
   // Parsing a day is slow, and a trace has few of them.
-  const days = new Map<string, Readings>();
+  const days = new Map<string, LocaleReadings>();
   return (text) => {
     const match = CLOCK.exec(text.replace(/[\u00a0\u202f]/g, ' '));
     if (!match) return undefined;

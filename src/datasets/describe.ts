@@ -1,11 +1,11 @@
-import { percentile, sum } from '../core/arithmetic';
 import { plural } from '../core/format';
-import { printable } from '../core/printable';
-import { formatDuration } from '../core/units';
+import { percentile, sum } from '../util/arithmetic';
+import { printable } from '../util/printable';
+import { formatDuration } from '../util/units';
 import type { Scan } from './scan';
 import type { Replay, Written } from './write-sessions';
 
-export interface Selection {
+export interface RowSelection {
   /** The rows that are replayed, and those that `rows` chose them from. */
   rows: number;
   available: number;
@@ -26,7 +26,7 @@ export function describeSkipped(skipped: Scan['skipped']): string {
 }
 
 /** The traffic in a few lines, for `runner validate`. Sorts the lengths in place. */
-export function describe(scan: Scan, selection: Selection, replay: Replay, written: Written): string[] {
+export function describe(scan: Scan, selection: RowSelection, replay: Replay, written: Written): string[] {
   const { rows, available, spanMs, cut } = selection;
   const { requests, sessions, reusable } = replay;
   const { inputs, outputs, repeats } = written;

@@ -3,13 +3,13 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Tokenizer } from '../core/content';
 import { LIMITS } from '../core/limits';
-import { keyOf, randomFrom, shuffle } from '../core/random';
 import type { Dataset, FileSpec } from '../core/rows';
-import { describe, describeSkipped, type Selection } from './describe';
-import { Problems } from './problems';
+import { keyOf, randomFrom, shuffle } from '../util/random';
+import { describe, describeSkipped, type RowSelection } from './describe';
+import { RowProblems } from './problems';
 import { findReusable } from './reuse';
 import { type Scan, scanFile } from './scan';
-import { findConversations, orderByTime, Sessions, takeRows } from './sessions';
+import { findConversations, orderByTime, SessionList, takeRows } from './sessions';
 import { Spool } from './spool';
 import { hashFile } from './text-file';
 import { limitInput } from './too-long';
@@ -21,14 +21,14 @@ function arrange(
   spec: FileSpec,
   scan: Scan,
   turns: TurnTable,
-  problems: Problems,
+  problems: RowProblems,
   tokenizer?: Tokenizer,
-): [Replay, Selection] {
+): [Replay, RowSelection] {
   let order = orderByTime(turns, scan);
   const conversationOf = findConversations(order, turns, scan);
   let cut = 0;
   if (spec.maxInput !== undefined) {
-    const limited = limitInput(new Sessions(order, conversationOf), { spec, scan, turns, problems, tokenizer });
+    const limited = limitInput(new SessionList(order, conversationOf), { spec, scan, turns, problems, tokenizer });
     order = order.filter((turn) => !limited.dropped[turn]);
     scan.skipped.count('requests over max_input', turns.length - order.length);
     cut = limited.cut;
@@ -43,7 +43,7 @@ function arrange(
     problems.stop(undefined, shortfall + skipped);
   }
 
-  const sessions = new Sessions(kept, conversationOf);
+  const sessions = new SessionList(kept, conversationOf);
   const endless = sessions.firsts.find((first) => sessions.turnsFrom(first).length > LIMITS.turns);
   if (endless !== undefined) {
     problems.stop(scan.lines[turns.row.get(endless)], `this row's session is over the limit of ${LIMITS.turns} turns`);
@@ -64,7 +64,7 @@ function arrange(
 
 /** Checks a file and writes its sessions to a spool in `spoolDirectory`, which the caller removes. */
 export async function indexFile(spec: FileSpec, spoolDirectory: string, tokenizer?: Tokenizer): Promise<Dataset> {
-  const problems = new Problems(spec.path);
+  const problems = new RowProblems(spec.path);
   const name = join(spoolDirectory, randomUUID());
   const scratch = new Spool(`${name}.turns`);
   const spool = new Spool(`${name}.sessions`);

@@ -3,14 +3,14 @@ import type { Json } from '../core/record';
 import { quote, RowError } from './problems';
 
 /** The two ways to read a value that locales spell differently. NaN where it cannot be read that way. */
-export type Readings = readonly [number, number];
+export type LocaleReadings = readonly [number, number];
 
 const DIGITS = /^\d+$/;
 const WITH_POINT = /^[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|[1-9]\d{0,2}(?:[,\s'’]\d{3}){1,6}(?:\.\d*)?)$/i;
 const WITH_COMMA = /^[+-]?(?:(?:\d+(?:,\d*)?|,\d+)(?:e[+-]?\d+)?|[1-9]\d{0,2}(?:[.\s'’]\d{3}){1,6}(?:,\d*)?)$/i;
 
 /** With a decimal point, and with a decimal comma. */
-export function numberReadings(text: string): Readings {
+export function numberReadings(text: string): LocaleReadings {
   if (DIGITS.test(text)) {
     const whole = Number(text);
     return [whole, whole];

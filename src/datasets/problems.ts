@@ -1,5 +1,5 @@
-import { InputError, type Problem } from '../core/errors';
-import { printable } from '../core/printable';
+import { InputError, type Problem } from '../util/errors';
+import { printable } from '../util/printable';
 
 const MAX_PROBLEMS = 5;
 
@@ -13,7 +13,7 @@ export function quote(value: unknown): string {
 }
 
 /** Gathers a file's first few problems, so that one run of `validate` shows several. */
-export class Problems {
+export class RowProblems {
   private readonly found: Problem[] = [];
 
   constructor(readonly file: string) {}

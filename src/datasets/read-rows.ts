@@ -1,12 +1,12 @@
-import { suggest } from '../core/nearest';
 import type { Json } from '../core/record';
 import type { FileSpec } from '../core/rows';
+import { suggest } from '../util/nearest';
 import { chooseContainer } from './containers/choose';
-import type { Container, Header, Sink } from './containers/container';
+import type { Container, Header, RowSink } from './containers/container';
 import { FORMATS } from './formats';
 import type { Draft, Format } from './formats/format';
-import { type Problems, RowError } from './problems';
-import { type Field, Layout, nameKey, Row } from './row';
+import { RowError, type RowProblems } from './problems';
+import { ColumnLayout, nameKey, Row, type RowField } from './row';
 import { templateColumns } from './template';
 import { readText } from './text-file';
 
@@ -32,7 +32,7 @@ export interface FileShape {
 function findFormat(header: Header, { format, columns }: Options): [string, Format] {
   const candidates = [...FORMATS].filter(([name]) => format === undefined || name === format);
   const fits = ([, candidate]: [string, Format]): boolean => {
-    const { fields } = new Layout(header, candidate.columns, columns);
+    const { fields } = new ColumnLayout(header, candidate.columns, columns);
     // A renamed column says nothing of the format.
     const telling = candidate.required.filter((field) => !(field in (columns ?? {})));
     const isTold = candidate.required.length === 0 || telling.some((field) => field !== 'time' && field !== 'id');
@@ -44,7 +44,7 @@ function findFormat(header: Header, { format, columns }: Options): [string, Form
 /** Words for a format that lacks just one of its columns here. */
 function nearMiss(header: Header): string {
   for (const [name, { columns, required }] of FORMATS) {
-    const { fields } = new Layout(header, columns);
+    const { fields } = new ColumnLayout(header, columns);
     const missing = required.filter((field) => !fields[field]).map((field) => columns[field]?.[0]);
     if (required.length > 2 && missing.length === 1) return `, nor the "${missing[0]}" of format ${name}`;
   }
@@ -52,10 +52,10 @@ function nearMiss(header: Header): string {
 }
 
 /** What is wrong with the columns of a table, or of a JSON file's first row. */
-function layoutFault(layout: Layout, format: Format, { columns = {}, template }: Options): string | undefined {
+function layoutFault(layout: ColumnLayout, format: Format, { columns = {}, template }: Options): string | undefined {
   const { fields, wanted, places, header } = layout;
   // A JSON row may leave out what the next one has.
-  const renamed = header.table ? (Object.keys(columns) as Field[]).filter((field) => wanted[field]) : [];
+  const renamed = header.table ? (Object.keys(columns) as RowField[]).filter((field) => wanted[field]) : [];
   const missing = [...format.required, ...renamed].find((field) => !fields[field]);
   if (missing) return layout.noColumn(wanted[missing]?.[0] ?? missing);
   const unknown = templateColumns(template).find(
@@ -68,31 +68,31 @@ function layoutFault(layout: Layout, format: Format, { columns = {}, template }:
   return `there is no column ${expected}. ${found}. Name yours under columns: { prompt, input, output, time }.`;
 }
 
-function unusedColumns({ header, fields }: Layout, template?: string): string[] {
+function unusedColumns({ header, fields }: ColumnLayout, template?: string): string[] {
   const read = Object.values(fields).map((places) => places[0]);
   const filled = templateColumns(template).map(nameKey);
   return header.names.filter((name, place) => name && !read.includes(place) && !filled.includes(nameKey(name)));
 }
 
 /** Streams a file's rows, as their format reads them, to `consumer`. Throws if any row is wrong. */
-export async function readRows(problems: Problems, options: Options, consumer: RowConsumer): Promise<FileShape> {
+export async function readRows(problems: RowProblems, options: Options, consumer: RowConsumer): Promise<FileShape> {
   if (options.format !== undefined && !FORMATS.has(options.format)) {
     problems.stop(undefined, `unknown format "${options.format}". ${suggest(options.format, [...FORMATS.keys()])}`);
   }
-  const neverSeen = new Set(Object.keys(options.columns ?? {}) as Field[]);
-  let first: { name: string; format: Format; layout: Layout; line: number } | undefined;
-  let layout: Layout | undefined;
+  const neverSeen = new Set(Object.keys(options.columns ?? {}) as RowField[]);
+  let first: { name: string; format: Format; layout: ColumnLayout; line: number } | undefined;
+  let layout: ColumnLayout | undefined;
 
   const row = (header: Header, values: Json[], line: number): void => {
     if (!first) {
       const [name, format] = findFormat(header, options);
-      first = { name, format, layout: new Layout(header, format.columns, options.columns), line };
+      first = { name, format, layout: new ColumnLayout(header, format.columns, options.columns), line };
       const fault = layoutFault(first.layout, format, options);
       if (fault) problems.stop(header.table?.line ?? line, fault);
     }
     const { format } = first;
     if (layout?.header !== header) {
-      layout = new Layout(header, format.columns, options.columns);
+      layout = new ColumnLayout(header, format.columns, options.columns);
       if (layout.duplicate) problems.stop(header.table?.line ?? line, `two columns are named "${layout.duplicate}"`);
       for (const field of neverSeen) if (layout.fields[field]) neverSeen.delete(field);
     }
@@ -115,7 +115,7 @@ export async function readRows(problems: Problems, options: Options, consumer: R
       ...templateColumns(options.template),
     ].map(nameKey),
   );
-  const sink: Sink = { problems, row, skip: (reason) => consumer.skip(reason) };
+  const sink: RowSink = { problems, row, skip: (reason) => consumer.skip(reason) };
   let head = '';
   let container: Container | undefined;
   const begin = (): Container => {

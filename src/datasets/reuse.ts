@@ -1,16 +1,16 @@
-import { deriveKey, type Key, keyOf } from '../core/random';
+import { deriveKey, keyOf, type RandomKey } from '../util/random';
 import type { TurnTable } from './turn-table';
 
 const SLOT = 3;
 
 /** The most that was sent under each key. A `Map` stops at 16 million entries, which a trace's blocks can pass. */
-export class Sent {
+export class SentAmounts {
   /** Each slot is a key's two halves, then its amount; 0 marks it free. */
   private slots = new Int32Array(SLOT * 1024);
   private size = 0;
 
   /** Records a positive amount, and returns the largest before it, or 0. */
-  raise([high, low]: Key, amount: number): number {
+  raise([high, low]: RandomKey, amount: number): number {
     const { slots } = this;
     let at = ((low >>> 0) % (slots.length / SLOT)) * SLOT;
     while (slots[at + 2] !== 0 && (slots[at] !== high || slots[at + 1] !== low)) at = (at + SLOT) % slots.length;
@@ -34,7 +34,7 @@ export class Sent {
 
 /** For each turn with blocks, the leading tokens that a turn before it in `order` has sent. */
 export function findReusable(order: Iterable<number>, turns: TurnTable): Map<number, number> {
-  const sent = new Sent();
+  const sent = new SentAmounts();
   const reusable = new Map<number, number>();
   const root = keyOf('blocks');
   for (const turn of order) {

@@ -1,17 +1,17 @@
-import { nestsWithin } from '../core/json';
 import { LIMITS } from '../core/limits';
-import { suggest } from '../core/nearest';
 import type { Json, JsonObject } from '../core/record';
 import type { FileSpec } from '../core/rows';
+import { nestsWithin } from '../util/json';
+import { suggest } from '../util/nearest';
 import { type Header, TOO_DEEP } from './containers/container';
 import { readCount } from './numbers';
 import { quote, RowError } from './problems';
 
 /** `id`, `prompt`, `input`, `output`, `time` and `session` can be renamed by a plan's `columns`. */
-export type Field = 'id' | 'prompt' | 'input' | 'output' | 'time' | 'session' | 'parent' | 'blocks' | 'body' | 'url';
+export type RowField = 'id' | 'prompt' | 'input' | 'output' | 'time' | 'session' | 'parent' | 'blocks' | 'body' | 'url';
 
 /** Each field's column names, the preferred first. */
-export type Columns = Partial<Record<Field, string[]>>;
+export type Columns = Partial<Record<RowField, string[]>>;
 
 export function isObject(value: Json | undefined): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -26,10 +26,10 @@ export function nameKey(name: string): string {
 }
 
 /** Where each field lies in rows with one header. */
-export class Layout {
+export class ColumnLayout {
   readonly places = new Map<string, number>();
   /** Each field's columns that the header has, the preferred first. */
-  readonly fields: Partial<Record<Field, number[]>> = {};
+  readonly fields: Partial<Record<RowField, number[]>> = {};
   readonly wanted: Columns;
   readonly duplicate?: string;
 
@@ -51,7 +51,7 @@ export class Layout {
     this.wanted = Object.fromEntries([...defaults, ...given.map(([field, name]) => [field, [name]])]);
     for (const [field, names] of Object.entries(this.wanted)) {
       const places = names.flatMap((name) => this.places.get(nameKey(name)) ?? []);
-      if (places.length > 0) this.fields[field as Field] = places;
+      if (places.length > 0) this.fields[field as RowField] = places;
     }
   }
 
@@ -63,21 +63,21 @@ export class Layout {
 /** One row, read by field. An empty cell and a null are both no value. */
 export class Row {
   constructor(
-    readonly layout: Layout,
+    readonly layout: ColumnLayout,
     private readonly values: Json[],
     readonly line: number,
   ) {}
 
-  has(field: Field): boolean {
+  has(field: RowField): boolean {
     return this.layout.fields[field] !== undefined;
   }
 
-  get(field: Field): Json | undefined {
+  get(field: RowField): Json | undefined {
     const place = this.placeOf(field);
     return place === undefined ? undefined : this.values[place];
   }
 
-  nameOf(field: Field): string {
+  nameOf(field: RowField): string {
     const { header, fields, wanted } = this.layout;
     return header.names[this.placeOf(field) ?? fields[field]?.[0] ?? -1] ?? wanted[field]?.[0] ?? field;
   }
@@ -90,19 +90,19 @@ export class Row {
     return typeof value === 'string' ? value : JSON.stringify(value);
   }
 
-  count(field: Field): number | undefined {
+  count(field: RowField): number | undefined {
     const value = this.get(field);
     return value === undefined ? value : readCount(value, this.nameOf(field), this.layout.header.table?.delimiter);
   }
 
-  requiredCount(field: Field): number {
+  requiredCount(field: RowField): number {
     const count = this.count(field);
     if (count === undefined) throw this.lacks(field);
     return count;
   }
 
   /** An id or a name, which may be written as a number. */
-  label(field: Field): string | undefined {
+  label(field: RowField): string | undefined {
     const value = this.get(field);
     if (value === undefined || typeof value === 'string') return value?.trim();
     if (typeof value === 'number' && Math.abs(value) <= Number.MAX_SAFE_INTEGER) return String(value);
@@ -111,7 +111,7 @@ export class Row {
   }
 
   /** A list or an object, which a table holds as JSON in one cell. Other text is returned as it is. */
-  structure(field: Field): Json | undefined {
+  structure(field: RowField): Json | undefined {
     const value = this.get(field);
     if (typeof value !== 'string' || !/^\s*[[{]/.test(value)) return value;
     let parsed: Json;
@@ -124,12 +124,12 @@ export class Row {
     return parsed;
   }
 
-  lacks(field: Field): RowError {
+  lacks(field: RowField): RowError {
     const name = this.nameOf(field);
     return new RowError(this.has(field) ? `"${name}" is empty` : this.layout.noColumn(name));
   }
 
-  private placeOf(field: Field): number | undefined {
+  private placeOf(field: RowField): number | undefined {
     return this.layout.fields[field]?.find((place) => {
       const value = this.values[place];
       return typeof value === 'string' ? value.trim() !== '' : value !== null;

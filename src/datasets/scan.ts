@@ -1,11 +1,11 @@
-import { sumOf } from '../core/arithmetic';
 import type { Tokenizer } from '../core/content';
 import { LIMITS } from '../core/limits';
 import type { FileSpec } from '../core/rows';
-import { Column } from './column';
+import { sumOf } from '../util/arithmetic';
+import { NumberColumn } from './column';
 import { TOO_LARGE } from './containers/container';
 import type { DraftContent, Format } from './formats/format';
-import { type Problems, RowError } from './problems';
+import { RowError, type RowProblems } from './problems';
 import { type FileShape, readRows } from './read-rows';
 import type { Row } from './row';
 import { fillTemplate } from './template';
@@ -14,7 +14,7 @@ import { Times } from './times';
 import type { Payload, TurnTable } from './turn-table';
 
 /** How many rows were passed over or changed, by the reason. */
-export class Tally extends Map<string, number> {
+export class RowCounts extends Map<string, number> {
   count(reason: string, rows = 1): void {
     if (rows > 0) this.set(reason, (this.get(reason) ?? 0) + rows);
   }
@@ -29,7 +29,7 @@ export interface Scan extends FileShape {
   parents: Uint32Array | null;
   /** Whether any length is an estimate. */
   estimated: boolean;
-  skipped: Tally;
+  skipped: RowCounts;
 }
 
 function applyTemplate(content: DraftContent, row: Row, { template, multiply }: FileSpec): Payload['content'] {
@@ -47,12 +47,16 @@ function applyTemplate(content: DraftContent, row: Row, { template, multiply }: 
 export async function scanFile(
   spec: FileSpec,
   turns: TurnTable,
-  problems: Problems,
+  problems: RowProblems,
   tokenizer?: Tokenizer,
 ): Promise<Scan> {
-  const [lines, labels, parents] = [new Column(Uint32Array), new Column(Uint32Array), new Column(Uint32Array)];
+  const [lines, labels, parents] = [
+    new NumberColumn(Uint32Array),
+    new NumberColumn(Uint32Array),
+    new NumberColumn(Uint32Array),
+  ];
   const times = new Times();
-  const skipped = new Tally();
+  const skipped = new RowCounts();
   const numbers = new Map<string, number>();
   const isRewritten = spec.template !== undefined || spec.multiply > 1;
   let estimated = false;

@@ -49,7 +49,7 @@ export function takeRows(order: Uint32Array, turns: TurnTable, rows: FileSpec['r
 }
 
 /** Sessions as linked lists, since an array for each would take most of the memory. */
-export class Sessions {
+export class SessionList {
   /** Each session's first turn. */
   readonly firsts: Uint32Array;
   private readonly next: Int32Array;

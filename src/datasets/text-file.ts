@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { type FileHandle, open } from 'node:fs/promises';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { InputError, messageOf } from '../core/errors';
-import type { Problems } from './problems';
+import { InputError, messageOf } from '../util/errors';
+import type { RowProblems } from './problems';
 
 const CHUNK_BYTES = 128 * 1024;
 const GZIP_MAGIC = 0x1f8b;
@@ -23,7 +23,7 @@ async function* bytesOf(file: FileHandle): AsyncGenerator<Buffer> {
     : stored;
 }
 
-async function withFile<T>(problems: Problems, use: (file: FileHandle) => Promise<T>): Promise<T> {
+async function withFile<T>(problems: RowProblems, use: (file: FileHandle) => Promise<T>): Promise<T> {
   let file: FileHandle | undefined;
   try {
     file = await open(problems.file);
@@ -42,7 +42,7 @@ async function withFile<T>(problems: Problems, use: (file: FileHandle) => Promis
 }
 
 /** Hands over a UTF-8 file, gzipped or not, in pieces with `\n` for every line end, until `take` returns false. */
-export function readText(problems: Problems, take: (text: string) => boolean): Promise<void> {
+export function readText(problems: RowProblems, take: (text: string) => boolean): Promise<void> {
   const decoder = new TextDecoder('utf-8', { fatal: true });
   let line = 1;
   let endedInReturn = false;
@@ -76,7 +76,7 @@ export function readText(problems: Problems, take: (text: string) => boolean): P
 }
 
 /** Of the bytes as stored, so that it matches `sha256sum`. */
-export function hashFile(problems: Problems): Promise<string> {
+export function hashFile(problems: RowProblems): Promise<string> {
   return withFile(problems, async (file) => {
     const hash = createHash('sha256');
     for await (const bytes of file.createReadStream({ highWaterMark: CHUNK_BYTES, autoClose: false })) {

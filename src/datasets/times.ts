@@ -1,8 +1,8 @@
 import type { Json } from '../core/record';
-import { Column } from './column';
+import { NumberColumn } from './column';
 import { dateReader } from './dates';
-import { numberReadings, type Readings } from './numbers';
-import { type Problems, quote, RowError } from './problems';
+import { type LocaleReadings, numberReadings } from './numbers';
+import { quote, RowError, type RowProblems } from './problems';
 
 /** As seconds this is the year 5138; as milliseconds, 1973. */
 const MAX_LIKELY_SECONDS = 1e11;
@@ -23,7 +23,7 @@ type Witness = { line: number; value: Json };
 
 /** A file's times. 01/02/2024 and 1,234 can be read in two ways, so both are kept until the whole column has told. */
 export class Times {
-  private readonly columns = [new Column(Float64Array), new Column(Float64Array)] as const;
+  private readonly columns = [new NumberColumn(Float64Array), new NumberColumn(Float64Array)] as const;
   private readonly readDate = dateReader();
   private spelling?: keyof typeof SPELLINGS;
   private readonly ruledOut: (Witness | undefined)[] = [undefined, undefined];
@@ -48,7 +48,7 @@ export class Times {
   }
 
   /** Milliseconds for each row added, or null if there were none. */
-  settle(problems: Problems): Float64Array | null {
+  settle(problems: RowProblems): Float64Array | null {
     if (!this.spelling) return null;
     const { ways, advice } = SPELLINGS[this.spelling];
     const [notFirst, notSecond] = this.ruledOut;
@@ -63,7 +63,7 @@ export class Times {
     return this.columns[notFirst ? 1 : 0].values;
   }
 
-  private read({ value, name, unit, delimiter }: TimeCell): [keyof typeof SPELLINGS, Readings | undefined] {
+  private read({ value, name, unit, delimiter }: TimeCell): [keyof typeof SPELLINGS, LocaleReadings | undefined] {
     const text = typeof value === 'string' ? value.trim() : '';
     if (text.includes(':')) return ['date', this.readDate(text)];
     const [point, comma] = typeof value === 'number' ? [value, value] : numberReadings(text);

@@ -1,8 +1,8 @@
 import type { Tokenizer } from '../core/content';
 import type { FileSpec } from '../core/rows';
-import type { Problems } from './problems';
+import type { RowProblems } from './problems';
 import type { Scan } from './scan';
-import type { Sessions } from './sessions';
+import type { SessionList } from './sessions';
 import { countTokens, cutText } from './texts';
 import type { TurnTable } from './turn-table';
 
@@ -10,7 +10,7 @@ interface Limiting {
   spec: FileSpec;
   scan: Scan;
   turns: TurnTable;
-  problems: Problems;
+  problems: RowProblems;
   tokenizer?: Tokenizer;
 }
 
@@ -31,7 +31,7 @@ function cutTurn(turn: number, room: number, { turns, tokenizer }: Limiting): bo
 }
 
 /** Applies `max_input` and `too_long`. Returns which turns are dropped, and how many were cut. */
-export function limitInput(sessions: Sessions, limiting: Limiting): { dropped: Uint8Array; cut: number } {
+export function limitInput(sessions: SessionList, limiting: Limiting): { dropped: Uint8Array; cut: number } {
   const { spec, scan, turns, problems } = limiting;
   const { maxInput = Number.POSITIVE_INFINITY, tooLong } = spec;
   const dropped = new Uint8Array(turns.length);

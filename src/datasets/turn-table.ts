@@ -1,5 +1,5 @@
 import type { RowContent } from '../core/rows';
-import { Column } from './column';
+import { NumberColumn } from './column';
 import type { DraftContent } from './formats/format';
 import type { Spool } from './spool';
 
@@ -22,14 +22,14 @@ interface TurnFigures {
 
 /** Every turn of a file, in file order: figures in columns, and text in a scratch file. */
 export class TurnTable {
-  readonly row = new Column(Uint32Array);
-  readonly input = new Column(Uint32Array);
-  readonly output = new Column(Uint32Array);
+  readonly row = new NumberColumn(Uint32Array);
+  readonly input = new NumberColumn(Uint32Array);
+  readonly output = new NumberColumn(Uint32Array);
   /** The system message's tokens, by the turn that it comes before. */
   readonly systemTokens = new Map<number, number>();
-  private readonly kinds = new Column(Uint8Array);
-  private readonly offsets = new Column(Float64Array);
-  private readonly lengths = new Column(Uint32Array);
+  private readonly kinds = new NumberColumn(Uint8Array);
+  private readonly offsets = new NumberColumn(Float64Array);
+  private readonly lengths = new NumberColumn(Uint32Array);
 
   constructor(private readonly scratch: Spool) {}
 

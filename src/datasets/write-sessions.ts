@@ -1,13 +1,13 @@
-import { keyOf } from '../core/random';
 import type { Dataset, RowContent, RowSession, RowTurn } from '../core/rows';
-import { roundMs } from '../core/units';
-import { Sent } from './reuse';
-import type { Sessions } from './sessions';
+import { keyOf } from '../util/random';
+import { roundMs } from '../util/units';
+import { SentAmounts } from './reuse';
+import type { SessionList } from './sessions';
 import type { Spool } from './spool';
 import type { TurnTable } from './turn-table';
 
 export interface Replay {
-  sessions: Sessions;
+  sessions: SessionList;
   requests: number;
   /** Milliseconds from the earliest row, unless the file has no times or is shuffled. */
   timeOf: ((turn: number) => number) | null;
@@ -41,7 +41,7 @@ export function writeSessions(
   };
   const [inputs, outputs] = [new Uint32Array(requests), new Uint32Array(requests)];
   const kinds = new Set<RowContent['kind']>();
-  const openings = new Sent();
+  const openings = new SentAmounts();
   let request = 0;
   let repeats = 0;
 

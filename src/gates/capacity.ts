@@ -4,7 +4,7 @@ import type { Outline } from '../core/outline';
 import type { AssertionResult, SearchSummary } from '../core/summary';
 import { verdictOver } from './certainty';
 import { type Allowance, type Contrast, changeInterval, contrastOf } from './contrast';
-import { ALPHA, type Evidence, noEvidence, pValues } from './evidence';
+import { ALPHA, type BaselineEvidence, noEvidence, pValues } from './evidence';
 import { MUST_BE, sentences } from './wording';
 
 /** Stands for "no upper end" in arithmetic that needs a number. */
@@ -61,7 +61,7 @@ export function capacityEvidence(
   outline: Outline,
   candidate: SearchSummary,
   baseline: SearchSummary | undefined,
-): Evidence {
+): BaselineEvidence {
   if (!baseline) return noEvidence(check, 'stuck', 'The baseline has no such search.');
   if (baseline.key !== candidate.key)
     return noEvidence(check, 'no_data', `The baseline's search was over ${baseline.key}.`);

@@ -12,11 +12,11 @@ import type {
 import type { Json } from '../core/record';
 import type { PointSummary, SearchSummary, Summary, WarningCode } from '../core/summary';
 import { capacityRange } from './capacity';
+import { comparedTrials, completeTrials, cutOffBias, endsOf, FEWEST_TRIALS } from './compared-trials';
 import { type Contrast, changeInterval, contrastOf } from './contrast';
 import { methodChange, runDifferences } from './differences';
 import { figureOf, needsValidTrials, unitOf } from './metric';
 import { findPoint } from './points';
-import { completeTrials, cutOffBias, endsOf, FEWEST_TRIALS, samplesOf } from './samples';
 
 /** At each end of a 95% interval. */
 const ALPHA_EACH_WAY = 0.025;
@@ -33,7 +33,7 @@ function directionOf(subject: Subject, interval: [number, number] | null): Direc
 function metricChange(subject: Subject, old: PointSummary, current: PointSummary): MetricChange {
   const unit = unitOf(subject);
   const scale = unit === 'share' ? 'difference' : 'ratio';
-  const samples = samplesOf(old, current, subject);
+  const samples = comparedTrials(old, current, subject);
   const sides = [samples.baseline, samples.candidate];
   const between = (baseline?: number[], candidate?: number[]): Contrast | null => {
     if (!baseline?.length || !candidate?.length) return null;
@@ -86,7 +86,7 @@ function comparePoints(old: PointSummary, current: PointSummary, methodNote: str
     phase: current.phase,
     params: current.params,
     trials,
-    paired: samplesOf(old, current, { metric: 'e2e', stat: 'n' }).paired,
+    paired: comparedTrials(old, current, { metric: 'e2e', stat: 'n' }).paired,
     metrics: MAIN_METRICS.map((subject) => metricChange(subject, old, current)).filter(
       (metric) => metric.old !== null || metric.current !== null,
     ),

@@ -1,6 +1,6 @@
-import { mean } from '../core/arithmetic';
 import type { Limit, Unit } from '../core/check';
-import { FEWEST_TRIALS } from './samples';
+import { mean } from '../util/arithmetic';
+import { FEWEST_TRIALS } from './compared-trials';
 import { type Estimate, estimateMean, intervalOf, subtract } from './statistics';
 
 export type Allowance = Exclude<Limit, { kind: 'fixed' }>;

@@ -9,12 +9,12 @@ import { holm, pBelowZero } from './statistics';
 export const ALPHA = 0.05;
 
 /** What the trials say of one check against a baseline, before it is weighed with the run's other checks. */
-export interface Evidence {
+export interface BaselineEvidence {
   comparison: Omit<BaselineComparison, 'value'>;
   /** The two values that the change lies between. */
   means?: Contrast['means'];
   /** `open` is undecided with hope that more trials decide it, and `stuck` without. */
-  standing: 'within' | 'open' | 'stuck' | 'no_data';
+  state: 'within' | 'open' | 'stuck' | 'no_data';
   /** The p-value for "beyond the limit", corrected for the looks. */
   p: number;
   /** 1, shared among the windows of a check on each. */
@@ -47,21 +47,24 @@ export function baselineCheckCount(outline: Outline): number {
 }
 
 /** Gives the verdict of each piece of evidence. One that fails among some of a run's checks fails among all of them. */
-export function weigh(outline: Outline, all: readonly Evidence[]): (evidence: Evidence) => CheckVerdict {
+export function weigh(
+  outline: Outline,
+  all: readonly BaselineEvidence[],
+): (evidence: BaselineEvidence) => CheckVerdict {
   const failed = holm(all, baselineCheckCount(outline), ALPHA);
   return (evidence) => {
     if (failed.has(evidence)) return 'fail';
-    if (evidence.standing === 'no_data') return 'no_data';
-    return evidence.standing === 'within' ? 'pass' : 'inconclusive';
+    if (evidence.state === 'no_data') return 'no_data';
+    return evidence.state === 'within' ? 'pass' : 'inconclusive';
   };
 }
 
 /** Evidence from which no comparison could be made. */
-export function noEvidence(check: Check, standing: Evidence['standing'], doubt: string): Evidence {
+export function noEvidence(check: Check, state: BaselineEvidence['state'], doubt: string): BaselineEvidence {
   const { kind, change } = check.limit as Allowance;
   return {
     comparison: { scale: kind, allowed: change, change: null, interval: null, paired: false, trials: [0, 0] },
-    standing,
+    state,
     p: 1,
     weight: 1,
     doubt,

@@ -12,7 +12,7 @@ import type {
 } from '../core/summary';
 import { capacityEvidence, capacityUnit, judgeCapacity } from './capacity';
 import type { Allowance } from './contrast';
-import { type Evidence, weigh } from './evidence';
+import { type BaselineEvidence, weigh } from './evidence';
 import { judgeFixedLimit } from './fixed-limit';
 import { figureOf, hasSelection, isSelected, unitOf } from './metric';
 import { findBaseline, findPoint, isOwnBaseline, type PlannedPoint, plannedPoints } from './points';
@@ -33,7 +33,7 @@ interface Pending {
   check: Check;
   heading: Heading;
   baselineValue: number | null;
-  evidence: Evidence;
+  evidence: BaselineEvidence;
 }
 
 function headingOf({ text, implied }: Check, { phase, params }: PointName): Omit<Heading, 'unit' | 'value'> {

@@ -10,9 +10,9 @@ import {
   type Unit,
 } from '../core/check';
 import { LIMITS } from '../core/limits';
-import { suggest } from '../core/nearest';
-import { printable } from '../core/printable';
-import { parseDuration, parseRate, parseShare } from '../core/units';
+import { suggest } from '../util/nearest';
+import { printable } from '../util/printable';
+import { parseDuration, parseRate, parseShare } from '../util/units';
 import { isDistribution, isSingle, unitOf } from './metric';
 
 type Parsed<Value> = Value | { problem: string };

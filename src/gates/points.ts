@@ -1,7 +1,7 @@
 import type { PointName } from '../core/comparison';
 import type { Outline, PhaseOutline } from '../core/outline';
-import { printable } from '../core/printable';
 import type { Json } from '../core/record';
+import { printable } from '../util/printable';
 
 function canonical(value: Json): string {
   return JSON.stringify(value, (_key, part: Json) =>

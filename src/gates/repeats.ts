@@ -37,5 +37,5 @@ export function needsMoreTrials(
       );
   });
   const verdictOf = weigh(outline, evidence);
-  return evidence.some((each) => each.standing === 'open' && verdictOf(each) === 'inconclusive');
+  return evidence.some((each) => each.state === 'open' && verdictOf(each) === 'inconclusive');
 }

@@ -1,9 +1,9 @@
 import type { SearchOutcome } from '../core/comparison';
 import type { Search } from '../core/outline';
 import type { MeasuredPoint } from '../core/summary';
-import { PROBES_PER_LOAD, type Probe, type Standing, standingsOf } from './load-standing';
+import { type LoadVerdict, loadVerdicts, PROBES_PER_LOAD, type Probe } from './load-verdict';
 
-export { type Probe, probeHolds } from './load-standing';
+export { type Probe, probeHolds } from './load-verdict';
 
 export function probeOf(load: number, { summary, readings }: MeasuredPoint): Probe {
   return { load, valid: summary.valid, readings };
@@ -11,17 +11,17 @@ export function probeOf(load: number, { summary, readings }: MeasuredPoint): Pro
 
 interface Bracket {
   /** The highest load that holds, under any that clearly fails or that the runner cannot send or measure. */
-  bottom: Standing | undefined;
+  bottom: LoadVerdict | undefined;
   /** The next load above it. Undefined while the climb goes on. */
-  top: Standing | undefined;
+  top: LoadVerdict | undefined;
   /** A load between them that needs another probe. */
-  open: Standing | undefined;
+  open: LoadVerdict | undefined;
 }
 
 /** A doubtful load does not stop the climb, and is forgotten if a higher one holds. */
-function bracketOf({ max }: Search, standings: Standing[]): Bracket {
-  const ceiling = standings.find(({ state }) => state === 'fails' || state === 'runner' || state === 'unmeasured');
-  const reached = standings.filter(({ load }) => load <= (ceiling?.load ?? max));
+function bracketOf({ max }: Search, verdicts: LoadVerdict[]): Bracket {
+  const ceiling = verdicts.find(({ state }) => state === 'fails' || state === 'runner' || state === 'unmeasured');
+  const reached = verdicts.filter(({ load }) => load <= (ceiling?.load ?? max));
   const bottom = reached.findLast(({ state }) => state === 'holds');
   const above = reached.filter(({ load }) => load > (bottom?.load ?? 0));
   const climbed = ceiling !== undefined || reached.at(-1)?.load === max;
@@ -42,9 +42,9 @@ function loadBetween({ key, precision }: Search, low: number, high: number): num
 }
 
 /** Doubles the load until one fails, halves the bracket until it is narrow, then confirms both of its ends. */
-function wantedLoad(search: Search, standings: Standing[]): number | undefined {
-  const { bottom, top, open } = bracketOf(search, standings);
-  const highest = standings.at(-1)?.load;
+function wantedLoad(search: Search, verdicts: LoadVerdict[]): number | undefined {
+  const { bottom, top, open } = bracketOf(search, verdicts);
+  const highest = verdicts.at(-1)?.load;
   if (highest === undefined) return search.min;
   if (open) return open.load;
   if (!top && highest < search.max) return Math.min(highest * 2, search.max);
@@ -62,15 +62,15 @@ export function maxProbes({ min, max, precision }: Search): number {
 /** The load to probe next, or null when the search is over. */
 export function nextProbe(search: Search, probes: Probe[]): number | null {
   if (probes.length >= maxProbes(search)) return null;
-  return wantedLoad(search, standingsOf(probes)) ?? null;
+  return wantedLoad(search, loadVerdicts(probes)) ?? null;
 }
 
 /** What the probes so far show. */
 export function concludeSearch(search: Search, probes: Probe[]): SearchOutcome {
-  const standings = standingsOf(probes);
-  const { bottom, top } = bracketOf(search, standings);
+  const verdicts = loadVerdicts(probes);
+  const { bottom, top } = bracketOf(search, verdicts);
   const held = bottom?.load ?? 0;
-  const failed = top?.state === 'doubtful' ? top : standings.find(({ state }) => state === 'fails');
+  const failed = top?.state === 'doubtful' ? top : verdicts.find(({ state }) => state === 'fails');
   const bracket: SearchOutcome['bracket'] = [held, failed?.load ?? null];
   const narrow = top && (bottom ? loadBetween(search, held, top.load) === undefined : top.load === search.min);
 

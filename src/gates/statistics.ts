@@ -1,5 +1,5 @@
 import jStat from 'jstat';
-import { mean, sumOf } from '../core/arithmetic';
+import { mean, sumOf } from '../util/arithmetic';
 
 /** A mean, the variance of that mean, and the degrees of freedom behind the variance. */
 export interface Estimate {

@@ -2,12 +2,12 @@ import { type Check, nameOf } from '../core/check';
 import type { PointName } from '../core/comparison';
 import { METHOD } from '../core/manifest';
 import type { Outline } from '../core/outline';
-import { printable } from '../core/printable';
 import type { PointSummary, Summary, Warning } from '../core/summary';
+import { printable } from '../util/printable';
+import { completeTrials } from './compared-trials';
 import { methodChange } from './differences';
 import { figureOf, figuresOf, isAgainstBaseline } from './metric';
 import { describePoint, findPoint, type PlannedPoint, plannedPoints } from './points';
-import { completeTrials } from './samples';
 
 function comparedPoints(outline: Outline): PlannedPoint[] {
   return plannedPoints(outline).filter((point) => point.checks.some(isAgainstBaseline));

@@ -4,11 +4,19 @@ import type { Outline } from '../core/outline';
 import { countFailed } from '../core/record';
 import type { PointSummary } from '../core/summary';
 import { describeLeftOut } from './certainty';
+import {
+  type ComparedTrials,
+  comparedTrials,
+  completeTrials,
+  cutOffBias,
+  endsOf,
+  FEWEST_TRIALS,
+  type Side,
+} from './compared-trials';
 import { type Allowance, type Contrast, changeInterval, contrastOf } from './contrast';
-import { ALPHA, baselineCheckCount, type Evidence, looksOf, noEvidence, pValues } from './evidence';
+import { ALPHA, type BaselineEvidence, baselineCheckCount, looksOf, noEvidence, pValues } from './evidence';
 import { isSelected, needsValidTrials, unitOf } from './metric';
 import type { PlannedPoint } from './points';
-import { completeTrials, cutOffBias, endsOf, FEWEST_TRIALS, type Samples, type Side, samplesOf } from './samples';
 import { tQuantile } from './statistics';
 import { runnerWasLimit, sentences } from './wording';
 
@@ -50,7 +58,7 @@ function whatWouldDecide(contrast: Contrast, trials: number, alpha: number, { ma
 }
 
 /** Why a result within the limit cannot be believed. */
-function doubtOfPass(check: Check, { baseline, candidate }: Samples): string | undefined {
+function doubtOfPass(check: Check, { baseline, candidate }: ComparedTrials): string | undefined {
   const samples = Math.min(baseline.samples, candidate.samples);
   const needed = samplesNeeded(check.stat);
   if (percentileOf(check.stat) === undefined || samples >= needed) return undefined;
@@ -58,17 +66,17 @@ function doubtOfPass(check: Check, { baseline, candidate }: Samples): string | u
 }
 
 /** Says what either side leaves out. Empty if neither does. */
-function describeDoubts({ baseline, candidate }: Samples): string {
+function describeDoubts({ baseline, candidate }: ComparedTrials): string {
   const [there, here] = [baseline, candidate].map(({ bounds, blind }) => describeLeftOut([...bounds, ...blind]));
   return sentences(here, there && `In the baseline: ${there}`);
 }
 
 function weighSamples(
   check: Check,
-  samples: Samples,
+  samples: ComparedTrials,
   { outline, repeat, baseline }: Matchup,
   weight: number,
-): Evidence {
+): BaselineEvidence {
   const stored = outline.baseline?.kind === 'stored';
   const allowance = check.limit as Allowance;
   const [old, current] = [samples.baseline.values, samples.candidate.values];
@@ -80,7 +88,7 @@ function weighSamples(
   const { means } = contrast;
   const looks = looksOf(repeat).length;
   const alpha = ALPHA / looks;
-  const comparison: Evidence['comparison'] = {
+  const comparison: BaselineEvidence['comparison'] = {
     scale: allowance.kind,
     allowed: allowance.change,
     change: contrast.change,
@@ -91,10 +99,10 @@ function weighSamples(
   // A stored baseline gains no trials, so none of ours that lack a partner can help.
   const storedTrials = stored && baseline ? completeTrials(baseline).length : Infinity;
   const exhausted = old.length < FEWEST_TRIALS || paired ? current.length >= storedTrials : false;
-  const undecided = (doubt: string, p = 1): Evidence => ({
+  const undecided = (doubt: string, p = 1): BaselineEvidence => ({
     comparison,
     means,
-    standing: exhausted ? 'stuck' : 'open',
+    state: exhausted ? 'stuck' : 'open',
     p,
     weight,
     doubt: exhausted
@@ -105,7 +113,7 @@ function weighSamples(
   const invalid = samples.candidate.invalid || samples.baseline.invalid;
   if (invalid > 0 && needsValidTrials(check)) {
     const doubt = runnerWasLimit(plural(invalid, 'trial') + (samples.candidate.invalid ? '' : ' of the baseline'));
-    return { comparison, means, standing: 'stuck', p: 1, weight, doubt };
+    return { comparison, means, state: 'stuck', p: 1, weight, doubt };
   }
   const trials = Math.min(old.length, current.length);
   if (!contrast.excess) {
@@ -126,7 +134,7 @@ function weighSamples(
   const beyond = Math.max(measured.beyond, pAt('beyond', upper ? 'low' : 'high'));
   if (Math.min(within, beyond) > alpha && Math.min(measured.within, measured.beyond) <= alpha) {
     const doubt = `That could be otherwise, through what it leaves out. ${describeDoubts(samples)}`;
-    return { comparison, means, standing: 'stuck', p: 1, weight, doubt };
+    return { comparison, means, state: 'stuck', p: 1, weight, doubt };
   }
   const bias = cutOffBias(check, samples);
   // Leaving out slow requests lowers a latency and raises a speed.
@@ -134,7 +142,7 @@ function weighSamples(
   if (bias && (bias.side === favoured ? within : beyond) <= alpha) return undecided(bias.reason);
   if (within <= alpha) {
     const doubt = doubtOfPass(check, samples);
-    return doubt ? undecided(doubt) : { comparison, means, standing: 'within', p: 1, weight, doubt: '' };
+    return doubt ? undecided(doubt) : { comparison, means, state: 'within', p: 1, weight, doubt: '' };
   }
   const checks = Math.round(baselineCheckCount(outline) / weight);
   const finding =
@@ -146,13 +154,13 @@ function weighSamples(
 }
 
 /** Reads only the points' trials, so it can be asked in the middle of a phase. */
-export function trialEvidence(check: Check, where: Selection | undefined, matchup: Matchup): Evidence {
+export function trialEvidence(check: Check, where: Selection | undefined, matchup: Matchup): BaselineEvidence {
   const { baseline, candidate } = matchup;
   if (!baseline || completeTrials(baseline).length === 0) {
     return noEvidence(check, 'open', 'The baseline has no complete trial of this point.');
   }
   if (completeTrials(candidate).length === 0) return noEvidence(check, 'open', 'This point has no complete trial.');
-  const samples = samplesOf(baseline, candidate, check, where);
+  const samples = comparedTrials(baseline, candidate, check, where);
   const sides: [Side, string][] = [
     [samples.candidate, `No trial measured ${nameOf(check)}.`],
     [samples.baseline, `No trial of the baseline has a value of ${nameOf(check)}.`],
@@ -164,6 +172,6 @@ export function trialEvidence(check: Check, where: Selection | undefined, matchu
   }
   const evidence = weighSamples(check, samples, matchup, 1 / selectionsOf(check, candidate).length);
   // Failing every request is no worse than a baseline that did the same, and is no pass.
-  const barren = evidence.standing === 'within' && candidate.counts.ok === 0 && countFailed(candidate.counts) > 0;
-  return barren ? { ...evidence, standing: 'no_data', doubt: 'But none of its requests ended well.' } : evidence;
+  const barren = evidence.state === 'within' && candidate.counts.ok === 0 && countFailed(candidate.counts) > 0;
+  return barren ? { ...evidence, state: 'no_data', doubt: 'But none of its requests ended well.' } : evidence;
 }

@@ -1,5 +1,5 @@
 import type { HttpFailure } from '../core/endpoint';
-import { messageOf } from '../core/errors';
+import { messageOf } from '../util/errors';
 
 const CLIENT_CODES = new Set(['EMFILE', 'ENFILE', 'EADDRNOTAVAIL', 'ENOBUFS', 'ENOMEM']);
 const CLOSED_CODES = new Set(['UND_ERR_SOCKET', 'UND_ERR_RES_CONTENT_LENGTH_MISMATCH']);

@@ -1,6 +1,6 @@
-import { mean } from '../core/arithmetic';
 import type { RequestRecord } from '../core/record';
-import { roundMs } from '../core/units';
+import { mean } from '../util/arithmetic';
+import { roundMs } from '../util/units';
 import { Samples, type Sorter } from './samples';
 import { countWhile } from './statistics';
 

@@ -1,7 +1,7 @@
 import { type Check, DISTRIBUTIONS, type Selection } from '../core/check';
 import { isDecided, isError, type RequestRecord, STATUSES } from '../core/record';
 import type { Counts, RequestRef } from '../core/summary';
-import { roundMs } from '../core/units';
+import { roundMs } from '../util/units';
 import type { CutOff } from './cut-off';
 import { Gaps } from './gaps';
 import { longestGap, type PerRequest, VALUE_OF } from './request';

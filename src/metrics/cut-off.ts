@@ -1,6 +1,6 @@
 import { arrivalGaps, type RequestRecord } from '../core/record';
 import type { RequestRef } from '../core/summary';
-import { roundMs } from '../core/units';
+import { roundMs } from '../util/units';
 import { longestGap } from './request';
 
 /** What is kept of a request that the runner cut off, timed out or never sent. Times are lengths, in milliseconds. */

@@ -1,8 +1,8 @@
-import { sumOf } from '../core/arithmetic';
 import { type Bounds, boundsAround, type LeftOut } from '../core/bounds';
 import type { DistributionName } from '../core/check';
 import type { RequestRef } from '../core/summary';
-import { roundMs } from '../core/units';
+import { sumOf } from '../util/arithmetic';
+import { roundMs } from '../util/units';
 import type { CutOff } from './cut-off';
 import type { Slice } from './slice';
 import { type Ranked, statistic } from './statistics';

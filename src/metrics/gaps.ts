@@ -1,4 +1,4 @@
-import { sumOf } from '../core/arithmetic';
+import { sumOf } from '../util/arithmetic';
 import { countWhile, type Ranked } from './statistics';
 
 /** Buckets to each doubling of a gap in microseconds: exact to 2 ms, and within 0.05% beyond. */

@@ -1,5 +1,5 @@
 import type { Caveat, RequestRecord } from '../core/record';
-import { roundMs } from '../core/units';
+import { roundMs } from '../util/units';
 import { paceOf, togetherWithin } from './pace';
 import { accountFor, type Observed, type TokenAccount } from './token-account';
 

@@ -1,4 +1,4 @@
-import { sum } from '../core/arithmetic';
+import { sum } from '../util/arithmetic';
 import type { TokenAccount } from './token-account';
 
 // Works out how fast tokens were made from when their frames arrived. A buffer on the way delivers them in bursts.

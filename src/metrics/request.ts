@@ -1,6 +1,6 @@
 import type { DistributionName } from '../core/check';
 import { arrivalGaps, type RequestRecord } from '../core/record';
-import { roundMs } from '../core/units';
+import { roundMs } from '../util/units';
 
 // What one record says.
 

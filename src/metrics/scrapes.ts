@@ -1,7 +1,7 @@
-import { sum, sumOf } from '../core/arithmetic';
 import type { ScrapeRecord } from '../core/record';
 import { foldSeries } from '../core/series';
 import type { SeriesSummary, Warning } from '../core/summary';
+import { sum, sumOf } from '../util/arithmetic';
 import { countWhile, ratio, tidy } from './statistics';
 
 export const GPU_SERIES = {
@@ -27,7 +27,7 @@ interface Track {
   values: number[];
 }
 
-interface Source {
+interface ScrapedUrl {
   /** When it answered. */
   times: number[];
   /** When it did not. */
@@ -75,7 +75,7 @@ const isKnown = (value: number | null | undefined): value is number => typeof va
 
 /** A trial's scrapes, ready to be summed up over any span of it. */
 export class Scraped {
-  private readonly sources = new Map<string, Source>();
+  private readonly sources = new Map<string, ScrapedUrl>();
   private readonly failures: ScrapeRecord[] = [];
   private readonly known = new Map<string, SeriesSummary | undefined>();
   private count = 0;
@@ -172,7 +172,7 @@ export class Scraped {
     this.count++;
     this.firstMs = Math.min(this.firstMs, atMs);
     this.lastMs = Math.max(this.lastMs, atMs);
-    const source: Source = this.sources.get(url) ?? { times: [], failedMs: [], tracks: new Map() };
+    const source: ScrapedUrl = this.sources.get(url) ?? { times: [], failedMs: [], tracks: new Map() };
     this.sources.set(url, source);
     if (!values) {
       source.failedMs.push(atMs);

@@ -7,7 +7,7 @@ import { ratio, tidy } from './statistics';
 // How far a single value or a scraped series could be off, through what it leaves out.
 
 /** The requests that a share is a share of. */
-export interface Share {
+export interface RequestShare {
   n: number;
   /** How many of them are bad: failed, retried, or outside the `slo`. */
   outside: number;
@@ -18,7 +18,7 @@ export interface Share {
   leftOut: LeftOut;
 }
 
-export function shareOf(metric: string, slice: Slice): Share | undefined {
+export function shareOf(metric: string, slice: Slice): RequestShare | undefined {
   const stalled = slice.tally('stalledTimeouts');
   if (metric === 'slo_rate') {
     const { n, met } = slice.sloCounts();

@@ -1,6 +1,6 @@
-import { sumOf } from '../core/arithmetic';
 import { DISTRIBUTIONS, type DistributionName, type Selection, SINGLES, type SingleName } from '../core/check';
 import type { Counts, Figures, Metrics, SeriesSummary } from '../core/summary';
+import { sumOf } from '../util/arithmetic';
 import { type Cell, noCounts } from './cell';
 import type { CutOff } from './cut-off';
 import { Gaps } from './gaps';

@@ -1,6 +1,6 @@
-import { percentile } from '../core/arithmetic';
 import { percentileOf, type Unit } from '../core/check';
 import type { Distribution } from '../core/summary';
+import { percentile } from '../util/arithmetic';
 
 /** Samples in ascending order, however they are kept. */
 export interface Ranked {

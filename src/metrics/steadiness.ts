@@ -1,6 +1,6 @@
-import { sumOf } from '../core/arithmetic';
 import type { PointOutline } from '../core/outline';
 import type { Warning } from '../core/summary';
+import { sumOf } from '../util/arithmetic';
 import type { TrialFold } from './trial-fold';
 
 const MOST_LOSS = 0.1;

@@ -6,7 +6,6 @@ import {
   SELECTION_KEYS,
   type Selection,
 } from '../core/check';
-import { distinct } from '../core/lists';
 import type { PointOutline } from '../core/outline';
 import { seriesOf } from '../core/series';
 import type {
@@ -20,6 +19,7 @@ import type {
   TrialSummary,
   Warning,
 } from '../core/summary';
+import { distinct } from '../util/lists';
 import type { Dimension } from './catalogue';
 import { boundsOf, readingOf } from './readings';
 import { Sorter } from './samples';
@@ -154,7 +154,7 @@ class PointFold {
 
   private errors(): ErrorTally[] {
     const merged = new Map<string, ErrorTally>();
-    for (const [key, tally] of this.folds.flatMap((fold) => [...fold.doubts.errors])) {
+    for (const [key, tally] of this.folds.flatMap((fold) => [...fold.warnings.errors])) {
       merged.set(key, { ...tally, count: tally.count + (merged.get(key)?.count ?? 0) });
     }
     return [...merged.values()].sort((a, b) => b.count - a.count).slice(0, ERRORS_LISTED);
@@ -180,14 +180,14 @@ class PointFold {
     const { start, end } = fold.data;
     const { slice, figures } = this.pick([fold], {});
     const compared = this.checks.filter(({ where, limit }) => !where && limit.kind !== 'fixed');
-    const limits = clientLimits(fold.doubts.client, end, this.maxLagMs);
+    const limits = clientLimits(fold.warnings.client, end, this.maxLagMs);
     const complete = end !== null && end.outcome !== 'stopped';
     const warnings = [
       ...start.warnings,
       ...(end?.warnings ?? []),
       ...fold.unanswered.warnings(slice.skippedAtCap()),
       ...fold.replies.warnings(),
-      ...fold.doubts.warnings(end?.skipped_arrivals ?? 0),
+      ...fold.warnings.warnings(end?.skipped_arrivals ?? 0),
       ...fold.scraped.warnings(),
       ...notSteady(fold, this.outline),
     ];

@@ -1,4 +1,4 @@
-import { sum } from '../core/arithmetic';
+import { sum } from '../util/arithmetic';
 
 // Works out which frames of a reply carried its tokens, by holding the frames against the server's count.
 

@@ -1,18 +1,18 @@
-import { sumOf } from '../core/arithmetic';
 import type { Check, Selection } from '../core/check';
 import type { StoredTrial } from '../core/manifest';
 import type { PointOutline } from '../core/outline';
 import { isCutOff, type RequestRecord, type ScrapeRecord } from '../core/record';
+import { sumOf } from '../util/arithmetic';
 import { Catalogue } from './catalogue';
 import { Cell } from './cell';
 import { cutOffOf } from './cut-off';
-import { Doubts } from './doubts';
-import { ReplyDoubts } from './reply-doubts';
+import { ReplyWarnings } from './reply-warnings';
 import { eachFrame } from './request';
 import type { Sorter } from './samples';
 import { Scraped } from './scrapes';
 import { type Segment, Segments } from './segments';
 import { sloOutcome } from './slo';
+import { TrialWarnings } from './trial-warnings';
 import { Unanswered } from './unanswered';
 
 /** Under this share of the arrivals, a full cap is a passing thing and no backlog. */
@@ -42,8 +42,8 @@ export interface Lane {
 /** One pass over a trial's records, into cells. */
 export class TrialFold {
   readonly segments: Segments;
-  readonly doubts: Doubts;
-  readonly replies = new ReplyDoubts();
+  readonly warnings: TrialWarnings;
+  readonly replies = new ReplyWarnings();
   readonly unanswered: Unanswered;
   /** Arrivals that a full cap turned away, for each request that was due. */
   readonly skippedPerRequest: number;
@@ -65,19 +65,19 @@ export class TrialFold {
     private readonly maxLagMs: number,
   ) {
     this.segments = new Segments(outline, data.end?.sending_ms ?? lastSendMs(data.records()));
-    this.doubts = new Doubts(data.start, maxLagMs);
+    this.warnings = new TrialWarnings(data.start, maxLagMs);
     this.scraped = new Scraped(data.scrapes());
     this.unanswered = new Unanswered(data.start.open_loop);
     let segment = 0;
     for (const record of data.records()) {
       if (record.background) {
-        this.doubts.addBackground(record);
+        this.warnings.addBackground(record);
         continue;
       }
       // The later turns of a failed session follow it directly, and are counted with it.
       if (record.due_ms !== null) segment = this.segments.ofDue(record.due_ms);
       const { measured } = this.segments.list[segment] as Segment;
-      this.doubts.add(record, measured);
+      this.warnings.add(record, measured);
       if (measured) this.replies.add(record);
       this.unanswered.add(record);
       this.add(record, segment);

@@ -1,7 +1,7 @@
 import { plural } from '../core/format';
 import { arrivalGaps, isCutOff, type RequestRecord } from '../core/record';
 import type { Warning } from '../core/summary';
-import { formatDuration } from '../core/units';
+import { formatDuration } from '../util/units';
 import { Backlog } from './backlog';
 import type { CutOff } from './cut-off';
 import type { Sorter } from './samples';

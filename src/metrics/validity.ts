@@ -1,6 +1,6 @@
 import type { TrialEnd } from '../core/manifest';
-import { formatDuration } from '../core/units';
-import type { Doubts } from './doubts';
+import { formatDuration } from '../util/units';
+import type { TrialWarnings } from './trial-warnings';
 
 // The rule is stated in docs/metrics.md: one hiccup must not invalidate a trial, and a saturated client must.
 
@@ -15,7 +15,7 @@ const SATURATED_SHARE = 0.25;
 const SATURATED_MS = 1000;
 
 /** Why the runner itself was the limit in a trial. Empty for a valid one. */
-export function clientLimits(sends: Doubts['client'], end: TrialEnd | null, maxLagMs: number): string[] {
+export function clientLimits(sends: TrialWarnings['client'], end: TrialEnd | null, maxLagMs: number): string[] {
   const reasons: string[] = [];
   if (sends.errors > 0) reasons.push(`${sends.errors} requests failed in the runner (${sends.firstError})`);
   if (sends.lateSeconds.size >= LATE_SECONDS && sends.late > LATE_SHARE * sends.sent) {

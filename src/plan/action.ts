@@ -3,8 +3,8 @@ import type { Json } from '../core/record';
 import type { PhaseDocument } from './document';
 import { chosenServer } from './parts';
 import type { Piece, Reader } from './reader';
+import { toMs } from './section';
 import { checkPath } from './server';
-import { toMs } from './site';
 import type { Vars } from './variables';
 
 const CALL_TIMEOUT = '30s';
@@ -13,21 +13,21 @@ const CALL_TIMEOUT = '30s';
 export function buildAction(
   reader: Reader,
   kind: Action['kind'],
-  { document, site }: Piece<PhaseDocument>,
+  { document, section }: Piece<PhaseDocument>,
   vars: Vars,
 ): Action | undefined {
   const value = document[kind];
-  if (value === undefined) return site.lack(kind, `"${kind}" has no value`);
+  if (value === undefined) return section.lack(kind, `"${kind}" has no value`);
   const name = reader.secrets.maskText(document.name ?? `${kind}-${value}`);
-  if (kind === 'wait') return { kind, name, ms: site.timed(kind, toMs(value)) };
-  const timeoutMs = site.positive('timeout', document.timeout ?? CALL_TIMEOUT) as number;
+  if (kind === 'wait') return { kind, name, ms: section.timed(kind, toMs(value)) };
+  const timeoutMs = section.positive('timeout', document.timeout ?? CALL_TIMEOUT) as number;
   const key = kind === 'flush' ? 'flush' : 'server';
-  const server = chosenServer(reader, document[key], { vars, site, serverKeys: [key] });
+  const server = chosenServer(reader, document[key], { vars, section, serverKeys: [key] });
   if (kind === 'flush') return server && { kind, name, server, timeoutMs };
   const { body, expect, method = body === undefined ? 'GET' : 'POST' } = document;
-  checkPath(site, 'http', value);
+  checkPath(section, 'http', value);
   if (!/^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)$/i.test(method))
-    site.fail('method', `expected a method such as GET or POST, got "${method}"`);
+    section.fail('method', `expected a method such as GET or POST, got "${method}"`);
   return (
     server && {
       kind,

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { suggest } from '../core/nearest';
 import type { Outline } from '../core/outline';
 import type { LoadPhase } from '../core/plan';
 import type { Params } from '../core/record';
+import { suggest } from '../util/nearest';
 import type { Assertions } from './checks';
 
 /** Reports each check against a baseline that has nothing to be held against. */

@@ -1,6 +1,6 @@
 import { type Alias, CST, isAlias, isMap, isNode, isScalar, isSeq, Lexer, type Node, Parser } from 'yaml';
 import { LIMITS } from '../core/limits';
-import { suggest } from '../core/nearest';
+import { suggest } from '../util/nearest';
 
 // What is checked of YAML before it is turned into values, which for a plan past these limits could take hours.
 

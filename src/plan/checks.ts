@@ -1,26 +1,26 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Check, Selection } from '../core/check';
 import { SERIES_PREFIX } from '../core/check';
-import { largest } from '../core/distribution';
-import { dig } from '../core/json';
-import { suggest } from '../core/nearest';
 import type { Search } from '../core/outline';
 import type { Point } from '../core/plan';
 import type { JsonObject } from '../core/record';
+import { largest } from '../core/spread';
 import { parseCheck } from '../gates/parse-check';
+import { dig } from '../util/json';
+import { suggest } from '../util/nearest';
 import type { PhaseDocument, SearchDocument } from './document';
 import type { Piece } from './reader';
-import type { Site } from './site';
+import type { PlanSection } from './section';
 import type { Path } from './source';
 
 const SELECTORS = ['turn', 'workload', 'stage', 'window'];
 const SUCCESS_METRICS = ['error_rate', 'success_rate'];
 
-type Subject = Pick<Point, 'params' | 'parts' | 'outline'>;
+type CheckedPoint = Pick<Point, 'params' | 'parts' | 'outline'>;
 
-function parsed(site: Site, keys: Path, text: string): Check | undefined {
+function parsed(section: PlanSection, keys: Path, text: string): Check | undefined {
   const check = parseCheck(text);
-  return 'problem' in check ? site.fail(keys, check.problem) : check;
+  return 'problem' in check ? section.fail(keys, check.problem) : check;
 }
 
 function implied(text: string): Check {
@@ -37,7 +37,7 @@ function impliedBy(unjudged: readonly Check[]): Check {
 }
 
 /** Why a point could never give this check a value. */
-function unmeasurable({ metric }: Check, { outline, parts }: Subject): string | undefined {
+function unmeasurable({ metric }: Check, { outline, parts }: CheckedPoint): string | undefined {
   if ((metric === 'slo_rate' || metric === 'goodput') && Object.keys(outline.slo).length === 0)
     return `"${metric}" needs an "slo"`;
   const scraped =
@@ -47,7 +47,7 @@ function unmeasurable({ metric }: Check, { outline, parts }: Subject): string | 
     : undefined;
 }
 
-function selects(where: JsonObject, { params, parts, outline }: Subject): boolean {
+function selects(where: JsonObject, { params, parts, outline }: CheckedPoint): boolean {
   const picked = parts.filter(({ workload }) => (where.workload ?? workload.name) === workload.name);
   return Object.entries(where).every(([key, value]) => {
     if (Object.hasOwn(params, key))
@@ -78,10 +78,14 @@ export class Assertions {
   constructor(private readonly hasBaseline: boolean) {}
 
   /** `subject` is undefined where the point has faults of its own: the checks are then only parsed. */
-  checksFor(phase: string, subject: Subject | undefined, lists: Piece<Pick<PhaseDocument, 'assertions'>>[]): Check[] {
+  checksFor(
+    phase: string,
+    subject: CheckedPoint | undefined,
+    lists: Piece<Pick<PhaseDocument, 'assertions'>>[],
+  ): Check[] {
     this.phases.add(phase);
     for (const key of Object.keys(subject?.params ?? {})) this.sweepKeys.add(key);
-    const checks = lists.flatMap(({ document, site }) =>
+    const checks = lists.flatMap(({ document, section }) =>
       (document.assertions ?? []).flatMap((written, index) => {
         const keys = ['assertions', index];
         const {
@@ -92,8 +96,8 @@ export class Assertions {
         // A turn from the environment is text.
         const where =
           typeof given.turn === 'string' && /^\d+$/.test(given.turn) ? { ...given, turn: Number(given.turn) } : given;
-        const id = String([...site.path, ...keys]);
-        const check = parsed(site, keys, text);
+        const id = String([...section.path, ...keys]);
+        const check = parsed(section, keys, text);
         if (!check || !subject) {
           this.matched.add(id);
           return [];
@@ -109,16 +113,16 @@ export class Assertions {
           !selects(where, subject) ||
           (searching && narrows)
         ) {
-          this.unmatched.set(id, () => site.fail(keys, this.whyUnmatched(check, only, where)));
+          this.unmatched.set(id, () => section.fail(keys, this.whyUnmatched(check, only, where)));
           return [];
         }
         this.matched.add(id);
         const problem = unmeasurable(check, subject);
         if (check.metric.startsWith(SERIES_PREFIX) && (selection.turn ?? selection.workload) !== undefined)
-          site.fail(keys, 'a scraped series cannot be selected by turn or workload');
-        if (problem) site.fail(keys, `${problem}, which the phase "${phase}" does not have`);
+          section.fail(keys, 'a scraped series cannot be selected by turn or workload');
+        if (problem) section.fail(keys, `${problem}, which the phase "${phase}" does not have`);
         const selected = narrows ? { ...check, where: selection } : check;
-        if (check.limit.kind !== 'fixed') this.origins.set(selected, (message) => site.fail(keys, message));
+        if (check.limit.kind !== 'fixed') this.origins.set(selected, (message) => section.fail(keys, message));
         return [selected];
       }),
     );
@@ -129,10 +133,10 @@ export class Assertions {
   }
 
   /** For a plan with no run phase, whose checks nothing else would read. */
-  withoutPoints({ document, site }: Piece<Pick<PhaseDocument, 'assertions'>>, alreadyFlawed: boolean): void {
-    this.checksFor('', undefined, [{ document, site }]);
+  withoutPoints({ document, section }: Piece<Pick<PhaseDocument, 'assertions'>>, alreadyFlawed: boolean): void {
+    this.checksFor('', undefined, [{ document, section }]);
     if (document.assertions?.length && !alreadyFlawed)
-      site.fail('assertions', 'these checks apply to nothing: the plan has no "run" phase');
+      section.fail('assertions', 'these checks apply to nothing: the plan has no "run" phase');
   }
 
   reportUnmatched(): void {
@@ -153,27 +157,27 @@ export class Assertions {
 }
 
 export function searchOf(
-  site: Site,
+  section: PlanSection,
   { rate, concurrency, holds, precision = '5%' }: SearchDocument,
-  subject: Subject,
+  subject: CheckedPoint,
 ): Search {
-  if (!rate === !concurrency) site.fail('search', 'a search needs one of "rate" and "concurrency"');
+  if (!rate === !concurrency) section.fail('search', 'a search needs one of "rate" and "concurrency"');
   const key = rate ? 'rate' : 'concurrency';
   const [min = 1, max = 1] = (['min', 'max'] as const).map((end) =>
-    rate ? site.rate(['search', key, end], rate[end]) : (dig(concurrency, end) as number),
+    rate ? section.rate(['search', key, end], rate[end]) : (dig(concurrency, end) as number),
   );
-  if (min > max) site.fail(['search', key], `min (${min}) is above max (${max})`);
-  const share = site.share(['search', 'precision'], precision);
-  if (share < 0.001) site.fail(['search', 'precision'], '"precision" must be at least 0.1%');
+  if (min > max) section.fail(['search', key], `min (${min}) is above max (${max})`);
+  const share = section.share(['search', 'precision'], precision);
+  if (share < 0.001) section.fail(['search', 'precision'], '"precision" must be at least 0.1%');
   const checks = holds.flatMap((text, index) => {
     const keys = ['search', 'holds', index];
-    const check = parsed(site, keys, text);
+    const check = parsed(section, keys, text);
     const problem =
       check &&
       (check.limit.kind !== 'fixed' || check.metric === 'capacity'
         ? 'a search holds each probe to fixed limits'
         : unmeasurable(check, subject));
-    if (problem) site.fail(keys, problem);
+    if (problem) section.fail(keys, problem);
     return check ?? [];
   });
   // Latencies come from good requests alone, so a server that refuses most of its load would otherwise seem to hold.

@@ -1,33 +1,33 @@
 import { DEFAULT_LOAD } from '../core/defaults';
 import type { Load, Part, Ramp, Stage } from '../core/plan';
 import type { PhaseDocument, RampDocument, Rate } from './document';
-import { type Site, toMs } from './site';
+import { type PlanSection, toMs } from './section';
 import { checkLoadSize } from './sizes';
 import type { Path } from './source';
 import { hasSeveralTurns } from './workload';
 
-function rampOf(site: Site, keys: Path, rate: Rate | RampDocument, zeroAllowed: boolean): Ramp {
+function rampOf(section: PlanSection, keys: Path, rate: Rate | RampDocument, zeroAllowed: boolean): Ramp {
   if (typeof rate !== 'object') {
-    const steady = site.rate(keys, rate, zeroAllowed);
+    const steady = section.rate(keys, rate, zeroAllowed);
     return { from: steady, to: steady };
   }
-  const from = site.rate([...keys, 'from'], rate.from, true);
-  return { from, to: site.rate([...keys, 'to'], rate.to, zeroAllowed || from > 0) };
+  const from = section.rate([...keys, 'from'], rate.from, true);
+  return { from, to: section.rate([...keys, 'to'], rate.to, zeroAllowed || from > 0) };
 }
 
-function stagesOf(site: Site, { stages = [] }: PhaseDocument): Stage[] {
+function stagesOf(section: PlanSection, { stages = [] }: PhaseDocument): Stage[] {
   const names = new Set<string>();
   return stages.map(({ name: given, rate, concurrency, duration }, index) => {
     const name = given ?? `stage-${index}`;
-    if (names.has(name)) site.fail(['stages', index], `two stages are named "${name}"`);
+    if (names.has(name)) section.fail(['stages', index], `two stages are named "${name}"`);
     names.add(name);
     if (rate === undefined && concurrency === undefined)
-      site.fail(['stages', index], 'a stage needs a "rate" or a "concurrency"');
+      section.fail(['stages', index], 'a stage needs a "rate" or a "concurrency"');
     return {
       name,
-      rate: rate === undefined ? undefined : rampOf(site, ['stages', index, 'rate'], rate, true),
+      rate: rate === undefined ? undefined : rampOf(section, ['stages', index, 'rate'], rate, true),
       concurrency,
-      durationMs: site.positive(['stages', index, 'duration'], duration) as number,
+      durationMs: section.positive(['stages', index, 'duration'], duration) as number,
     };
   });
 }
@@ -45,18 +45,18 @@ function stagesWithin(stages: readonly Stage[], durationMs: number): Stage[] {
   });
 }
 
-function maxErrorsOf(site: Site, { max_errors }: PhaseDocument): Load['maxErrors'] {
+function maxErrorsOf(section: PlanSection, { max_errors }: PhaseDocument): Load['maxErrors'] {
   if (max_errors === undefined) return undefined;
   return /^\d+$/.test(String(max_errors))
     ? { count: Number(max_errors) }
-    : { share: site.share('max_errors', max_errors) };
+    : { share: section.share('max_errors', max_errors) };
 }
 
 /** Without the keys that this point's kind of load has no use for. */
-function usableKeys(site: Site, written: PhaseDocument): PhaseDocument {
+function usableKeys(section: PlanSection, written: PhaseDocument): PhaseDocument {
   const traced = written.arrival === 'trace';
   const fromFile = 'cannot be used with "arrival: trace", which takes its times from the file';
-  let document = site.usable(written, ['rate', 'stages'], !traced, fromFile);
+  let document = section.usable(written, ['rate', 'stages'], !traced, fromFile);
   const paced = document.rate !== undefined || (document.stages ?? []).some((stage) => stage.rate !== undefined);
   const rules: [keys: (keyof PhaseDocument)[], haveUse: boolean, reason: string][] = [
     [['speed'], traced, 'needs "arrival: trace"'],
@@ -66,50 +66,50 @@ function usableKeys(site: Site, written: PhaseDocument): PhaseDocument {
     [['pace'], paced || (traced && written.pace === 'sessions'), 'needs a "rate"'],
     [['order'], written.pace === 'turns', 'needs "pace: turns"'],
   ];
-  for (const rule of rules) document = site.usable(document, ...rule);
+  for (const rule of rules) document = section.usable(document, ...rule);
   return document;
 }
 
-function checkLoad(site: Site, document: PhaseDocument, load: Load, parts: readonly Part[]): void {
+function checkLoad(section: PlanSection, document: PhaseDocument, load: Load, parts: readonly Part[]): void {
   const traced = load.arrival === 'trace';
   const paced = load.rate !== undefined || load.stages.some((stage) => stage.rate);
   const hasFile = parts.some(({ workload }) => workload.source.kind === 'file');
   if (traced) {
     const source = parts[0]?.workload.source;
     if (source && (parts.length > 1 || source.kind !== 'file'))
-      site.lack('arrival', '"arrival: trace" needs a workload with a "file", and no mix');
+      section.lack('arrival', '"arrival: trace" needs a workload with a "file", and no mix');
     if (source?.kind === 'file' && source.spec.shuffleSeed !== undefined)
-      site.fail('arrival', '"arrival: trace" cannot replay a file that is shuffled');
+      section.fail('arrival', '"arrival: trace" cannot replay a file that is shuffled');
     if ((parts[0]?.workload.batch ?? 1) > 1)
-      site.fail('arrival', '"arrival: trace" sends a request for each row, and cannot be used with "batch"');
+      section.fail('arrival', '"arrival: trace" sends a request for each row, and cannot be used with "batch"');
   }
-  if (load.stages.length > 0) site.forbid(document, ['rate', 'users'], 'cannot stand beside "stages"');
+  if (load.stages.length > 0) section.forbid(document, ['rate', 'users'], 'cannot stand beside "stages"');
   if (load.arrival === 'gamma' && document.burstiness === undefined)
-    site.lack('arrival', '"arrival: gamma" needs "burstiness"');
+    section.lack('arrival', '"arrival: gamma" needs "burstiness"');
   if ((paced || traced) && load.requestsPerUser)
-    site.fail('requests', '"per_user" is for a closed loop, with no "rate"');
+    section.fail('requests', '"per_user" is for a closed loop, with no "rate"');
   if (load.pace === 'turns' && load.sessions === Infinity && !hasFile && parts.length > 0)
-    site.lack('pace', '"pace: turns" needs "sessions": how many there are to pick from');
+    section.lack('pace', '"pace: turns" needs "sessions": how many there are to pick from');
   if (load.pace === 'turns' && load.stages.some((stage) => !stage.rate))
-    site.fail('pace', '"pace: turns" needs a "rate" in every stage');
-  if (paced && !load.pace && parts.some(({ workload }) => hasSeveralTurns(workload))) site.lack('rate', PACE_NEEDED);
+    section.fail('pace', '"pace: turns" needs a "rate" in every stage');
+  if (paced && !load.pace && parts.some(({ workload }) => hasSeveralTurns(workload))) section.lack('rate', PACE_NEEDED);
   if (load.rate && load.rate.from !== load.rate.to && load.durationMs === Infinity)
-    site.lack('rate', 'a ramp needs a "duration"');
+    section.lack('rate', 'a ramp needs a "duration"');
   const stops = document.requests ?? document.sessions ?? document.duration ?? document.stages;
   if (stops === undefined && !hasFile && parts.length > 0)
-    site.lack([], 'this phase would never end: give it "requests", "sessions" or "duration"');
+    section.lack([], 'this phase would never end: give it "requests", "sessions" or "duration"');
 }
 
 export const PACE_NEEDED =
   'with a rate and several turns, say what an arrival starts: "pace: sessions" or "pace: turns"';
 
-export function buildLoad(site: Site, written: PhaseDocument, parts: readonly Part[]): Load {
-  const document = usableKeys(site, written);
+export function buildLoad(section: PlanSection, written: PhaseDocument, parts: readonly Part[]): Load {
+  const document = usableKeys(section, written);
   const { rate, requests } = document;
-  const durationMs = site.positive('duration', document.duration) ?? DEFAULT_LOAD.durationMs;
+  const durationMs = section.positive('duration', document.duration) ?? DEFAULT_LOAD.durationMs;
   const load: Load = {
-    rate: rate === undefined ? undefined : rampOf(site, ['rate'], rate, false),
-    stages: stagesWithin(stagesOf(site, document), durationMs),
+    rate: rate === undefined ? undefined : rampOf(section, ['rate'], rate, false),
+    stages: stagesWithin(stagesOf(section, document), durationMs),
     arrival: document.arrival ?? DEFAULT_LOAD.arrival,
     burstiness: document.burstiness ?? DEFAULT_LOAD.burstiness,
     speed: document.speed ?? DEFAULT_LOAD.speed,
@@ -123,10 +123,10 @@ export function buildLoad(site: Site, written: PhaseDocument, parts: readonly Pa
     sessions: document.sessions ?? DEFAULT_LOAD.sessions,
     durationMs,
     drainMs: toMs(document.drain) ?? DEFAULT_LOAD.drainMs,
-    maxErrors: maxErrorsOf(site, document),
+    maxErrors: maxErrorsOf(section, document),
   };
-  if (load.burstiness < 0.001) site.fail('burstiness', '"burstiness" must be at least 0.001');
-  checkLoad(site, document, load, parts);
-  checkLoadSize(site, document, load);
+  if (load.burstiness < 0.001) section.fail('burstiness', '"burstiness" must be at least 0.001');
+  checkLoad(section, document, load, parts);
+  checkLoadSize(section, document, load);
   return load;
 }

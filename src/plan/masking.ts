@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isPair, isScalar, isSeq, visit } from 'yaml';
-import type { Problem } from '../core/errors';
-import { dig, isObject } from '../core/json';
 import type { Json } from '../core/record';
-import { isSecretName, MASK, type Redact, redactor } from '../core/secrets';
+import type { Problem } from '../util/errors';
+import { dig, isObject } from '../util/json';
+import { isSecretName, MASK, type Redact, redactor } from '../util/secrets';
 import { keyText } from './bounds';
 import {
   isPlaceholder,
@@ -14,7 +14,7 @@ import {
   partsOfHeader,
   secretsInside,
 } from './secret-text';
-import type { Source } from './source';
+import type { PlanSource } from './source';
 import { type Environment, referencesIn, withoutReferences } from './variables';
 
 /** The keys that lead to a value. An argument has the secret flag before it as its last. */
@@ -101,7 +101,7 @@ export class Secrets {
   }
 
   /** Keeps the plan's own layout and comments, and leaves it valid YAML. */
-  maskSource({ document, text }: Source): string {
+  maskSource({ document, text }: PlanSource): string {
     const between = (from: number, to?: number): string =>
       text.slice(from, to).replace(/#.*/g, (comment) => maskComment(this.maskText(comment)));
     let masked = '';

@@ -1,12 +1,12 @@
 import { basename, dirname, extname, resolve } from 'node:path';
 import type { PlanOptions } from '../core/api';
-import { InputError, type Problem } from '../core/errors';
-import { asList, dig, isObject, sha256 } from '../core/json';
 import { LIMITS } from '../core/limits';
-import { suggest } from '../core/nearest';
 import type { Outline } from '../core/outline';
 import type { LoadPhase, Phase, Plan } from '../core/plan';
 import type { Json } from '../core/record';
+import { InputError, type Problem } from '../util/errors';
+import { asList, dig, isObject, sha256 } from '../util/json';
+import { suggest } from '../util/nearest';
 import { baselineMiss, checkBaseline } from './baseline';
 import { Assertions } from './checks';
 import type { PlanDocument } from './document';
@@ -14,7 +14,7 @@ import { Secrets } from './masking';
 import { PhaseBuilder } from './phases';
 import { Reader } from './reader';
 import { settingsOf } from './settings';
-import { Source } from './source';
+import { PlanSource } from './source';
 import { sweptBy } from './sweep';
 import { type Environment, fillVariables, followed, type Vars } from './variables';
 
@@ -24,16 +24,16 @@ const isRun = (phase: Phase): phase is LoadPhase => phase.kind === 'run';
 
 const REQUIRED = ['version', 'servers', 'workloads', 'phases'];
 
-function sourceOf(file: string, text: string): Source {
-  const source = new Source(file, text);
+function sourceOf(file: string, text: string): PlanSource {
+  const source = new PlanSource(file, text);
   if (isObject(source.value)) return source;
   throw new InputError(source.problem([], `this is not a plan: expected a map with ${REQUIRED.join(', ')}`));
 }
 
 /** A list for a swept variable replaces the sweep's, and leaves the one value that other phases use. */
 function varsOf(written: unknown, set: Vars): Vars {
-  const section = dig(written, 'vars');
-  const declared = isObject(section) ? section : {};
+  const given = dig(written, 'vars');
+  const declared = isObject(given) ? given : {};
   const phases = asList(followed(dig(written, 'phases'), declared));
   const swept = new Set(phases.flatMap((phase) => sweptBy(phase, declared)));
   const replaces = (name: string): boolean =>
@@ -52,7 +52,7 @@ function readPhases(reader: Reader, builder: PhaseBuilder, assertions: Assertion
   for (const [index, phase] of built.entries()) {
     if (!phase || !isRun(phase) || !phase.name) continue;
     if (names.has(phase.name))
-      reader.top.site.fail(
+      reader.top.section.fail(
         ['phases', index],
         `two run phases are named "${phase.name}". Give each a "name": baselines are matched by it`,
       );
@@ -66,13 +66,13 @@ function readPhases(reader: Reader, builder: PhaseBuilder, assertions: Assertion
 
 /** Servers and workloads that no phase uses are checked too. */
 function checkSections(reader: Reader): void {
-  const { site, document } = reader.top;
-  if (document.phases && asList(reader.written.phases).length === 0) site.fail('phases', '"phases" is empty');
+  const { section, document } = reader.top;
+  if (document.phases && asList(reader.written.phases).length === 0) section.fail('phases', '"phases" is empty');
   for (const shape of ['server', 'workload'] as const) {
     const key = `${shape}s` as const;
-    if (document[key] && reader.names(key).length === 0) site.fail(key, `"${key}" is empty`);
+    if (document[key] && reader.names(key).length === 0) section.fail(key, `"${key}" is empty`);
     for (const name of reader.names(key))
-      if (!reader.wasRead(shape, name)) reader[shape](name, reader.setting.vars, site, []);
+      if (!reader.wasRead(shape, name)) reader[shape](name, reader.setting.vars, section, []);
   }
 }
 
@@ -109,15 +109,15 @@ function readPlan(file: string, text: string, options: PlanOptions, env: Environ
   const { simulate = false, seed } = options;
   const reader = new Reader(source, { directory, env, vars, simulate, seed }, secrets);
   const { problems } = reader;
-  const { document: top, site } = reader.top;
+  const { document: top, section } = reader.top;
   const assertions = new Assertions(options.baseline !== false);
   const builder = new PhaseBuilder(reader, assertions, set);
   const phases = readPhases(reader, builder, assertions);
   checkSections(reader);
   problems.reportIdle();
-  const noise = top.noise === undefined ? null : site.share('noise', top.noise);
-  const maxLagMs = site.positive('max_lag', top.max_lag ?? DEFAULT_MAX_LAG) as number;
-  const deadlineMs = site.timed('deadline', site.positive('deadline', top.deadline)) ?? Infinity;
+  const noise = top.noise === undefined ? null : section.share('noise', top.noise);
+  const maxLagMs = section.positive('max_lag', top.max_lag ?? DEFAULT_MAX_LAG) as number;
+  const deadlineMs = section.timed('deadline', section.positive('deadline', top.deadline)) ?? Infinity;
   const settable = [...new Set([...Object.keys(vars), ...builder.swept])];
   const unsettable = Object.keys(set)
     .filter((name) => !settable.includes(name))
@@ -131,7 +131,7 @@ function readPlan(file: string, text: string, options: PlanOptions, env: Environ
   const named = options.baseline ?? top.baseline;
   const baseline = baselineOf(named);
   const miss = baseline?.kind === 'point' && baselineMiss(baseline.params, phases.filter(isRun));
-  if (miss) site.fail('baseline', miss);
+  if (miss) section.fail('baseline', miss);
   else if (named !== false) checkBaseline(baseline, chosen.filter(isRun), assertions);
   refuse(problems.list());
 

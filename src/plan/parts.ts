@@ -2,7 +2,7 @@ import type { Slo } from '../core/outline';
 import type { Part, Server } from '../core/plan';
 import { protocolOf } from '../protocols/table';
 import { type Reader, sloOf } from './reader';
-import type { Site } from './site';
+import type { PlanSection } from './section';
 import { checkRequestSize } from './sizes';
 import type { Path } from './source';
 import type { Vars } from './variables';
@@ -11,7 +11,7 @@ import { pairedWith } from './workload';
 /** Who asks for a workload: a phase, or its background. */
 export interface Asker {
   vars: Vars;
-  site: Site;
+  section: PlanSection;
   workloadKeys: Path;
   serverKeys: Path;
   server?: string;
@@ -24,47 +24,52 @@ export type PartWithSlo = Part & { slo?: Slo };
 export function chosenServer(
   reader: Reader,
   name: string | undefined,
-  { vars, site, serverKeys }: Pick<Asker, 'vars' | 'site' | 'serverKeys'>,
+  { vars, section, serverKeys }: Pick<Asker, 'vars' | 'section' | 'serverKeys'>,
 ): Server | undefined {
   const names = reader.names('servers');
   if (name === undefined && names.length > 1)
-    return site.lack(serverKeys, `there are several servers, so name one with "server": ${names.join(', ')}`);
+    return section.lack(serverKeys, `there are several servers, so name one with "server": ${names.join(', ')}`);
   const chosen = name ?? names[0];
-  return chosen === undefined ? undefined : reader.server(chosen, vars, site, serverKeys);
+  return chosen === undefined ? undefined : reader.server(chosen, vars, section, serverKeys);
 }
 
 /** A workload with its server, or each part of a mix with its own. */
 export function partsOf(reader: Reader, name: string, asker: Asker, inMix = false): PartWithSlo[] {
-  const found = reader.workload(name, asker.vars, asker.site, asker.workloadKeys);
+  const found = reader.workload(name, asker.vars, asker.section, asker.workloadKeys);
   if (asker.server !== undefined) chosenServer(reader, asker.server, asker);
   if (!found) return [];
-  const { document, site, workload } = found;
+  const { document, section, workload } = found;
   const slo = sloOf(document.slo) ?? asker.slo;
   if (!workload) {
     const { mix = {}, ...others } = document;
-    if (inMix) return site.fail('mix', 'a mix cannot be a part of a mix') ?? [];
-    if (Object.keys(mix).length === 0) site.fail('mix', '"mix" names no workload');
-    site.forbid(
+    if (inMix) return section.fail('mix', 'a mix cannot be a part of a mix') ?? [];
+    if (Object.keys(mix).length === 0) section.fail('mix', '"mix" names no workload');
+    section.forbid(
       others,
       Object.keys(others) as (keyof typeof others)[],
       'cannot stand beside "mix": give it to the parts',
     );
     return Object.entries(mix).flatMap(([part, weight]) => {
-      if (!reader.workload(part, asker.vars, site, ['mix', part])) return [];
+      if (!reader.workload(part, asker.vars, section, ['mix', part])) return [];
       return partsOf(reader, part, asker, true).map((each) => ({ ...each, weight }));
     });
   }
-  if (document.server === undefined && site.flawed && asker.server === undefined && reader.names('servers').length > 1)
+  if (
+    document.server === undefined &&
+    section.flawed &&
+    asker.server === undefined &&
+    reader.names('servers').length > 1
+  )
     return [];
   const server =
     document.server === undefined
       ? chosenServer(reader, asker.server, asker)
-      : reader.server(document.server, asker.vars, site, 'server');
+      : reader.server(document.server, asker.vars, section, 'server');
   if (!server) return [];
   if (slo?.tpot !== undefined && !server.stream && protocolOf(server).framing) {
-    asker.site.fail([], `the slo limits "tpot", which the server "${server.name}" cannot show with "stream: false"`);
+    asker.section.fail([], `the slo limits "tpot", which the server "${server.name}" cannot show with "stream: false"`);
   }
-  const paired = pairedWith(server, workload, site);
-  checkRequestSize(site, paired);
+  const paired = pairedWith(server, workload, section);
+  checkRequestSize(section, paired);
   return [{ workload: paired, server, weight: 1, slo }];
 }

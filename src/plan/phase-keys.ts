@@ -1,12 +1,12 @@
 import type { LoadPhase, Phase } from '../core/plan';
 import type { PhaseDocument } from './document';
-import type { Site } from './site';
+import type { PlanSection } from './section';
 
 // Which keys belong to which kind of phase.
 
-type Key = keyof PhaseDocument;
+type PhaseKey = keyof PhaseDocument;
 
-const LOAD_KEYS: Key[] = [
+const LOAD_KEYS: PhaseKey[] = [
   'server',
   'rate',
   'stages',
@@ -28,7 +28,7 @@ const LOAD_KEYS: Key[] = [
   'settle',
   'window',
 ];
-const TRIAL_KEYS: Key[] = ['sweep', 'repeat', 'interleave', 'before'];
+const TRIAL_KEYS: PhaseKey[] = ['sweep', 'repeat', 'interleave', 'before'];
 /** The keys that each kind of phase takes, beside its own and `name`. */
 const KEYS_OF = {
   run: [...LOAD_KEYS, ...TRIAL_KEYS, 'search', 'slo', 'assertions'],
@@ -37,7 +37,7 @@ const KEYS_OF = {
   flush: ['timeout'],
   wait: [],
   http: ['server', 'method', 'body', 'expect', 'timeout'],
-} satisfies Record<Phase['kind'], Key[]>;
+} satisfies Record<Phase['kind'], PhaseKey[]>;
 export const KINDS = Object.keys(KEYS_OF) as Phase['kind'][];
 const OPTIONAL_KEYS = new Set<string>(Object.values(KEYS_OF).flat());
 
@@ -45,12 +45,12 @@ const OPTIONAL_KEYS = new Set<string>(Object.values(KEYS_OF).flat());
 export function keysThatFit(
   kind: Phase['kind'],
   written: Record<string, unknown>,
-  site: Site,
+  section: PlanSection,
 ): Record<string, unknown> {
   return Object.fromEntries(
     Object.entries(written).filter(([key]) => {
       const fits = !OPTIONAL_KEYS.has(key) || (KEYS_OF[kind] as string[]).includes(key);
-      return fits || site.fail(key, `"${key}" has no meaning in a "${kind}" phase`);
+      return fits || section.fail(key, `"${key}" has no meaning in a "${kind}" phase`);
     }),
   );
 }

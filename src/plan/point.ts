@@ -1,17 +1,17 @@
 import { basename } from 'node:path';
 import { DEFAULT_LOAD } from '../core/defaults';
-import { sha256, shortHash } from '../core/json';
 import { LIMITS } from '../core/limits';
 import type { PointOutline, Search } from '../core/outline';
 import type { Load, LoadPhase, Part, Point, Traffic, Workload } from '../core/plan';
 import type { Params } from '../core/record';
 import { durationOf, levelsOf } from '../schedule/levels';
+import { sha256, shortHash } from '../util/json';
 import { searchOf } from './checks';
 import type { PhaseDocument } from './document';
 import { buildLoad } from './load';
 import { type Asker, partsOf } from './parts';
 import { type Piece, type Reader, sloOf } from './reader';
-import { toMs } from './site';
+import { toMs } from './section';
 import type { Vars } from './variables';
 
 export function loadAtProbe(load: Load, { key }: Pick<Search, 'key'>, probe: number): Load {
@@ -36,12 +36,12 @@ function trafficHash(parts: readonly Part[], load: Load): string {
   return shortHash(JSON.stringify([parts.map(({ workload, weight }) => [workloadHash(workload), weight]), load]));
 }
 
-function backgroundOf(reader: Reader, { document, site }: Piece<PhaseDocument>, asker: Asker): Traffic[] {
+function backgroundOf(reader: Reader, { document, section }: Piece<PhaseDocument>, asker: Asker): Traffic[] {
   return (document.background ?? []).map(({ run, server = asker.server, rate, concurrency }, index) => {
     const keys = ['background', index];
     if (rate === undefined && concurrency === undefined)
-      site.fail(keys, 'a background load needs a "rate" or a "concurrency"');
-    const steady = rate === undefined ? undefined : site.rate([...keys, 'rate'], rate);
+      section.fail(keys, 'a background load needs a "rate" or a "concurrency"');
+    const steady = rate === undefined ? undefined : section.rate([...keys, 'rate'], rate);
     const load: Load = {
       ...DEFAULT_LOAD,
       concurrency,
@@ -55,23 +55,23 @@ function backgroundOf(reader: Reader, { document, site }: Piece<PhaseDocument>, 
       workloadKeys: [...keys, 'run'],
       serverKeys: [...keys, 'server'],
     });
-    return { parts, load, place: site.place() };
+    return { parts, load, place: section.place() };
   });
 }
 
 function outlineOf(
-  { document, site }: Piece<PhaseDocument>,
+  { document, section }: Piece<PhaseDocument>,
   params: Params,
   parts: ReturnType<typeof partsOf>,
   load: Load,
 ): PointOutline {
   const settleMs = toMs(document.settle) ?? null;
-  const windowMs = site.positive('window', document.window) ?? null;
+  const windowMs = section.positive('window', document.window) ?? null;
   const durationMs = durationOf(load);
   if (settleMs !== null && settleMs >= durationMs)
-    site.fail('settle', '"settle" leaves nothing to measure: it must be shorter than the phase');
+    section.fail('settle', '"settle" leaves nothing to measure: it must be shorter than the phase');
   if (windowMs && (durationMs < Infinity ? durationMs / windowMs > LIMITS.windows : windowMs < 100))
-    site.fail('window', `"window" is too short: the limit is ${LIMITS.windows} windows`);
+    section.fail('window', `"window" is too short: the limit is ${LIMITS.windows} windows`);
   return {
     params,
     checks: [],
@@ -88,12 +88,12 @@ function outlineOf(
 
 /** One point of a load phase, without its sweep values, its checks and its `before`. */
 export function buildPoint(reader: Reader, kind: LoadPhase['kind'], piece: Piece<PhaseDocument>, vars: Vars): Point {
-  const { document, site } = piece;
+  const { document, section } = piece;
   const { search } = document;
   const slo = sloOf(document.slo) ?? sloOf(reader.perPoint(vars).document.slo);
   const asker: Asker = {
     vars,
-    site,
+    section,
     workloadKeys: [kind],
     serverKeys: ['server'],
     server: document.server,
@@ -101,25 +101,25 @@ export function buildPoint(reader: Reader, kind: LoadPhase['kind'], piece: Piece
   };
   const name = document[kind];
   const parts =
-    name === undefined ? (site.lack(kind, `"${kind}" names no workload`) ?? []) : partsOf(reader, name, asker);
-  reader.spend(site, { values: parts.length });
+    name === undefined ? (section.lack(kind, `"${kind}" names no workload`) ?? []) : partsOf(reader, name, asker);
+  reader.spend(section, { values: parts.length });
   if (search)
-    site.forbid(
+    section.forbid(
       document,
       [search.rate ? 'rate' : 'concurrency', 'stages', 'repeat'],
       'cannot stand beside "search", which chooses the load',
     );
   const load =
-    kind === 'prime' ? DEFAULT_LOAD : buildLoad(site, search?.rate ? { ...document, rate: 1 } : document, parts);
+    kind === 'prime' ? DEFAULT_LOAD : buildLoad(section, search?.rate ? { ...document, rate: 1 } : document, parts);
   // Shared with the outline, and filled in by the caller.
   const params: Params = {};
   const outline = outlineOf(piece, params, parts, load);
-  if (search) outline.search = searchOf(site, search, { params, parts, outline });
+  if (search) outline.search = searchOf(section, search, { params, parts, outline });
   return {
     params,
     parts,
     load,
-    place: site.place(),
+    place: section.place(),
     background: backgroundOf(reader, piece, { ...asker, server: document.server ?? parts[0]?.server.name }),
     before: [],
     sameText: document.text === 'same',

@@ -1,15 +1,15 @@
-import { InputError, type Problem } from '../core/errors';
-import type { Path, Source } from './source';
+import { InputError, type Problem } from '../util/errors';
+import type { Path, PlanSource } from './source';
 
 const MOST_PROBLEMS = 100;
 
 /** Gathers everything that is wrong with a plan, each once. */
-export class Problems {
+export class PlanProblems {
   private readonly found = new Map<string, Problem>();
   /** For each key that needs another: what is wrong, or null once it has had its use at some point. */
   private readonly idle = new Map<string, (() => void) | null>();
 
-  constructor(readonly source: Source) {}
+  constructor(readonly source: PlanSource) {}
 
   add(path: Path, message: string): void {
     const problem = this.source.problem(path, message);

@@ -1,17 +1,17 @@
-import { sumOf } from '../core/arithmetic';
-import { InputError } from '../core/errors';
-import { dig, isObject } from '../core/json';
 import { LIMITS } from '../core/limits';
-import { suggest } from '../core/nearest';
 import type { Slo } from '../core/outline';
 import type { Server, Workload } from '../core/plan';
+import { sumOf } from '../util/arithmetic';
+import { InputError } from '../util/errors';
+import { dig, isObject } from '../util/json';
+import { suggest } from '../util/nearest';
 import type { PlanDocument, ServerDocument, SloDocument, WorkloadDocument } from './document';
 import type { Secrets } from './masking';
-import { Problems } from './problems';
+import { PlanProblems } from './problems';
+import { PlanSection, toMs } from './section';
 import { buildServer } from './server';
-import { checkShape, type Shape } from './shape';
-import { Site, toMs } from './site';
-import type { Path, Source } from './source';
+import { checkShape, type DocumentKind } from './shape';
+import type { Path, PlanSource } from './source';
 import { type Environment, type Filled, fillVariables, followed, type Vars } from './variables';
 import { buildWorkload } from './workload';
 
@@ -41,7 +41,7 @@ export interface ReaderSetting {
 export interface Piece<Document> {
   /** Without the keys that were wrong. */
   document: Partial<Document>;
-  site: Site;
+  section: PlanSection;
 }
 
 export interface NamedWorkload extends Piece<WorkloadDocument> {
@@ -59,7 +59,7 @@ export function sloOf(written: SloDocument | undefined): Slo | undefined {
  * so each point reads the parts that it uses; those that come out the same are built once.
  */
 export class Reader {
-  readonly problems: Problems;
+  readonly problems: PlanProblems;
   /** With a section that is one whole reference followed. */
   readonly written: Record<string, unknown>;
   /** The keys that hold for the whole run. */
@@ -75,11 +75,11 @@ export class Reader {
   private readonly built = new WeakMap<Piece<unknown>, Map<unknown, unknown>>();
 
   constructor(
-    source: Source,
+    source: PlanSource,
     readonly setting: ReaderSetting,
     readonly secrets: Secrets,
   ) {
-    this.problems = new Problems(source);
+    this.problems = new PlanProblems(source);
     const entries = Object.entries(source.value as object).map(([key, value]): [string, unknown] => [
       key,
       SECTIONS.includes(key) ? followed(value, setting.vars) : value,
@@ -90,51 +90,52 @@ export class Reader {
     const own = entries
       .filter(([key]) => !PER_POINT.includes(key))
       .map(([key, value]) => [key, SECTIONS.includes(key) ? emptied(value) : value]);
-    this.top = this.piece('plan', Object.fromEntries(own), setting.vars, new Site(this.problems, []));
+    this.top = this.piece('plan', Object.fromEntries(own), setting.vars, new PlanSection(this.problems, []));
   }
 
   /** Of the servers or workloads. One that starts with `x-` is only an anchor, until something names it. */
   names(key: 'servers' | 'workloads'): string[] {
-    const names = this.sectionNames.get(key) ?? Object.keys(this.section(key)).filter((name) => !name.startsWith('x-'));
+    const names =
+      this.sectionNames.get(key) ?? Object.keys(this.entriesOf(key)).filter((name) => !name.startsWith('x-'));
     this.sectionNames.set(key, names);
     return names;
   }
 
   /** Counts towards the limits on what all the points come to. */
-  spend(site: Site, { values = 0, characters = 0 }): void {
+  spend(section: PlanSection, { values = 0, characters = 0 }): void {
     this.spent.values += values;
     this.spent.characters += characters;
     const tooMuch = (limit: number, what: string): never =>
-      site.stop(`over all its points, the plan has more than the limit of ${limit} ${what}`);
+      section.stop(`over all its points, the plan has more than the limit of ${limit} ${what}`);
     if (this.spent.values > LIMITS.filledValues) tooMuch(LIMITS.filledValues, 'values');
     if (this.spent.characters > LIMITS.filledCharacters) tooMuch(LIMITS.filledCharacters, 'characters');
     if (this.secrets.count > LIMITS.secrets) tooMuch(LIMITS.secrets, 'secrets');
   }
 
   /** Fills in variables, learning any secrets on the way. */
-  fill(written: unknown, vars: Vars, site: Site): Filled {
+  fill(written: unknown, vars: Vars, section: PlanSection): Filled {
     const filled = fillVariables(written, vars, this.setting.env);
     this.secrets.learn(filled.value);
-    for (const { path, message } of filled.problems) site.fail(path, message);
+    for (const { path, message } of filled.problems) section.fail(path, message);
     if (!filled.complete) throw new InputError(this.problems.list());
     for (const name of filled.uses) this.used.add(name);
-    this.spend(site, filled.size);
+    this.spend(section, filled.size);
     return filled;
   }
 
-  piece<Document>(shape: Shape, written: unknown, vars: Vars, site: Site): Piece<Document> {
-    const filled = this.fill(withoutExtensions(written), vars, site);
+  piece<Document>(shape: DocumentKind, written: unknown, vars: Vars, section: PlanSection): Piece<Document> {
+    const filled = this.fill(withoutExtensions(written), vars, section);
     const value = withoutExtensions(filled.value);
     // A variable or a swept value that is null leaves its key out. A key with nothing after it is a slip.
     if (isObject(value))
       for (const key of Object.keys(value)) if (value[key] === null && dig(written, key) !== null) delete value[key];
     const unfilled = new Set(filled.problems.map(({ path }) => String(path)));
     const errors = checkShape(shape, value, filled.loose).filter(({ path }) => !unfilled.has(String(path)));
-    for (const { path, message } of errors) site.fail(path, message);
+    for (const { path, message } of errors) section.fail(path, message);
     const wrong = new Set([...filled.problems, ...errors].map(({ path }) => path[0]));
-    site.flawed = wrong.size > 0;
+    section.flawed = wrong.size > 0;
     const entries = isObject(value) ? Object.entries(value).filter(([key]) => !wrong.has(key)) : [];
-    return { document: Object.fromEntries(entries) as Partial<Document>, site };
+    return { document: Object.fromEntries(entries) as Partial<Document>, section };
   }
 
   /** The top-level keys that each point reads for itself. */
@@ -143,26 +144,26 @@ export class Reader {
   }
 
   /** Undefined where it does not exist, or its protocol is not known. */
-  server(name: string, vars: Vars, naming: Site, keys: string | Path): Server | undefined {
+  server(name: string, vars: Vars, naming: PlanSection, keys: string | Path): Server | undefined {
     const piece = this.named<ServerDocument>('server', name, vars, naming, keys);
     if (!piece) return undefined;
     const { tokenizer } = this.perPoint(vars).document;
     const server = this.once(piece, tokenizer, () =>
-      buildServer(name, piece.document, piece.site, { ...this.setting, tokenizer }),
+      buildServer(name, piece.document, piece.section, { ...this.setting, tokenizer }),
     );
-    this.metFlaw ||= piece.site.flawed;
+    this.metFlaw ||= piece.section.flawed;
     return piece.document.protocol ? server : undefined;
   }
 
-  workload(name: string, vars: Vars, naming: Site, keys: string | Path): NamedWorkload | undefined {
+  workload(name: string, vars: Vars, naming: PlanSection, keys: string | Path): NamedWorkload | undefined {
     const piece = this.named<WorkloadDocument>('workload', name, vars, naming, keys);
-    this.metFlaw ||= !piece || piece.site.flawed;
+    this.metFlaw ||= !piece || piece.section.flawed;
     if (!piece || piece.document.mix) return piece;
     return this.once(piece, undefined, () => {
       const seed = this.setting.seed ?? this.top.document.seed ?? 1;
-      const workload = buildWorkload(name, piece.document, piece.site, { ...this.setting, seed });
+      const workload = buildWorkload(name, piece.document, piece.section, { ...this.setting, seed });
       const prompts = workload?.source.kind === 'prompts' ? workload.source.prompts : [];
-      this.spend(piece.site, { characters: sumOf(prompts, (prompt) => prompt.length) });
+      this.spend(piece.section, { characters: sumOf(prompts, (prompt) => prompt.length) });
       return workload && { ...piece, workload };
     });
   }
@@ -171,27 +172,27 @@ export class Reader {
     return this.filled.has(String([`${shape}s`, name]));
   }
 
-  private section(key: 'servers' | 'workloads'): Record<string, unknown> {
-    const section = this.written[key];
-    return isObject(section) ? section : {};
+  private entriesOf(key: 'servers' | 'workloads'): Record<string, unknown> {
+    const entries = this.written[key];
+    return isObject(entries) ? entries : {};
   }
 
   private named<Document>(
     shape: 'server' | 'workload',
     name: string,
     vars: Vars,
-    naming: Site,
+    naming: PlanSection,
     keys: string | Path,
   ): Piece<Document> | undefined {
-    const section = this.section(`${shape}s`);
-    if (Object.hasOwn(section, name)) return this.cached(shape, [`${shape}s`, name], section[name], vars);
+    const entries = this.entriesOf(`${shape}s`);
+    if (Object.hasOwn(entries, name)) return this.cached(shape, [`${shape}s`, name], entries[name], vars);
     const names = this.names(`${shape}s`);
     // A section that is missing or empty has been reported as that.
     if (names.length === 0) return undefined;
     return naming.fail(keys, `there is no ${shape} named "${name}". ${suggest(name, names)}`);
   }
 
-  private cached<Document>(shape: Shape, path: Path, written: unknown, vars: Vars): Piece<Document> {
+  private cached<Document>(shape: DocumentKind, path: Path, written: unknown, vars: Vars): Piece<Document> {
     const entry = this.filled.get(String(path)) ?? { names: [], pieces: new Map() };
     this.filled.set(String(path), entry);
     const changed = (name: string): boolean => vars[name] !== this.setting.vars[name];
@@ -200,7 +201,7 @@ export class Reader {
     if (!piece) {
       const outer = this.used;
       this.used = new Set(entry.names);
-      piece = this.piece(shape, written, vars, new Site(this.problems, path));
+      piece = this.piece(shape, written, vars, new PlanSection(this.problems, path));
       entry.names = [...this.used];
       this.used = outer;
       entry.pieces.set(key(), piece);

@@ -1,5 +1,5 @@
 import { unescape as percentDecoded } from 'node:querystring';
-import { isSecretName, MASK } from '../core/secrets';
+import { isSecretName, MASK } from '../util/secrets';
 
 // Recognising a secret inside a piece of text.
 

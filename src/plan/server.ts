@@ -4,7 +4,7 @@ import { DEFAULT_SERVER } from '../core/defaults';
 import type { Address, Launch, Retries, Server } from '../core/plan';
 import { protocolOf } from '../protocols/table';
 import type { LaunchDocument, RetriesDocument, ServerDocument } from './document';
-import { type Site, toMs } from './site';
+import { type PlanSection, toMs } from './section';
 import type { Path } from './source';
 
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
@@ -28,10 +28,10 @@ export interface ServerContext {
   simulate: boolean;
 }
 
-function addressOf(site: Site, keys: Path, text: string): Address {
+function addressOf(section: PlanSection, keys: Path, text: string): Address {
   const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
-    site.fail(keys, `expected a URL that starts with http:// or https://, got ${JSON.stringify(text)}`);
+    section.fail(keys, `expected a URL that starts with http:// or https://, got ${JSON.stringify(text)}`);
     return { url: 'http://127.0.0.1' };
   }
   const { username, password, origin, pathname, search } = url;
@@ -42,7 +42,7 @@ function addressOf(site: Site, keys: Path, text: string): Address {
   };
 }
 
-function headersOf(site: Site, { headers = {}, api_key }: Partial<ServerDocument>): Record<string, string> {
+function headersOf(section: PlanSection, { headers = {}, api_key }: Partial<ServerDocument>): Record<string, string> {
   const key = String(api_key ?? '');
   const entries: [Path, string, string][] = Object.entries(headers).map(([name, value]) => [
     ['headers', name],
@@ -51,15 +51,15 @@ function headersOf(site: Site, { headers = {}, api_key }: Partial<ServerDocument
   ]);
   if (key) entries.unshift([['api_key'], 'authorization', `Bearer ${key}`]);
   for (const [keys, name, value] of entries) {
-    if (!HEADER_NAME.test(name)) site.fail(keys, `${JSON.stringify(name)} is not a valid name for a header`);
-    if (RESERVED_HEADERS.includes(name)) site.fail(keys, `the header "${name}" is the runner's own to set`);
+    if (!HEADER_NAME.test(name)) section.fail(keys, `${JSON.stringify(name)} is not a valid name for a header`);
+    if (RESERVED_HEADERS.includes(name)) section.fail(keys, `the header "${name}" is the runner's own to set`);
     if (/[\r\n]/.test(value))
-      site.fail(keys, `the value of "${keys.at(-1)}" holds a line break, which a header cannot`);
+      section.fail(keys, `the value of "${keys.at(-1)}" holds a line break, which a header cannot`);
     else if (!HEADER_VALUE.test(value))
-      site.fail(keys, `the value of "${keys.at(-1)}" holds a character that a header cannot`);
+      section.fail(keys, `the value of "${keys.at(-1)}" holds a character that a header cannot`);
   }
   if (key && entries.filter(([, name]) => name === 'authorization').length > 1)
-    site.fail('api_key', 'give "api_key" or an Authorization header, not both');
+    section.fail('api_key', 'give "api_key" or an Authorization header, not both');
   return Object.fromEntries(entries.map(([, name, value]) => [name, value]));
 }
 
@@ -73,55 +73,55 @@ function retriesOf({ count = 3, wait = '1s', within, on }: RetriesDocument): Ret
 }
 
 function launchOf(
-  site: Site,
+  section: PlanSection,
   { command, env = {}, timeout = '10m', exclusive = false }: LaunchDocument,
   directory: string,
 ): Launch {
   const texts = Object.fromEntries(Object.entries(env).map(([name, value]) => [name, String(value)]));
-  if (command[0] === '') site.fail(['launch', 'command'], '"command" must start with a program');
+  if (command[0] === '') section.fail(['launch', 'command'], '"command" must start with a program');
   if ([...command, ...Object.entries(texts).flat()].some((word) => String(word).includes('\0')))
-    site.fail('launch', 'a command and its environment cannot hold a NUL character');
+    section.fail('launch', 'a command and its environment cannot hold a NUL character');
   return {
     command: command.map(String),
     env: texts,
     directory,
-    timeoutMs: site.positive(['launch', 'timeout'], timeout) as number,
+    timeoutMs: section.positive(['launch', 'timeout'], timeout) as number,
     exclusive,
   };
 }
 
-function metricsOf(site: Site, metrics: ServerDocument['metrics']): Server['metrics'] {
+function metricsOf(section: PlanSection, metrics: ServerDocument['metrics']): Server['metrics'] {
   if (!metrics) return undefined;
   const { urls, interval = '1s' } =
     metrics === true ? { urls: undefined } : Array.isArray(metrics) ? { urls: metrics } : metrics;
-  if (urls?.length === 0) site.fail('metrics', '"metrics" lists no URL');
+  if (urls?.length === 0) section.fail('metrics', '"metrics" lists no URL');
   if (toMs(interval) < SHORTEST_INTERVAL_MS)
-    site.fail(['metrics', 'interval'], `"interval" must be at least ${SHORTEST_INTERVAL_MS}ms`);
+    section.fail(['metrics', 'interval'], `"interval" must be at least ${SHORTEST_INTERVAL_MS}ms`);
   return {
     urls:
       urls?.map((url, index) =>
-        addressOf(site, ['metrics', ...(Array.isArray(metrics) ? [] : ['urls']), index], url),
+        addressOf(section, ['metrics', ...(Array.isArray(metrics) ? [] : ['urls']), index], url),
       ) ?? 'own',
-    intervalMs: site.timed(['metrics', 'interval'], toMs(interval)),
+    intervalMs: section.timed(['metrics', 'interval'], toMs(interval)),
   };
 }
 
-function proxyOf(site: Site, proxy: ServerDocument['proxy']): Server['proxy'] {
+function proxyOf(section: PlanSection, proxy: ServerDocument['proxy']): Server['proxy'] {
   if (proxy === undefined || proxy === '') return DEFAULT_SERVER.proxy;
   // The schema takes any text here, so a boolean from the environment arrives as text.
   if (typeof proxy === 'boolean' || /^(true|false)$/.test(proxy)) return String(proxy) === 'true';
-  addressOf(site, ['proxy'], proxy);
+  addressOf(section, ['proxy'], proxy);
   return proxy;
 }
 
-export function checkPath(site: Site, key: string, path: string): void {
+export function checkPath(section: PlanSection, key: string, path: string): void {
   if (!/^[\x21-\x7e]+$/.test(path) || /^\w+:\/\//.test(path))
-    site.fail(key, `"${key}" must be a path such as /v1/completions, with no spaces, got ${JSON.stringify(path)}`);
+    section.fail(key, `"${key}" must be a path such as /v1/completions, with no spaces, got ${JSON.stringify(path)}`);
 }
 
-export function checkBody(site: Site, { body }: { body?: object }): void {
+export function checkBody(section: PlanSection, { body }: { body?: object }): void {
   if (body && 'stream' in body)
-    site.fail(
+    section.fail(
       ['body', 'stream'],
       'set "stream" on the server, not in "body": the runner must know how the reply will come',
     );
@@ -130,22 +130,22 @@ export function checkBody(site: Site, { body }: { body?: object }): void {
 export function buildServer(
   name: string,
   written: Partial<ServerDocument>,
-  site: Site,
+  section: PlanSection,
   context: ServerContext,
 ): Server {
   const { protocol = 'openai-chat', simulate } = written;
   const { can, engine: ownEngine, framing } = protocolOf({ protocol });
   const meaningless = `has no meaning for the protocol ${protocol}`;
-  let document = site.usable(written, ['url', 'launch'], !simulate, 'cannot stand beside "simulate"');
-  document = site.usable(document, ['dp_routing'], can.includes('ranks'), meaningless);
-  document = site.usable(document, ['output_field'], !ownEngine && framing !== null, meaningless);
-  document = site.usable(document, ['ending'], framing === 'sse', meaningless);
+  let document = section.usable(written, ['url', 'launch'], !simulate, 'cannot stand beside "simulate"');
+  document = section.usable(document, ['dp_routing'], can.includes('ranks'), meaningless);
+  document = section.usable(document, ['output_field'], !ownEngine && framing !== null, meaningless);
+  document = section.usable(document, ['ending'], framing === 'sse', meaningless);
   const { url = [], tls = {}, timeout, launch } = document;
-  const urls = [url].flat().map((text, index) => addressOf(site, ['url', index], text));
-  if (urls.length === 0 && !simulate) site.lack([], `the server "${name}" needs a "url", or "simulate"`);
-  if (!tls.cert !== !tls.key) site.fail('tls', '"tls" needs both "cert" and "key", or neither');
-  if (document.path !== undefined) checkPath(site, 'path', document.path);
-  checkBody(site, document);
+  const urls = [url].flat().map((text, index) => addressOf(section, ['url', index], text));
+  if (urls.length === 0 && !simulate) section.lack([], `the server "${name}" needs a "url", or "simulate"`);
+  if (!tls.cert !== !tls.key) section.fail('tls', '"tls" needs both "cert" and "key", or neither');
+  if (document.path !== undefined) checkPath(section, 'path', document.path);
+  checkBody(section, document);
 
   const file = (path?: string): string | undefined => path && resolve(context.directory, path);
   const server: Server = {
@@ -153,24 +153,24 @@ export function buildServer(
     name,
     protocol,
     urls,
-    backends: (document.backends ?? []).map((text, index) => addressOf(site, ['backends', index], text)),
+    backends: (document.backends ?? []).map((text, index) => addressOf(section, ['backends', index], text)),
     path: document.path,
     model: document.model || undefined,
-    headers: headersOf(site, document),
+    headers: headersOf(section, document),
     body: document.body ?? {},
     outputField: document.output_field ?? DEFAULT_SERVER.outputField,
     stream: document.stream ?? DEFAULT_SERVER.stream,
     ending: document.ending ?? DEFAULT_SERVER.ending,
-    timeoutMs: timeout === 'none' ? Infinity : (site.positive('timeout', timeout) ?? DEFAULT_SERVER.timeoutMs),
+    timeoutMs: timeout === 'none' ? Infinity : (section.positive('timeout', timeout) ?? DEFAULT_SERVER.timeoutMs),
     retries: document.retries && retriesOf(document.retries),
     keepAlive: document.keep_alive ?? DEFAULT_SERVER.keepAlive,
-    proxy: proxyOf(site, document.proxy),
+    proxy: proxyOf(section, document.proxy),
     tls: { ca: file(tls.ca), cert: file(tls.cert), key: file(tls.key), insecure: tls.insecure },
     preflight: document.preflight ?? DEFAULT_SERVER.preflight,
     engine: document.engine ?? ownEngine,
-    metrics: metricsOf(site, document.metrics),
+    metrics: metricsOf(section, document.metrics),
     sticky: document.dp_routing === 'sticky',
-    launch: launch && launchOf(site, launch, context.directory),
+    launch: launch && launchOf(section, launch, context.directory),
     tokenizer: document.tokenizer || context.tokenizer || undefined,
   };
   if (!simulate && !context.simulate) return server;

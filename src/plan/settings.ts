@@ -1,7 +1,7 @@
-import { InputError } from '../core/errors';
 import type { SimulatorSettings } from '../core/simulation';
+import { InputError } from '../util/errors';
 import { checkShape } from './shape';
-import { Source } from './source';
+import { PlanSource } from './source';
 
 /** `--set name=value` arguments, each value read as YAML. */
 export function settingsOf(set: readonly string[]): Record<string, unknown> {
@@ -10,7 +10,7 @@ export function settingsOf(set: readonly string[]): Record<string, unknown> {
     if (at < 1) throw new InputError({ message: '--set takes name=value, and one has no "="' });
     const [name, text] = [setting.slice(0, at), setting.slice(at + 1)];
     try {
-      return [name, text === '' ? '' : new Source('--set', text).value];
+      return [name, text === '' ? '' : new PlanSource('--set', text).value];
     } catch {
       throw new InputError({
         message: `the value of --set ${name} is not valid YAML. To pass it as text, put it in quotes: --set '${name}="..."'`,

@@ -1,10 +1,10 @@
 import type { ErrorObject } from 'ajv';
 import validators from '../../schemas/plan.schema.json?validators';
-import { dig, isObject } from '../core/json';
-import { suggest } from '../core/nearest';
+import { dig, isObject } from '../util/json';
+import { suggest } from '../util/nearest';
 import type { Path } from './source';
 
-export type Shape = keyof typeof validators;
+export type DocumentKind = keyof typeof validators;
 
 export interface ShapeError {
   path: Path;
@@ -73,7 +73,7 @@ function describe({ keyword, params, data, parentSchema, instancePath, message }
   return { path, message: keyword === 'minItems' ? `"${name}" must not be empty` : `"${name}" ${message}` };
 }
 
-function errorsOf(shape: Shape, value: unknown): ShapeError[] {
+function errorsOf(shape: DocumentKind, value: unknown): ShapeError[] {
   const validate = validators[shape];
   if (validate(value)) return [];
   const errors = (validate.errors ?? []).filter((error) => error.keyword !== 'if').map(describe);
@@ -96,7 +96,7 @@ function converted(text: string): unknown {
 }
 
 /** Checks a value against the schema. Text at a `loose` path is converted, in place, if that is what is due there. */
-export function checkShape(shape: Shape, value: unknown, loose: readonly Path[]): ShapeError[] {
+export function checkShape(shape: DocumentKind, value: unknown, loose: readonly Path[]): ShapeError[] {
   const errors = errorsOf(shape, value);
   const wrong = new Set(errors.map(({ path }) => String(path)));
   const due = loose.filter((path) => wrong.has(String(path)));

@@ -11,7 +11,7 @@ import {
   parseDocument,
   type YAMLError,
 } from 'yaml';
-import { InputError, type Problem } from '../core/errors';
+import { InputError, type Problem } from '../util/errors';
 import { checkTokens, checkTree, keyText, offsetOf, type Refuse } from './bounds';
 
 export type Path = readonly (string | number)[];
@@ -44,7 +44,7 @@ function parsed(text: string): Document {
 }
 
 /** A plan's text, parsed, with the line of every value in it. */
-export class Source {
+export class PlanSource {
   readonly document: Document;
   readonly value: unknown;
   readonly text: string;

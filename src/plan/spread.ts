@@ -1,17 +1,17 @@
-import { exactly, type Spread } from '../core/distribution';
 import { LIMITS } from '../core/limits';
+import { exactly, type Spread } from '../core/spread';
 import type { DistributionOf, Length, Time } from './document';
-import { type Site, toMs } from './site';
+import { type PlanSection, toMs } from './section';
 import type { Path } from './source';
 
 const FORMS = 'a plain value, { min, max }, { mean, sd }, { median, p99 } or { choice, weights }';
 
-interface Bounds {
+interface SpreadLimits {
   least: number;
   most: number;
 }
 
-function spreadOf(written: DistributionOf<number, number>, { least, most }: Bounds): Spread | string {
+function spreadOf(written: DistributionOf<number, number>, { least, most }: SpreadLimits): Spread | string {
   const { min = least, max = most, mean, sd, median, p99, choice, weights } = written;
   const keys = Object.keys(written);
   const has = (needed: string[], optional: string[]): boolean =>
@@ -38,35 +38,35 @@ function spreadOf(written: DistributionOf<number, number>, { least, most }: Boun
 }
 
 function checked(
-  site: Site,
+  section: PlanSection,
   keys: string | Path,
   written: number | DistributionOf<number, number>,
-  bounds: Bounds,
+  bounds: SpreadLimits,
 ): Spread {
   const outside = `must be from ${bounds.least} to ${bounds.most}, got ${written}`;
   const plain = (value: number): Spread | string =>
     value >= bounds.least && value <= bounds.most ? exactly(value) : outside;
   const spread = typeof written === 'number' ? plain(written) : spreadOf(written, bounds);
   if (typeof spread !== 'string') return spread;
-  site.fail(keys, `"${[keys].flat().at(-1)}": ${spread}`);
+  section.fail(keys, `"${[keys].flat().at(-1)}": ${spread}`);
   return exactly(bounds.least);
 }
 
 export function lengthOf(
-  site: Site,
+  section: PlanSection,
   keys: string | Path,
   written: Length,
   least = 1,
   most: number = LIMITS.tokens,
 ): Spread {
-  return checked(site, keys, written, { least, most });
+  return checked(section, keys, written, { least, most });
 }
 
-export function timeOf(site: Site, keys: string | Path, written: Time): Spread {
+export function timeOf(section: PlanSection, keys: string | Path, written: Time): Spread {
   const inMs = ([key, value]: [string, unknown]): [string, unknown] => [
     key,
     key === 'weights' ? value : Array.isArray(value) ? value.map((item) => toMs(item)) : toMs(value as string),
   ];
   const numbers = typeof written === 'string' ? toMs(written) : Object.fromEntries(Object.entries(written).map(inMs));
-  return checked(site, keys, numbers, { least: 0, most: Number.MAX_SAFE_INTEGER });
+  return checked(section, keys, numbers, { least: 0, most: Number.MAX_SAFE_INTEGER });
 }

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import { dig, isObject } from '../core/json';
 import { LIMITS } from '../core/limits';
-import { suggest } from '../core/nearest';
 import type { Json, Params } from '../core/record';
-import { MASK } from '../core/secrets';
+import { dig, isObject } from '../util/json';
+import { suggest } from '../util/nearest';
+import { MASK } from '../util/secrets';
 import type { Secrets } from './masking';
 import type { Reader } from './reader';
-import type { Site } from './site';
+import type { PlanSection } from './section';
 import { asParam, asWritten, followed, type Vars } from './variables';
 
 /** One combination of a sweep's values, each with its place in its list. */
@@ -14,7 +14,7 @@ export type Combination = { key: string; value: unknown; index: number }[];
 
 interface Sweeping {
   reader: Reader;
-  site: Site;
+  section: PlanSection;
   vars: Vars;
   phaseKeys: readonly string[];
   /** `--set` values, which replace a list. */
@@ -30,45 +30,48 @@ export function sweptBy(phase: unknown, vars: Vars): string[] {
 function valuesOf(
   key: string,
   written: unknown,
-  { reader, site, vars, phaseKeys, set }: Sweeping,
+  { reader, section, vars, phaseKeys, set }: Sweeping,
 ): unknown[] | undefined {
   const keys = ['sweep', key];
   if (!Object.hasOwn(vars, key) && !phaseKeys.includes(key)) {
     const nearest = suggest(key, [...Object.keys(vars), ...phaseKeys]);
-    return site.fail(keys, `"${key}" is neither declared under vars nor a key that this phase can sweep. ${nearest}`);
+    return section.fail(
+      keys,
+      `"${key}" is neither declared under vars nor a key that this phase can sweep. ${nearest}`,
+    );
   }
   const isSet = Object.hasOwn(set, key);
-  const filled = reader.fill({ sweep: { [key]: isSet ? set[key] : written } }, vars, site);
+  const filled = reader.fill({ sweep: { [key]: isSet ? set[key] : written } }, vars, section);
   if (filled.problems.length > 0) return undefined;
   const given = dig(asWritten(filled), ...keys);
   // One value that comes from the command line or a reference is a list of one.
   const values = isSet || (typeof written === 'string' && written.startsWith('${')) ? [given].flat() : given;
   if (!Array.isArray(values) || values.length === 0)
-    return site.fail(keys, `the sweep of "${key}" must be a list of values, such as [1, 2, 4]`);
+    return section.fail(keys, `the sweep of "${key}" must be a list of values, such as [1, 2, 4]`);
   if (new Set(values.map((value) => JSON.stringify(value))).size < values.length)
-    return site.fail(keys, `the sweep of "${key}" has a value twice. To measure a point again, use "repeat"`);
+    return section.fail(keys, `the sweep of "${key}" has a value twice. To measure a point again, use "repeat"`);
   return values;
 }
 
 /** The first key changes slowest. Keys that are wrong are left out, and mark the site as flawed. */
 export function combinationsOf(written: unknown, sweeping: Sweeping): Combination[] {
-  const { reader, site, vars } = sweeping;
+  const { reader, section, vars } = sweeping;
   const sweep = followed(written, vars, reader.used) ?? {};
   if (!isObject(sweep)) {
-    if (reader.fill({ sweep }, vars, site).problems.length === 0)
-      site.fail('sweep', '"sweep" must be a map from names to lists of values');
-    site.flawed = true;
+    if (reader.fill({ sweep }, vars, section).problems.length === 0)
+      section.fail('sweep', '"sweep" must be a map from names to lists of values');
+    section.flawed = true;
     return [[]];
   }
   let combinations: Combination[] = [[]];
   for (const [key, list] of Object.entries(sweep)) {
     const values = valuesOf(key, list, sweeping);
-    site.flawed ||= !values;
+    section.flawed ||= !values;
     if (!values) continue;
     if (combinations.length * values.length > LIMITS.points)
-      site.stop(`this sweep has more than the limit of ${LIMITS.points} points`, ['sweep', key]);
+      section.stop(`this sweep has more than the limit of ${LIMITS.points} points`, ['sweep', key]);
     combinations = combinations.flatMap((others) => values.map((value, index) => [...others, { key, value, index }]));
-    reader.spend(site, { values: combinations.length * (combinations[0] as Combination).length });
+    reader.spend(section, { values: combinations.length * (combinations[0] as Combination).length });
   }
   return combinations;
 }

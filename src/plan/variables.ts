@@ -1,6 +1,6 @@
-import { dig, isObject } from '../core/json';
 import { LIMITS } from '../core/limits';
-import { suggest } from '../core/nearest';
+import { dig, isObject } from '../util/json';
+import { suggest } from '../util/nearest';
 import type { Path } from './source';
 
 const REFERENCE = /\$\$\{|\$\{([^{}]*)\}|\$\{/g;

@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
-import { sumOf } from '../core/arithmetic';
 import { DEFAULT_WORKLOAD } from '../core/defaults';
-import { exactly, largest } from '../core/distribution';
 import { LIMITS } from '../core/limits';
-import type { Server, Source, Workload } from '../core/plan';
+import type { Server, Workload, WorkloadSource } from '../core/plan';
+import { exactly, largest } from '../core/spread';
 import { canForceLength, protocolOf } from '../protocols/table';
+import { sumOf } from '../util/arithmetic';
 import type { WorkloadDocument } from './document';
+import type { PlanSection } from './section';
 import { checkBody } from './server';
-import type { Site } from './site';
 import { lengthOf, timeOf } from './spread';
 
 const FILE_KEYS = ['format', 'columns', 'time_unit', 'rows', 'shuffle', 'reuse', 'max_input', 'too_long'] as const;
@@ -17,21 +17,24 @@ export interface WorkloadContext {
   seed: number;
 }
 
-function promptsOf(site: Site, { prompts = [], template = '{{prompt}}', multiply = 1 }: WorkloadDocument): string[] {
+function promptsOf(
+  section: PlanSection,
+  { prompts = [], template = '{{prompt}}', multiply = 1 }: WorkloadDocument,
+): string[] {
   const placeholder = /\{\{\s*([^{}]*?)\s*\}\}/g;
   const names = [...template.matchAll(placeholder)].map(([, name]) => name);
   const other = names.find((name) => name !== 'prompt');
   if (other !== undefined || names.length === 0)
-    site.fail(
+    section.fail(
       'template',
       `with "prompts", a template must hold {{prompt}} and nothing else in braces${other ? `, not {{${other}}}` : ''}`,
     );
   for (const [index, prompt] of prompts.entries())
-    if (!prompt.trim()) site.fail(['prompts', index], 'this prompt is empty');
+    if (!prompt.trim()) section.fail(['prompts', index], 'this prompt is empty');
   const length = sumOf(prompts, (prompt) => (template.length + names.length * prompt.length) * multiply);
   if (length > LIMITS.textLength)
     return (
-      site.fail('multiply', `the prompts would come to more than the limit of ${LIMITS.textLength} characters`) ??
+      section.fail('multiply', `the prompts would come to more than the limit of ${LIMITS.textLength} characters`) ??
       prompts
     );
   return prompts.map((prompt) =>
@@ -39,19 +42,23 @@ function promptsOf(site: Site, { prompts = [], template = '{{prompt}}', multiply
   );
 }
 
-function sourceOf(site: Site, written: WorkloadDocument, { directory, seed }: WorkloadContext): Source | undefined {
+function sourceOf(
+  section: PlanSection,
+  written: WorkloadDocument,
+  { directory, seed }: WorkloadContext,
+): WorkloadSource | undefined {
   const [key, second] = (['input', 'prompts', 'file'] as const).filter((each) => written[each] !== undefined);
-  if (!key) return site.lack([], 'a workload needs one of "input", "prompts" and "file"');
+  if (!key) return section.lack([], 'a workload needs one of "input", "prompts" and "file"');
   if (second)
-    return site.fail(
+    return section.fail(
       second,
       `a workload takes one of "input", "prompts" and "file", and this has ${key} and ${second}`,
     );
-  let document = site.usable(written, FILE_KEYS, key === 'file', 'needs a "file"');
-  document = site.usable(document, ['too_long'], document.max_input !== undefined, 'needs "max_input"');
-  document = site.usable(document, ['template', 'multiply'], key !== 'input', 'is for "prompts" and "file"');
-  if (document.prompts) return { kind: 'prompts', prompts: promptsOf(site, document) };
-  if (document.file === undefined) return { kind: 'generated', input: lengthOf(site, 'input', document.input ?? 1) };
+  let document = section.usable(written, FILE_KEYS, key === 'file', 'needs a "file"');
+  document = section.usable(document, ['too_long'], document.max_input !== undefined, 'needs "max_input"');
+  document = section.usable(document, ['template', 'multiply'], key !== 'input', 'is for "prompts" and "file"');
+  if (document.prompts) return { kind: 'prompts', prompts: promptsOf(section, document) };
+  if (document.file === undefined) return { kind: 'generated', input: lengthOf(section, 'input', document.input ?? 1) };
   const {
     format,
     columns,
@@ -80,21 +87,22 @@ function sourceOf(site: Site, written: WorkloadDocument, { directory, seed }: Wo
   };
 }
 
-function prefixOf(site: Site, { prefix }: WorkloadDocument): Workload['prefix'] {
+function prefixOf(section: PlanSection, { prefix }: WorkloadDocument): Workload['prefix'] {
   if (typeof prefix !== 'object') return prefix ? { tokens: exactly(prefix), groups: 1, zipf: 0 } : undefined;
   const { tokens, groups = 1, zipf = 0 } = prefix;
-  if (groups > LIMITS.prefixGroups) site.fail(['prefix', 'groups'], `"groups" must be at most ${LIMITS.prefixGroups}`);
-  if (zipf < 0) site.fail(['prefix', 'zipf'], '"zipf" cannot be negative');
-  return tokens === 0 ? undefined : { tokens: lengthOf(site, ['prefix', 'tokens'], tokens), groups, zipf };
+  if (groups > LIMITS.prefixGroups)
+    section.fail(['prefix', 'groups'], `"groups" must be at most ${LIMITS.prefixGroups}`);
+  if (zipf < 0) section.fail(['prefix', 'zipf'], '"zipf" cannot be negative');
+  return tokens === 0 ? undefined : { tokens: lengthOf(section, ['prefix', 'tokens'], tokens), groups, zipf };
 }
 
-function imagesOf(site: Site, { images }: WorkloadDocument, directory: string): Workload['images'] {
+function imagesOf(section: PlanSection, { images }: WorkloadDocument, directory: string): Workload['images'] {
   if (!images) return undefined;
   const { count = 1, width = 512, height = 512, files = [] } = images;
   if (images.files && (images.width || images.height || files.length === 0))
-    site.fail('images', '"images" takes a list of "files", or a "width" and "height"');
+    section.fail('images', '"images" takes a list of "files", or a "width" and "height"');
   if (count > LIMITS.images || Math.max(width, height) > LIMITS.imageSide)
-    site.fail('images', `the limits are ${LIMITS.images} images, of ${LIMITS.imageSide} pixels a side`);
+    section.fail('images', `the limits are ${LIMITS.images} images, of ${LIMITS.imageSide} pixels a side`);
   return { count, width, height, files: files.map((file) => resolve(directory, file)) };
 }
 
@@ -105,41 +113,41 @@ export function hasSeveralTurns({ turns }: Workload): boolean {
 export function buildWorkload(
   name: string,
   document: WorkloadDocument,
-  site: Site,
+  section: PlanSection,
   context: WorkloadContext,
 ): Workload | undefined {
   const { output, turns, followup, think, cancel, corpus, batch = DEFAULT_WORKLOAD.batch } = document;
-  checkBody(site, document);
-  if (batch > LIMITS.batch) site.fail('batch', `"batch" must be at most ${LIMITS.batch}`);
+  checkBody(section, document);
+  if (batch > LIMITS.batch) section.fail('batch', `"batch" must be at most ${LIMITS.batch}`);
   const continues = turns !== undefined;
-  site.usable(document, ['followup'], continues, 'needs "turns"');
-  site.usable(document, ['think'], continues || document.file !== undefined, 'needs "turns"');
-  site.usable(
+  section.usable(document, ['followup'], continues, 'needs "turns"');
+  section.usable(document, ['think'], continues || document.file !== undefined, 'needs "turns"');
+  section.usable(
     document,
     ['corpus'],
     continues || !document.prompts,
     'is for generated text, and "prompts" are sent as written',
   );
   if (document.input_includes_template && (document.prompts || document.send === 'ids'))
-    site.fail(
+    section.fail(
       'input_includes_template',
       `"input_includes_template" is for generated text, and ${document.prompts ? '"prompts"' : 'ids'} are sent as they are`,
     );
-  const source = sourceOf(site, document, context);
+  const source = sourceOf(section, document, context);
   const workload = {
     name,
     inputIncludesTemplate: document.input_includes_template || undefined,
     corpus: corpus ? resolve(context.directory, corpus) : undefined,
-    output: output === undefined ? DEFAULT_WORKLOAD.output : lengthOf(site, 'output', output),
+    output: output === undefined ? DEFAULT_WORKLOAD.output : lengthOf(section, 'output', output),
     maxOutput: document.max_output ?? DEFAULT_WORKLOAD.maxOutput,
     ignoreEos: document.ignore_eos,
     send: document.send ?? DEFAULT_WORKLOAD.send,
-    prefix: prefixOf(site, document),
+    prefix: prefixOf(section, document),
     system: document.system || undefined,
-    turns: turns === undefined ? DEFAULT_WORKLOAD.turns : lengthOf(site, 'turns', turns, 1, LIMITS.turns),
+    turns: turns === undefined ? DEFAULT_WORKLOAD.turns : lengthOf(section, 'turns', turns, 1, LIMITS.turns),
     turnsGiven: continues,
-    followup: followup === undefined ? undefined : lengthOf(site, 'followup', followup),
-    think: think === undefined ? DEFAULT_WORKLOAD.think : timeOf(site, 'think', think),
+    followup: followup === undefined ? undefined : lengthOf(section, 'followup', followup),
+    think: think === undefined ? DEFAULT_WORKLOAD.think : timeOf(section, 'think', think),
     history: document.history ?? DEFAULT_WORKLOAD.history,
     unique: document.unique ?? DEFAULT_WORKLOAD.unique,
     temperature: document.temperature,
@@ -147,17 +155,17 @@ export function buildWorkload(
     lora: document.lora || undefined,
     body: document.body ?? {},
     batch,
-    images: imagesOf(site, document, context.directory),
+    images: imagesOf(section, document, context.directory),
     cancel: cancel && {
-      share: site.share(['cancel', 'share'], cancel.share),
-      afterMs: timeOf(site, ['cancel', 'after'], cancel.after),
+      share: section.share(['cancel', 'share'], cancel.share),
+      afterMs: timeOf(section, ['cancel', 'after'], cancel.after),
     },
   } satisfies Partial<Workload>;
   return source && { ...workload, source };
 }
 
 /** Whether a server's protocol can send what a workload asks for. */
-function checkPairing(workload: Workload, site: Site, server: Server): void {
+function checkPairing(workload: Workload, section: PlanSection, server: Server): void {
   const { can, framing } = protocolOf(server);
   const generates = framing !== null;
   const ids = workload.send === 'ids';
@@ -183,27 +191,27 @@ function checkPairing(workload: Workload, site: Site, server: Server): void {
   ];
   for (const [key, asked, possible, reason] of rules) {
     if (asked && !possible)
-      site.fail(key, `"${key}" cannot be used with the server "${server.name}": ${server.protocol} ${reason}`);
+      section.fail(key, `"${key}" cannot be used with the server "${server.name}": ${server.protocol} ${reason}`);
   }
   if (workload.inputIncludesTemplate && !server.preflight)
-    site.fail(
+    section.fail(
       'input_includes_template',
       `"input_includes_template" needs preflight to measure the template, and the server "${server.name}" has "preflight: false"`,
     );
   if (ids && (workload.source.kind === 'prompts' || workload.system !== undefined))
-    site.fail('send', '"send: ids" is for generated tokens, and cannot be used with "prompts" or "system"');
+    section.fail('send', '"send: ids" is for generated tokens, and cannot be used with "prompts" or "system"');
 }
 
 const variants = { generating: new WeakMap<Workload, Workload>(), pooling: new WeakMap<Workload, Workload>() };
 
 /** What a workload sends to this server. One that chat and embeddings share keeps `system` for the first, and `batch` for the second. */
-export function pairedWith(server: Server, workload: Workload, site: Site): Workload {
+export function pairedWith(server: Server, workload: Workload, section: PlanSection): Workload {
   const generates = protocolOf(server).framing !== null;
   const { system, batch } = workload;
   const refusal = `cannot be used with the server "${server.name}": ${server.protocol}`;
-  site.usable({ system }, ['system'], generates, `${refusal} takes no system message`);
-  if (batch > 1) site.usable({ batch }, ['batch'], !generates, `${refusal} takes one prompt at a time`);
-  checkPairing(workload, site, server);
+  section.usable({ system }, ['system'], generates, `${refusal} takes no system message`);
+  if (batch > 1) section.usable({ batch }, ['batch'], !generates, `${refusal} takes one prompt at a time`);
+  checkPairing(workload, section, server);
   if (generates ? batch === 1 : system === undefined) return workload;
   const made = variants[generates ? 'generating' : 'pooling'];
   if (!made.has(workload)) made.set(workload, { ...workload, ...(generates ? { batch: 1 } : { system: undefined }) });

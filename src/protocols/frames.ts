@@ -1,5 +1,5 @@
-import { errorMessage } from '../core/call';
-import { dig, isObject, parseJson } from '../core/json';
+import { errorMessage } from '../core/answer';
+import { dig, isObject, parseJson } from '../util/json';
 import type { ReplyEvents } from './protocol';
 
 export type Frame = Record<string, unknown>;

@@ -16,7 +16,7 @@ export interface Framer {
 type OnFrame = (frame: string) => void;
 
 /** Keeps bytes until they can be decoded whole, so that no character is cut in two. */
-class Backlog {
+class PendingBytes {
   private chunks: Buffer[] = [];
   size = 0;
 
@@ -40,7 +40,7 @@ class Backlog {
 }
 
 export class WholeFramer implements Framer {
-  private readonly backlog = new Backlog('the reply', LIMITS.replyBytes);
+  private readonly backlog = new PendingBytes('the reply', LIMITS.replyBytes);
 
   constructor(private readonly onFrame: OnFrame) {}
 
@@ -58,7 +58,7 @@ export class WholeFramer implements Framer {
 }
 
 abstract class LineFramer implements Framer {
-  private readonly backlog = new Backlog('a frame', LIMITS.frameBytes);
+  private readonly backlog = new PendingBytes('a frame', LIMITS.frameBytes);
 
   constructor(protected readonly onFrame: OnFrame) {}
 

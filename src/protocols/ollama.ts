@@ -1,6 +1,6 @@
-import { isShallow } from '../core/call';
-import { asCount, asList, asText, dig, parseJson } from '../core/json';
+import { isShallow } from '../core/answer';
 import type { Json } from '../core/record';
+import { asCount, asList, asText, dig, parseJson } from '../util/json';
 import { spliced, splicedPrompt } from './encode';
 import { parseFrame, reportTexts, unreadField } from './frames';
 import type { Ask, Body, Message, Protocol, ToolCall } from './protocol';

@@ -1,4 +1,4 @@
-import { asList, asText, dig, isObject } from '../core/json';
+import { asList, asText, dig, isObject } from '../util/json';
 import type { Frame } from './frames';
 
 // Where OpenAI-compatible servers put the output in a choice.

@@ -1,4 +1,4 @@
-import { asList, asText, dig } from '../core/json';
+import { asList, asText, dig } from '../util/json';
 import { spliced } from './encode';
 import { parseFrame } from './frames';
 import { modelName, rankHeader } from './openai';

@@ -1,13 +1,13 @@
-import { sum } from '../core/arithmetic';
-import { asCount, asList, asText, dig, isObject } from '../core/json';
 import type { Json } from '../core/record';
+import { sum } from '../util/arithmetic';
+import { asCount, asList, asText, dig, isObject } from '../util/json';
 import { asIds, END_MARKER, type Frame, parseFrame, reportError, reportTexts, unreadField } from './frames';
 import { textIn } from './openai-choice';
 import { ToolCallJoiner } from './openai-tool-calls';
-import type { Facts, Protocol, ReplyEvents } from './protocol';
+import type { Protocol, ReplyEvents, ReplyFacts } from './protocol';
 import { withShortcut } from './shortcut';
 
-export function usageFacts({ usage, timings }: Frame, sawReasoning = false): Facts {
+export function usageFacts({ usage, timings }: Frame, sawReasoning = false): ReplyFacts {
   // No prompt is empty: older builds of llama-server put 0 where they had not counted.
   const inputTokens = asCount(dig(usage, 'prompt_tokens')) || undefined;
   const completion = asCount(dig(usage, 'completion_tokens'));

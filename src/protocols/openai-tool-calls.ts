@@ -1,5 +1,5 @@
-import { isShallow } from '../core/call';
-import { asText, dig, isObject, parseJson } from '../core/json';
+import { isShallow } from '../core/answer';
+import { asText, dig, isObject, parseJson } from '../util/json';
 import type { ToolCall } from './protocol';
 
 /** Joins the streamed pieces of a reply's tool calls. */

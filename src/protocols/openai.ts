@@ -1,4 +1,4 @@
-import { asCount, asList } from '../core/json';
+import { asCount, asList } from '../util/json';
 import type { Ask, Asked, Body } from './protocol';
 
 // What the OpenAI-compatible requests have in common.

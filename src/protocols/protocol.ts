@@ -48,7 +48,7 @@ export interface Ask {
 }
 
 /** What a server tells of a reply. A later report of a fact replaces the earlier one. */
-export interface Facts {
+export interface ReplyFacts {
   inputTokens?: number;
   outputTokens?: number;
   cachedTokens?: number;
@@ -94,7 +94,7 @@ export interface ReplyEvents {
   /** A frame with no known output, but with text in this field. */
   unread(field: string): void;
   finish(reason: string, more?: Finish): void;
-  facts(facts: Facts): void;
+  facts(facts: ReplyFacts): void;
   /** The protocol's own proper ending. */
   end(): void;
   /** The end marker came without a finish reason. */

@@ -1,4 +1,4 @@
-import { asCount, asList, dig, parseJson } from '../core/json';
+import { asCount, asList, dig, parseJson } from '../util/json';
 import { spliced, splicedPrompt } from './encode';
 import { parseFrame } from './frames';
 import { usageFacts } from './openai-reader';

@@ -1,6 +1,6 @@
-import { asCount, asText, dig, isObject } from '../core/json';
 import { LIMITS } from '../core/limits';
 import type { Json } from '../core/record';
+import { asCount, asText, dig, isObject } from '../util/json';
 import { splicedPrompt } from './encode';
 import { asIds, END_MARKER, parseFrame } from './frames';
 import type { Protocol } from './protocol';
@@ -9,7 +9,7 @@ import type { Protocol } from './protocol';
 const PROOF_OF_CUMULATIVE = 4;
 
 /** Ids and text are each cumulative or incremental, by the server's flags and age. Only the frames can tell. */
-class Answer {
+class GeneratedOutput {
   ids?: number[];
   private idsAreDeltas = false;
   private textIsDeltas = false;
@@ -55,7 +55,7 @@ class Answer {
 }
 
 const reader: Protocol['reader'] = (events, streamed) => {
-  const answer = new Answer();
+  const answer = new GeneratedOutput();
   let counted = 0;
   let finished = false;
 

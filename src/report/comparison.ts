@@ -9,8 +9,8 @@ import type {
   SearchComparison,
 } from '../core/comparison';
 import { DASH, formatChange, formatValue } from '../core/format';
-import { printable } from '../core/printable';
 import type { Json } from '../core/record';
+import { printable } from '../util/printable';
 import { formatCapacity } from './findings';
 import { formatParam, pointLabel } from './labels';
 import { tabulate } from './table';

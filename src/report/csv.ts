@@ -1,21 +1,21 @@
 // `summary.csv`: a row for each point and probe, then one for each of their parts.
 import Papa from 'papaparse';
 import { DISTRIBUTIONS, type DistributionName, SINGLES, type SingleName, type Unit } from '../core/check';
-import { printable } from '../core/printable';
 import { type Json, STATUSES } from '../core/record';
 import type { Figures, Group, PointSummary, ProbeSummary, Summary } from '../core/summary';
+import { printable } from '../util/printable';
 import { BREAKDOWNS } from './figures';
 
-type Cell = string | number | boolean | null | undefined;
+type CsvCell = string | number | boolean | null | undefined;
 
-interface Row {
+interface CsvRow {
   /** `point`, `probe`, or what the row is one part of a point by. */
   kind: string;
   point: PointSummary & Partial<ProbeSummary>;
   figures: Figures & Partial<Group>;
 }
 
-type CsvColumn = [title: string, cell: (row: Row) => Cell];
+type CsvColumn = [title: string, cell: (row: CsvRow) => CsvCell];
 
 const STATS = ['n', 'sum', 'mean', 'sd', 'min', 'p1', 'p5', 'p50', 'p90', 'p95', 'p99', 'max'];
 /** Scripts may read columns by their place, so the first release's keep theirs, and these follow them all. */
@@ -24,7 +24,7 @@ const SUFFIXES: Partial<Record<Unit, string>> = { ms: '_ms', MiB: '_mib' };
 
 export function renderCsv(summary: Summary): string {
   const probes = summary.searches.flatMap((search) => search.probes);
-  const rows: Row[] = [
+  const rows: CsvRow[] = [
     ...summary.points.map((point) => ({ kind: 'point', point, figures: point })),
     ...probes.map((point) => ({ kind: 'probe', point, figures: point })),
     ...summary.points.flatMap(partRows),
@@ -39,17 +39,17 @@ export function renderCsv(summary: Summary): string {
   return `${csv}\n`;
 }
 
-function partRows(point: PointSummary): Row[] {
+function partRows(point: PointSummary): CsvRow[] {
   return BREAKDOWNS.filter((kind) => point.by[kind].length > 1).flatMap((kind) =>
     point.by[kind].map((figures) => ({ kind, point, figures })),
   );
 }
 
-function paramCell(value: Json | undefined): Cell {
+function paramCell(value: Json | undefined): CsvCell {
   return value !== null && typeof value === 'object' ? JSON.stringify(value) : value;
 }
 
-function nameColumns(rows: Row[]): CsvColumn[] {
+function nameColumns(rows: CsvRow[]): CsvColumn[] {
   const params = new Set(rows.flatMap(({ point }) => Object.keys(point.params)));
   return [
     ['kind', ({ kind }) => kind],

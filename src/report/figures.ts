@@ -1,13 +1,13 @@
 // Chooses which of a summary's figures go in which table.
 
-import { sumOf } from '../core/arithmetic';
 import { DISTRIBUTIONS, type DistributionName, SINGLES, type SingleName } from '../core/check';
 import { DASH, formatCount, formatNumber, formatValue, plural } from '../core/format';
-import { printable } from '../core/printable';
 import { countFailed, type Params, STATUSES } from '../core/record';
 import type { Counts, Figures, PointSummary, SearchSummary } from '../core/summary';
+import { sumOf } from '../util/arithmetic';
+import { printable } from '../util/printable';
 import { formatParam } from './labels';
-import { type Column, type Field, tabulate } from './table';
+import { type TableField, type TextColumn, tabulate } from './table';
 
 type Stat = 'mean' | 'min' | 'p50' | 'p90' | 'p99' | 'max';
 
@@ -39,7 +39,7 @@ export function caveats(point: PointSummary): string[] {
 // Columns
 
 /** Rates go without their unit, which the column's title gives. */
-function single(name: SingleName, title: string, group?: string): Field<Figures> {
+function single(name: SingleName, title: string, group?: string): TableField<Figures> {
   const unit = SINGLES[name];
   const cell = ({ metrics }: Figures): string =>
     unit.endsWith('/s') ? formatNumber(metrics[name].value) : formatValue(metrics[name].value, unit);
@@ -50,16 +50,20 @@ function statCell({ metrics }: Figures, name: DistributionName, stat: Stat): str
   return DISTRIBUTIONS[name] === 'ms' ? formatValue(metrics[name][stat], 'ms') : formatNumber(metrics[name][stat]);
 }
 
-function stats(name: DistributionName, group: string, which: Stat[]): Field<Figures>[] {
+function stats(name: DistributionName, group: string, which: Stat[]): TableField<Figures>[] {
   return which.map((stat) => ({ title: stat, group, cell: (row) => statCell(row, name, stat) }));
 }
 
 /** For figures that are 0 in most runs, and then not worth the room. */
-function ifAny<Row>(rows: Row[], amount: (row: Row) => number | boolean | null, fields: Field<Row>[]): Field<Row>[] {
+function ifAny<Row>(
+  rows: Row[],
+  amount: (row: Row) => number | boolean | null,
+  fields: TableField<Row>[],
+): TableField<Row>[] {
   return rows.some(amount) ? fields : [];
 }
 
-function countFields(rows: Figures[]): Field<Figures>[] {
+function countFields(rows: Figures[]): TableField<Figures>[] {
   const undecided = ({ counts }: Figures): number => counts.total - counts.ok - countFailed(counts);
   const failed = ({ counts }: Figures): number => countFailed(counts);
   return [
@@ -78,7 +82,7 @@ function waited({ metrics }: Figures): boolean {
   return (metrics.wait.max ?? 0) >= NOTABLE_WAIT_MS;
 }
 
-function cacheFields(rows: Figures[]): Field<Figures>[] {
+function cacheFields(rows: Figures[]): TableField<Figures>[] {
   return ifAny(rows, usesCache, [
     single('cache_hit_rate', 'hit', 'cache'),
     single('planned_cache_hit_rate', 'plan', 'cache'),
@@ -86,9 +90,9 @@ function cacheFields(rows: Figures[]): Field<Figures>[] {
 }
 
 const GOODPUT = [single('goodput', 'req/s', 'goodput'), single('slo_rate', 'in SLO', 'goodput')];
-const CAVEATS: Field<PointSummary> = { title: '', key: true, cell: (point) => caveats(point).join(', ') };
+const CAVEATS: TableField<PointSummary> = { title: '', key: true, cell: (point) => caveats(point).join(', ') };
 
-function paramFields(rows: { params: Params }[]): Field<{ params: Params }>[] {
+function paramFields(rows: { params: Params }[]): TableField<{ params: Params }>[] {
   return [...new Set(rows.flatMap((row) => Object.keys(row.params)))].map((key) => ({
     title: printable(key),
     key: true,
@@ -99,7 +103,7 @@ function paramFields(rows: { params: Params }[]): Field<{ params: Params }>[] {
 // Tables
 
 /** A row for each point of one phase, with the figures that matter most. */
-export function headlineTable(points: PointSummary[]): Column[] {
+export function headlineTable(points: PointSummary[]): TextColumn[] {
   return tabulate<PointSummary>(points, [
     ...paramFields(points),
     CAVEATS,
@@ -115,7 +119,7 @@ export function headlineTable(points: PointSummary[]): Column[] {
 }
 
 /** A row for each point of one phase, with every figure that applies. */
-export function sweepTable(points: PointSummary[]): Column[] {
+export function sweepTable(points: PointSummary[]): TextColumn[] {
   return tabulate<PointSummary>(points, [
     ...paramFields(points),
     CAVEATS,
@@ -146,7 +150,7 @@ export function sweepTable(points: PointSummary[]): Column[] {
 }
 
 /** A row for each distribution of one point. */
-export function distributionTable(point: PointSummary): Column[] {
+export function distributionTable(point: PointSummary): TextColumn[] {
   const { metrics } = point;
   const queued = waited(point);
   const rows: [name: DistributionName, title: string, applies: boolean][] = [
@@ -239,7 +243,7 @@ export function pointFacts(point: PointSummary): [label: string, phrases: string
 }
 
 /** For each of workload, stage, turn, URL and window of which a point has several, a row for each. */
-export function breakdownTables(points: PointSummary[]): Column[][] {
+export function breakdownTables(points: PointSummary[]): TextColumn[][] {
   return BREAKDOWNS.map((key) => {
     const rows = points
       .filter((point) => point.by[key].length > 1)
@@ -259,7 +263,7 @@ export function breakdownTables(points: PointSummary[]): Column[][] {
 }
 
 /** A search's probes, from the lowest load up. */
-export function probeTable({ key, probes }: SearchSummary): Column[] {
+export function probeTable({ key, probes }: SearchSummary): TextColumn[] {
   return tabulate<SearchSummary['probes'][number]>(
     probes.toSorted((a, b) => a.load - b.load),
     [

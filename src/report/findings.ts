@@ -1,14 +1,14 @@
 // Puts a summary's checks, searches, errors, warnings and verdict into words.
 
-import { sumOf } from '../core/arithmetic';
 import type { Bounds } from '../core/bounds';
 import type { Unit } from '../core/check';
 import type { SearchOutcome } from '../core/comparison';
 import { endingOf } from '../core/finish-reason';
 import { formatChange, formatCount, formatValue, plural } from '../core/format';
-import { groupBy } from '../core/lists';
-import { printable } from '../core/printable';
 import type { AssertionResult, CheckVerdict, PointSummary, SearchSummary, Summary } from '../core/summary';
+import { sumOf } from '../util/arithmetic';
+import { groupBy } from '../util/lists';
+import { printable } from '../util/printable';
 import { pointLabel } from './labels';
 
 export const SIMULATED = 'These figures come from the simulator, not from a real server.';

@@ -1,8 +1,8 @@
 // `junit.xml`: a test case for each check, and for whatever else keeps a run from passing.
 
-import { groupBy } from '../core/lists';
-import { printable } from '../core/printable';
 import type { AssertionResult, PointSummary, Summary } from '../core/summary';
+import { groupBy } from '../util/lists';
+import { printable } from '../util/printable';
 import { checkLine, verdictReason } from './findings';
 import { pointLabel } from './labels';
 

@@ -1,7 +1,7 @@
 // How every report and the live display name points and their sweep values.
 import type { Selection } from '../core/check';
-import { printable } from '../core/printable';
 import type { Json, Params } from '../core/record';
+import { printable } from '../util/printable';
 
 /** One sweep value: `8`, `old`, `{in=1024 out=128}`. */
 export function formatParam(value: Json): string {

@@ -1,9 +1,9 @@
 // `summary.md`: the run as a comment on a pull request.
 
 import { formatCount } from '../core/format';
-import { groupBy } from '../core/lists';
-import { printable } from '../core/printable';
 import type { CheckVerdict, Summary, Verdict } from '../core/summary';
+import { groupBy } from '../util/lists';
+import { printable } from '../util/printable';
 import { breakdownTables, headlineTable, pointsNote, probeTable } from './figures';
 import {
   type CheckLine,
@@ -16,7 +16,7 @@ import {
   warningFindings,
 } from './findings';
 import { pointLabel } from './labels';
-import { abridge, type Column, rowsOf, tabulate } from './table';
+import { abridge, rowsOf, type TextColumn, tabulate } from './table';
 
 /** GitHub refuses a comment of over 65,536 characters. */
 const MAX_LENGTH = 60_000;
@@ -77,7 +77,7 @@ function leftOut(count: number): string {
   return count > 0 ? `\n\n_${formatCount(count)} more in \`summary.json\`._` : '';
 }
 
-function table(whole: Column[]): string {
+function table(whole: TextColumn[]): string {
   const { columns, omitted } = abridge(whole, MAX_ROWS);
   const line = (cells: string[]): string => `| ${cells.join(' | ')} |`;
   const lines = [
@@ -88,7 +88,7 @@ function table(whole: Column[]): string {
   return lines.join('\n') + leftOut(omitted);
 }
 
-function folded(title: string, tables: Column[][]): string {
+function folded(title: string, tables: TextColumn[][]): string {
   const body = tables.filter((columns) => columns.length > 0).map(table);
   return body.length > 0 ? [`<details><summary>${title}</summary>`, ...body, '</details>'].join('\n\n') : '';
 }

@@ -4,7 +4,7 @@ import type { RunView } from '../core/manifest';
 import type { Slo } from '../core/outline';
 import { isError, type RequestRecord } from '../core/record';
 import type { PointSummary } from '../core/summary';
-import { Tally } from './tally';
+import { LatencyCounts } from './latency-counts';
 
 /** Where the two tools differ. */
 export interface Definitions {
@@ -21,10 +21,10 @@ export interface Measures {
   good: number | null;
   inputTokens: number | null;
   outputTokens: number | null;
-  ttft: Tally;
-  tpot: Tally;
-  itl: Tally;
-  latency: Tally;
+  ttft: LatencyCounts;
+  tpot: LatencyCounts;
+  itl: LatencyCounts;
+  latency: LatencyCounts;
   /** The most in any one second. */
   peakTokens: number | null;
   peakRequests: number | null;
@@ -40,10 +40,10 @@ export function measure(run: RunView, point: PointSummary, definitions: Definiti
     good: slos.size > 0 ? 0 : null,
     inputTokens: null,
     outputTokens: null,
-    ttft: new Tally(),
-    tpot: new Tally(),
-    itl: new Tally(),
-    latency: new Tally(),
+    ttft: new LatencyCounts(),
+    tpot: new LatencyCounts(),
+    itl: new LatencyCounts(),
+    latency: new LatencyCounts(),
     peakTokens: null,
     peakRequests: null,
   };
@@ -51,7 +51,7 @@ export function measure(run: RunView, point: PointSummary, definitions: Definiti
     const span = spanOf(run.records(point, trial));
     if (!span) continue;
     measures.seconds = plus(measures.seconds, span.seconds);
-    const timeline = new Timeline(span.firstOkMs);
+    const timeline = new SecondCounts(span.firstOkMs);
     for (const record of run.records(point, trial)) {
       if (isError(record.status)) measures.failed++;
       if (record.status !== 'ok') continue;
@@ -129,7 +129,7 @@ function addRequest(measures: Measures, record: RequestRecord, latencyMs: number
 }
 
 /** For each whole second from the first good request's send: the outputs that arrived and the requests that were open. */
-class Timeline {
+class SecondCounts {
   readonly tokens: number[] = [];
   readonly requests: number[] = [];
 

@@ -2,9 +2,9 @@
 import { Chalk, type ChalkInstance } from 'chalk';
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
-import { groupBy } from '../core/lists';
 import type { CheckVerdict, Verdict } from '../core/summary';
-import { type Column, rowsOf } from './table';
+import { groupBy } from '../util/lists';
+import { rowsOf, type TextColumn } from './table';
 
 export interface TerminalOptions {
   color: boolean;
@@ -45,11 +45,11 @@ function wrap(text: string, width: number): string[] {
 /** Columns under one heading. */
 interface Band {
   heading: string;
-  columns: (Column & { width: number })[];
+  columns: (TextColumn & { width: number })[];
   width: number;
 }
 
-function bandOf(columns: Column[], maxColumnWidth = Number.POSITIVE_INFINITY): Band {
+function bandOf(columns: TextColumn[], maxColumnWidth = Number.POSITIVE_INFINITY): Band {
   const heading = columns[0]?.group?.slice(0, maxColumnWidth) ?? '';
   const sized = columns.map((column) => {
     const widest = column.cells.reduce((most, cell) => Math.max(most, widthOf(cell)), widthOf(column.title));
@@ -102,7 +102,7 @@ export class Terminal {
   }
 
   /** A table that is too wide comes in several parts, each with the key columns. No cell is cut. */
-  tableParts(columns: Column[]): string[][] {
+  tableParts(columns: TextColumn[]): string[][] {
     const room = this.width - INDENT.length;
     const keyColumns = columns.filter((column) => column.key);
     let keys = bandOf(keyColumns);
@@ -118,7 +118,7 @@ export class Terminal {
     );
   }
 
-  table(columns: Column[]): string[] {
+  table(columns: TextColumn[]): string[] {
     return joinBlocks(this.tableParts(columns));
   }
 

@@ -1,9 +1,9 @@
 // The tables printed at the end of a run.
 
 import { formatCount } from '../core/format';
-import { groupBy } from '../core/lists';
-import { printable } from '../core/printable';
 import type { PointSummary, SearchSummary, Summary } from '../core/summary';
+import { groupBy } from '../util/lists';
+import { printable } from '../util/printable';
 import { breakdownTables, caveats, distributionTable, pointFacts, pointsNote, probeTable, sweepTable } from './figures';
 import {
   type CheckLine,
@@ -17,7 +17,7 @@ import {
   warningFindings,
 } from './findings';
 import { pointLabel } from './labels';
-import { abridge, type Column } from './table';
+import { abridge, type TextColumn } from './table';
 import { INDENT, joinBlocks, pad, Terminal, type TerminalOptions } from './terminal';
 
 const MAX_POINT_ROWS = 100;
@@ -50,7 +50,7 @@ function leftOut(terminal: Terminal, count: number, file: string): string[] {
   return count > 0 ? terminal.paragraph(INDENT, terminal.paint.dim(`${formatCount(count)} more in ${file}`)) : [];
 }
 
-function boundedTable(terminal: Terminal, table: Column[], maxRows: number): string[] {
+function boundedTable(terminal: Terminal, table: TextColumn[], maxRows: number): string[] {
   const { columns, omitted } = abridge(table, maxRows);
   return [...terminal.table(columns), ...leftOut(terminal, omitted, 'summary.csv')];
 }

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
-import { messageOf, RunError } from '../core/errors';
 import type { RunView } from '../core/manifest';
 import { renderCsv } from '../report/csv';
 import { renderHtml } from '../report/html/page';
 import { renderJunit } from '../report/junit';
 import { renderMarkdown } from '../report/markdown';
 import { jsonText, REPORT_NAMES, replaceFile } from '../store/files';
+import { messageOf, RunError } from '../util/errors';
 
 export const REPORTS: Record<(typeof REPORT_NAMES)[number], (run: RunView) => string> = {
   'summary.json': ({ summary }) => jsonText(summary),

@@ -1,9 +1,9 @@
-import { RunError } from '../core/errors';
 import type { Manifest, RunView } from '../core/manifest';
-import { printable } from '../core/printable';
-import type { Redact } from '../core/secrets';
 import { REPORT_NAMES } from '../store/files';
 import type { RunWriter } from '../store/run-writer';
+import { RunError } from '../util/errors';
+import { printable } from '../util/printable';
+import type { Redact } from '../util/secrets';
 
 const LONGEST_ERROR_LINE = 1000;
 

@@ -1,17 +1,17 @@
-import { finiteOrNull } from '../core/arithmetic';
-import { shortHash } from '../core/json';
 import type { TrialStart } from '../core/manifest';
 import type { Load, Point } from '../core/plan';
 import type { TrialPreview } from '../core/progress';
 import type { Warning } from '../core/summary';
 import { pointOf, type TrialStep } from '../plan/steps';
+import type { ReadyPart } from '../preflight/readiness';
+import { extentOf, mostInFlight } from '../prepare/extent';
+import type { PlanFiles } from '../prepare/plan-files';
 import { durationOf, isOpenLoop, meanRate, requestLimit } from '../schedule/levels';
-import type { RunContext } from './context';
-import { extentOf, mostInFlight } from './extent';
-import type { Materials } from './materials';
-import { paramsOf } from './order';
-import type { ReadyPart } from './readiness';
-import type { TrialOutcome } from './team';
+import type { RunContext } from '../trial/context';
+import { paramsOf } from '../trial/order';
+import type { TrialOutcome } from '../trial/team';
+import { finiteOrNull } from '../util/arithmetic';
+import { shortHash } from '../util/json';
 
 // What the run directory and the display are told of a trial.
 
@@ -27,13 +27,13 @@ function queueWarnings(own: readonly ReadyPart[], concurrency: number | null): W
   return [{ code: 'queued_in_server', message }];
 }
 
-/** `ready` is in the order of `everyPart`. `doubts` are those already known of its servers. */
+/** `ready` is in the order of `everyPart`. `serverWarnings` are those already known of its servers. */
 export function describeTrial(
-  { prepared: { plan, materials }, redact }: RunContext,
+  { prepared: { plan, planFiles }, redact }: RunContext,
   step: TrialStep,
   load: Load,
   ready: readonly ReadyPart[],
-  doubts: readonly Warning[],
+  serverWarnings: readonly Warning[],
 ): Omit<TrialStart, 'event' | 'offsets' | 'started_at'> {
   const { parts, outline } = pointOf(step);
   const own = ready.slice(0, parts.length);
@@ -54,20 +54,20 @@ export function describeTrial(
     simulated: parts.some(({ server }) => server.simulate),
     open_loop: isOpenLoop(load),
     offered: { rate: meanRate(load), concurrency },
-    exact_lengths: parts.every((part) => materials.stock(part).pool().exact),
+    exact_lengths: parts.every((part) => planFiles.dataOf(part).pool().exact),
     reports_cache: own.every(({ reportsCache }) => reportsCache),
-    warnings: [...doubts, ...queueWarnings(own, concurrency)],
+    warnings: [...serverWarnings, ...queueWarnings(own, concurrency)],
   };
 }
 
-export function previewTrial(step: TrialStep, load: Load, materials: Materials): TrialPreview {
+export function previewTrial(step: TrialStep, load: Load, planFiles: PlanFiles): TrialPreview {
   return {
     phase: step.phase.name,
     params: paramsOf(step),
     trial: step.trial,
     measured: step.phase.kind === 'run',
     durationMs: finiteOrNull(durationOf(load)),
-    requests: extentOf(pointOf(step), load, materials).requests,
+    requests: extentOf(pointOf(step), load, planFiles).requests,
     concurrency: offeredConcurrency(load),
   };
 }

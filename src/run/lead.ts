@@ -1,23 +1,23 @@
 import type { Manifest, RunView, StoredTrial } from '../core/manifest';
 import { everyServer } from '../core/plan';
 import type { RunEvent } from '../core/progress';
-import { redactor } from '../core/secrets';
+import { Readiness } from '../preflight/readiness';
+import type { Prepared } from '../prepare/prepare';
+import { previewOf } from '../prepare/preview';
 import { viewOf } from '../results/open';
 import { logsIn, Summariser } from '../results/summary';
 import { Fleet } from '../servers/fleet';
 import { readTrials } from '../store/read';
 import type { RunWriter } from '../store/run-writer';
 import type { Threads } from '../threads/threads';
+import type { RunContext } from '../trial/context';
+import { LocalTeam } from '../trial/local-team';
+import type { Team } from '../trial/team';
+import { redactor } from '../util/secrets';
 import { conclude, noteEnd, tryWriting } from './conclude';
-import type { RunContext } from './context';
-import { Machine } from './machine';
 import { type Past, Phases } from './phases';
-import type { Prepared } from './prepare';
-import { previewOf } from './preview';
-import { Readiness } from './readiness';
 import { Stopper } from './stopper';
-import type { Team } from './team';
-import { Trials } from './trial';
+import { Trials } from './trials';
 
 export interface Leading {
   prepared: Prepared;
@@ -30,12 +30,12 @@ export interface Leading {
   signal?: AbortSignal;
   onEvent?(event: RunEvent): void;
   /** Joins this machine with the other shards. */
-  gather?(machine: Machine, context: RunContext): Promise<Team>;
+  gather?(machine: LocalTeam, context: RunContext): Promise<Team>;
 }
 
 async function runPhases(context: RunContext, leading: Leading, summariser: Summariser): Promise<void> {
   const { prepared, manifest, writer, fleet, show } = context;
-  const { plan, materials } = prepared;
+  const { plan, planFiles } = prepared;
   writer.writeManifest(manifest);
   show({
     type: 'started',
@@ -43,9 +43,9 @@ async function runPhases(context: RunContext, leading: Leading, summariser: Summ
     directory: writer.directory,
     simulated: everyServer(plan.phases).some((server) => server.simulate),
     maxLagMs: plan.outline.max_lag_ms,
-    phases: plan.phases.map((phase) => previewOf(phase, materials)),
+    phases: plan.phases.map((phase) => previewOf(phase, planFiles)),
   });
-  const machine = new Machine(prepared, leading.threads);
+  const machine = new LocalTeam(prepared, leading.threads);
   const readiness = new Readiness(context, machine);
   const teams = { alone: machine, all: (await leading.gather?.(machine, context)) ?? machine };
   const past = { trials: leading.trials, lostSessions: leading.lostSessions, summariser };
@@ -56,7 +56,7 @@ async function runPhases(context: RunContext, leading: Leading, summariser: Summ
 /** Runs a plan's phases to their end, or to an interrupt or a fault, and leaves an honest run directory in every case. */
 export async function lead(leading: Leading): Promise<RunView> {
   const { prepared, manifest, writer, threads, trials } = leading;
-  const { plan, materials, baseline } = prepared;
+  const { plan, planFiles, baseline } = prepared;
   const redact = redactor(plan.secrets);
   const stopper = new Stopper(plan.deadlineMs, leading.signal);
   const { signal, fail, guarded } = stopper;
@@ -69,7 +69,7 @@ export async function lead(leading: Leading): Promise<RunView> {
   };
   const fleet = new Fleet({
     signal,
-    tlsOf: (server) => materials.tlsOf(server),
+    tlsOf: (server) => planFiles.tlsOf(server),
     log: (server, line) => guarded(() => writer.appendServerLog(server, redact(line))),
     activity: (text) => show({ type: 'activity', text }),
   });

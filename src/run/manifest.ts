@@ -6,10 +6,10 @@ import { promisify } from 'node:util';
 import { version } from '../../package.json';
 import { FORMAT_VERSION, type Manifest, METHOD } from '../core/manifest';
 import { everyTraffic } from '../core/plan';
-import { redactor } from '../core/secrets';
 import type { Warning } from '../core/summary';
 import { baselineWarnings } from '../gates/stored-baseline';
-import { type Prepared, simulatedPoints } from './prepare';
+import { type Prepared, simulatedPoints } from '../prepare/prepare';
+import { redactor } from '../util/secrets';
 
 export async function gitCommitOf(planPath: string): Promise<string | null> {
   const found = await promisify(execFile)('git', ['rev-parse', 'HEAD'], {
@@ -19,10 +19,10 @@ export async function gitCommitOf(planPath: string): Promise<string | null> {
   return found?.stdout.trim() ?? null;
 }
 
-function warningsOf({ plan, materials, baseline }: Prepared): Warning[] {
+function warningsOf({ plan, planFiles, baseline }: Prepared): Warning[] {
   const rough = everyTraffic(plan.phases).flatMap(({ parts }) =>
     parts.filter((part) => {
-      const { pool, dataset } = materials.stock(part);
+      const { pool, dataset } = planFiles.dataOf(part);
       const generated =
         part.workload.source.kind === 'generated' ||
         dataset?.kinds.some((kind) => kind === 'length' || kind === 'blocks');
@@ -44,7 +44,7 @@ export function newManifest(
   prepared: Prepared,
   run: Pick<Manifest, 'command' | 'workers' | 'shards' | 'git_commit'>,
 ): Manifest {
-  const { plan, materials } = prepared;
+  const { plan, planFiles } = prepared;
   const { set = [], only, simulate = false, baseline } = plan.options;
   const redact = redactor(plan.secrets);
   const masked = (word: string): string =>
@@ -75,7 +75,7 @@ export function newManifest(
     },
     plan: plan.resolved,
     outline: plan.outline,
-    hashes: { ...plan.hashes, files: materials.hashes },
+    hashes: { ...plan.hashes, files: planFiles.hashes },
     versions: { runner: version, node: process.versions.node },
     machine: {
       hostname: hostname(),

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { StoredTrial } from '../core/manifest';
 import { type Action, everyPart, type Phase } from '../core/plan';
-import { formatDuration } from '../core/units';
 import { type Finished, pointOf, stepsOf, type TrialStep } from '../plan/steps';
+import type { Readiness } from '../preflight/readiness';
 import type { Summariser } from '../results/summary';
-import { cachedAt } from './cached';
-import type { RunContext } from './context';
-import type { Readiness } from './readiness';
+import { cachedAt } from '../trial/cached';
+import type { RunContext } from '../trial/context';
+import { formatDuration } from '../util/units';
 import { phasesLeft } from './replay';
-import type { RanTrial, Trials } from './trial';
+import type { RanTrial, Trials } from './trials';
 
 export interface Past {
   /** Every trial in the run directory. New ones are added to it. */

@@ -1,9 +1,9 @@
-import { RunError } from '../core/errors';
 import type { StoredTrial, TrialEnd } from '../core/manifest';
 import type { Phase } from '../core/plan';
 import type { MeasuredPoint } from '../core/summary';
 import { type Finished, stepsOf, type TrialStep, type Walk } from '../plan/steps';
-import type { Prepared } from './prepare';
+import type { Prepared } from '../prepare/prepare';
+import { RunError } from '../util/errors';
 
 /** A place among the trials of a `run` phase. */
 class Cursor {

@@ -1,11 +1,11 @@
-import { InputError, type Problem } from '../core/errors';
 import { everyLoadPhase, everyTraffic, type Plan } from '../core/plan';
+import { mostInFlight } from '../prepare/extent';
+import type { LoadedPlan } from '../prepare/load-plan';
+import { type Prepared, prepare } from '../prepare/prepare';
 import { levelsOf } from '../schedule/levels';
 import { defaultThreads, type Resources } from '../threads/resources';
 import { Threads } from '../threads/threads';
-import { mostInFlight } from './extent';
-import type { LoadedPlan } from './load-plan';
-import { type Prepared, prepare } from './prepare';
+import { InputError, type Problem } from '../util/errors';
 
 /** A closed loop that this machine cannot hold open is refused, where an open one finds out as it goes. */
 function resourceProblems(plan: Plan, { openFiles, requests }: Resources, shards: number): Problem[] {
@@ -42,6 +42,6 @@ export async function withResources<Result>(
     return await work(prepared, threads);
   } finally {
     await threads.close();
-    prepared?.materials.dispose();
+    prepared?.planFiles.dispose();
   }
 }

@@ -1,18 +1,18 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
 import type { Run, RunOptions } from '../core/api';
-import { InputError } from '../core/errors';
-import { sha256 } from '../core/json';
 import type { Manifest, StoredTrial } from '../core/manifest';
 import type { RequestRecord } from '../core/record';
-import { MASK } from '../core/secrets';
+import { type LoadedPlan, loadPlan } from '../prepare/load-plan';
+import type { Prepared } from '../prepare/prepare';
 import { readRun } from '../results/open';
 import { REPORT_NAMES } from '../store/files';
 import { requireFree } from '../store/lock';
 import { readKeptBaseline, readLog, readManifest, readTrials } from '../store/read';
+import { InputError } from '../util/errors';
+import { sha256 } from '../util/json';
+import { MASK } from '../util/secrets';
 import { removeReports } from './conclude';
-import { type LoadedPlan, loadPlan } from './load-plan';
-import type { Prepared } from './prepare';
 import { withResources } from './resources';
 import { leadIn, type Sharding } from './start';
 
@@ -70,8 +70,8 @@ export function planOfRun(directory: string, set: readonly string[]): LoadedPlan
   return plan;
 }
 
-function checkFiles({ hashes }: Manifest, { materials }: Prepared): void {
-  const changed = Object.keys(hashes.files).filter((path) => hashes.files[path] !== materials.hashes[path]);
+function checkFiles({ hashes }: Manifest, { planFiles }: Prepared): void {
+  const changed = Object.keys(hashes.files).filter((path) => hashes.files[path] !== planFiles.hashes[path]);
   if (changed.length > 0)
     throw new InputError(
       changed.map((file) => ({ file, message: 'this file has changed since the run began, so the run cannot go on' })),

@@ -3,12 +3,12 @@ import { join, resolve } from 'node:path';
 import type { Run, RunOptions } from '../core/api';
 import type { StoredTrial } from '../core/manifest';
 import type { Plan } from '../core/plan';
+import type { LoadedPlan } from '../prepare/load-plan';
+import type { Prepared } from '../prepare/prepare';
 import { jsonText } from '../store/files';
 import { RunWriter, requireEmpty } from '../store/run-writer';
 import { type Leading, lead } from './lead';
-import type { LoadedPlan } from './load-plan';
 import { gitCommitOf, newManifest } from './manifest';
-import type { Prepared } from './prepare';
 import { withResources } from './resources';
 
 function freshDirectory({ name }: Plan): string {

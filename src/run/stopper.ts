@@ -1,5 +1,5 @@
-import { messageOf, RunError } from '../core/errors';
-import { formatDuration } from '../core/units';
+import { messageOf, RunError } from '../util/errors';
+import { formatDuration } from '../util/units';
 
 /** Joins all that can end a run early into one signal: a fault, the deadline and an interrupt. The first one counts. */
 export class Stopper {

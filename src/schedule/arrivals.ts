@@ -1,12 +1,12 @@
 import type { Load } from '../core/plan';
-import { type Key, keyOf, type Random, randomFrom, randomNormal } from '../core/random';
-import { durationOf, type Level, levelsOf, type Share } from './levels';
+import { keyOf, type Random, type RandomKey, randomFrom, randomNormal } from '../util/random';
+import { durationOf, type Level, levelsOf, type Partition } from './levels';
 
 /** Gives the next due time on each call, and Infinity once there are no more. */
 export type Arrivals = () => number;
 
 /** `lane` sets background loads apart from the trial's own. */
-export function arrivalsKey({ seed, trial }: { seed: number; trial: number }, lane = 0): Key {
+export function arrivalsKey({ seed, trial }: { seed: number; trial: number }, lane = 0): RandomKey {
   return keyOf(seed, trial, 'arrivals', lane);
 }
 
@@ -47,7 +47,7 @@ function timeOf(position: number, levels: readonly Level[]): number {
   return Infinity;
 }
 
-function everyArrival(load: Load, key: Key, trace: Float64Array | null): Arrivals {
+function everyArrival(load: Load, key: RandomKey, trace: Float64Array | null): Arrivals {
   if (load.arrival === 'trace') {
     let row = 0;
     return () => (trace?.[row++] ?? Infinity) / load.speed;
@@ -63,7 +63,7 @@ function everyArrival(load: Load, key: Key, trace: Float64Array | null): Arrival
 }
 
 /** Random gaps have no random access, so every share walks the one stream and keeps its own. */
-export function arrivalsOf(load: Load, key: Key, trace: Float64Array | null, share: Share): Arrivals {
+export function arrivalsOf(load: Load, key: RandomKey, trace: Float64Array | null, share: Partition): Arrivals {
   const next = everyArrival(load, key, trace);
   const durationMs = durationOf(load);
   let skip = share.index;

@@ -1,5 +1,5 @@
-import { sumOf } from '../core/arithmetic';
 import type { Load, Ramp } from '../core/plan';
+import { sumOf } from '../util/arithmetic';
 
 /** A span of a trial with one kind of load. A phase without stages has one. */
 export interface Level {
@@ -57,15 +57,15 @@ export function meanRate(load: Load): number | null {
 }
 
 /** One of several that split a trial: it takes the sessions whose number leaves this remainder. */
-export interface Share {
+export interface Partition {
   index: number;
   count: number;
 }
 
 /** The share of one that sends alone. */
-export const WHOLE: Share = { index: 0, count: 1 };
+export const WHOLE: Partition = { index: 0, count: 1 };
 
 /** How many of the numbers below `total` are this share's. */
-export function portion(total: number, { index, count }: Share): number {
+export function portion(total: number, { index, count }: Partition): number {
   return Math.max(0, Math.ceil((total - index) / count));
 }

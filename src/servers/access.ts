@@ -1,9 +1,10 @@
 import { getProxyForUrl } from 'proxy-from-env';
 import { version } from '../../package.json';
-import { type CallResult, call, succeeded } from '../core/call';
+import { type CallResult, succeeded } from '../core/answer';
 import { type Endpoint, pathAt, type Transport } from '../core/endpoint';
-import { parseJson } from '../core/json';
 import type { Address, Server, Tls } from '../core/plan';
+import { call } from '../http/call';
+import { parseJson } from '../util/json';
 import { routingsOf } from './routing';
 
 const LOOK_TIMEOUT_MS = 10_000;

@@ -1,12 +1,12 @@
-import { type CallResult, describeResult, statusOf } from '../core/call';
+import { type CallResult, describeResult, statusOf } from '../core/answer';
 import type { Endpoint } from '../core/endpoint';
-import { printable } from '../core/printable';
+import { printable } from '../util/printable';
 
 const MOST_MODELS_NAMED = 20;
 
 export const RESTART_ADVICE = 'Start it again, then go on with `runner resume`.';
 
-export interface Trouble {
+export interface CallProblem {
   /** The whole URL that was called. */
   url: string;
   message: string;
@@ -20,7 +20,7 @@ export interface Trouble {
   models?: string[];
 }
 
-export function troubleWith({ proxy }: Endpoint, result: CallResult): Trouble {
+export function troubleWith({ proxy }: Endpoint, result: CallResult): CallProblem {
   return { url: result.url, message: describeResult(result), httpStatus: statusOf(result), proxy };
 }
 
@@ -35,12 +35,12 @@ function isAboutModel(message: string): boolean {
 }
 
 /** A 404 that is about the model says more than one that is about the route. */
-export function lacksRoute({ httpStatus, message }: Trouble): boolean {
+export function lacksRoute({ httpStatus, message }: CallProblem): boolean {
   return httpStatus === 404 && !isAboutModel(message);
 }
 
 /** For a gateway or proxy that is up, and will never pass our calls as they are. */
-function adviceOnGateway({ message, httpStatus }: Trouble): string | undefined {
+function adviceOnGateway({ message, httpStatus }: CallProblem): string | undefined {
   if (httpStatus === 407 || /proxy.*\b407\b/i.test(message))
     return 'Put the proxy\'s credentials in its URL, as in "proxy: http://USER:PASSWORD@HOST:PORT", or set "proxy: false".';
   if (httpStatus === 505 || /only HTTP\/2|ALPN|(requires?|use) HTTP\/2/i.test(message))
@@ -50,12 +50,12 @@ function adviceOnGateway({ message, httpStatus }: Trouble): string | undefined {
   return undefined;
 }
 
-export function isLasting(trouble: Trouble): boolean {
+export function isLasting(trouble: CallProblem): boolean {
   return adviceOnGateway(trouble) !== undefined;
 }
 
 /** For a fault on the way to the server, whatever the call asked for. */
-export function adviceOnReaching(trouble: Trouble): string | undefined {
+export function adviceOnReaching(trouble: CallProblem): string | undefined {
   const { message, httpStatus = 0, proxy } = trouble;
   if (isLasting(trouble)) return adviceOnGateway(trouble);
   if (/wrong version number|packet length too long|EPROTO/i.test(message))
@@ -70,7 +70,7 @@ export function adviceOnReaching(trouble: Trouble): string | undefined {
 }
 
 /** For the usual mistakes: one sentence on what to do. */
-function adviceOnRequest({ message, httpStatus, garbled, models = [] }: Trouble): string {
+function adviceOnRequest({ message, httpStatus, garbled, models = [] }: CallProblem): string {
   if (/ECONNREFUSED/.test(message))
     return 'Start the server, or correct the port in "url" (vLLM uses 8000, SGLang 30000, llama.cpp 8080 and Ollama 11434).';
   if (message.includes('ending: lenient'))
@@ -96,7 +96,7 @@ function adviceOnRequest({ message, httpStatus, garbled, models = [] }: Trouble)
 }
 
 /** Two lines: what happened, and what to do. A fault on the way has its own advice, which wins. */
-export function explain(what: string, trouble: Trouble, advice = adviceOnRequest(trouble)): string {
+export function explain(what: string, trouble: CallProblem, advice = adviceOnRequest(trouble)): string {
   const message = printable(trouble.message).trimEnd().replace(/\.?$/, '.');
   return `${printable(what)} at ${trouble.url}: ${message}\n${adviceOnReaching(trouble) ?? advice}`;
 }

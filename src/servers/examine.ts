@@ -1,12 +1,12 @@
-import { type CallResult, succeeded } from '../core/call';
+import { type CallResult, succeeded } from '../core/answer';
 import { DEFAULT_SERVER } from '../core/defaults';
 import type { Endpoint } from '../core/endpoint';
-import { RunError } from '../core/errors';
-import { asCount, asList, dig, parseJson } from '../core/json';
 import type { Engine, Server } from '../core/plan';
 import { HttpTransport } from '../http/transport';
+import { RunError } from '../util/errors';
+import { asCount, asList, dig, parseJson } from '../util/json';
 import { Caller, endpointOf } from './access';
-import { adviceOnReaching, explain, lacksRoute, type Trouble, troubleWith } from './advice';
+import { adviceOnReaching, type CallProblem, explain, lacksRoute, troubleWith } from './advice';
 import { identify } from './identify';
 import { routingsOf } from './routing';
 
@@ -53,9 +53,9 @@ async function sample(
   endpoint: Endpoint,
   protocol: Sampled,
   fields: object,
-): Promise<Trouble | undefined> {
+): Promise<CallProblem | undefined> {
   const { body, key } = SAMPLES[protocol];
-  const troubles: Trouble[] = [];
+  const troubles: CallProblem[] = [];
   for (const { path } of routingsOf({ protocol }, endpoint.url)) {
     const result: CallResult = await caller.exact(endpoint, 'POST', path, {
       body: { ...body, ...fields },
@@ -70,7 +70,7 @@ async function sample(
 }
 
 /** Throws for a failure that says nothing of the protocol, since the next one tried might be served by chance. */
-function checkAnswered(trouble: Trouble): void {
+function checkAnswered(trouble: CallProblem): void {
   const { httpStatus } = trouble;
   if (httpStatus === 401)
     throw new RunError(explain('The server wants a key', trouble, 'Set OPENAI_API_KEY, and run this again.'));
@@ -85,7 +85,7 @@ async function findProtocol(
   protocols: readonly Sampled[],
   model: string | undefined,
 ): Promise<Pick<Examined, 'protocol' | 'outputField'>> {
-  const troubles: Trouble[] = [];
+  const troubles: CallProblem[] = [];
   for (const protocol of protocols) {
     const trouble = await sample(caller, endpoint, protocol, { model });
     if (!trouble) return { protocol };
@@ -95,7 +95,7 @@ async function findProtocol(
       return { protocol, outputField: 'max_completion_tokens' };
     troubles.push(trouble);
   }
-  const trouble = troubles.find((each) => !lacksRoute(each)) ?? (troubles[0] as Trouble);
+  const trouble = troubles.find((each) => !lacksRoute(each)) ?? (troubles[0] as CallProblem);
   const advice =
     trouble.httpStatus === 403
       ? 'Set OPENAI_API_KEY, and run this again.'

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { succeeded } from '../core/call';
-import { RunError } from '../core/errors';
+import { succeeded } from '../core/answer';
 import type { Action, Server, Tls } from '../core/plan';
 import { HttpTransport } from '../http/transport';
+import { RunError } from '../util/errors';
 import { Caller, endpointOf } from './access';
-import { explain, RESTART_ADVICE, type Trouble, troubleWith } from './advice';
+import { type CallProblem, explain, RESTART_ADVICE, troubleWith } from './advice';
 import { type Cached, flush } from './flush';
 import { type Hosted, Hosts } from './hosts';
-import { Known } from './known';
 import { hostLaunched } from './launch';
 import { isBusy, scrapeOwn } from './scrape';
+import { ServerInfo } from './server-info';
 import { hostSimulator } from './simulated';
 
 const IDLE_TIMEOUT_MS = 120_000;
@@ -25,7 +25,7 @@ export interface FleetSetting {
   activity(text: string): void;
 }
 
-function whyNoEngine({ server, trouble }: Known): string {
+function whyNoEngine({ server, trouble }: ServerInfo): string {
   const what = `The server "${server.name}" cannot be flushed`;
   if (trouble && trouble.httpStatus !== 404) return explain(what, trouble);
   return `${what}, because it does not say which engine it is.\nSet "engine" to vllm, sglang, llama.cpp or ollama, or use an "http" phase.`;
@@ -36,14 +36,14 @@ export class Fleet {
   readonly caller: Caller;
   private readonly transport = new HttpTransport();
   private readonly hosts = new Hosts();
-  private readonly known = new Map<Server, Known>();
+  private readonly known = new Map<Server, ServerInfo>();
 
   constructor(private readonly setting: FleetSetting) {
     this.caller = new Caller(this.transport, setting.signal);
   }
 
   /** Starts the server if it is ours to start. What is known of it lasts until it is started again. */
-  async up(server: Server): Promise<Known> {
+  async up(server: Server): Promise<ServerInfo> {
     const { name, launch } = server;
     const { caller } = this;
     const tls = this.setting.tlsOf(server);
@@ -62,7 +62,7 @@ export class Fleet {
     };
     const hosted = server.simulate || launch ? await this.hosts.ensure(server, start) : undefined;
     let known = this.known.get(server);
-    if (!known || known.hosted !== hosted) known = new Known(server, hosted, tls, caller);
+    if (!known || known.hosted !== hosted) known = new ServerInfo(server, hosted, tls, caller);
     this.known.set(server, known);
     return known;
   }
@@ -74,7 +74,7 @@ export class Fleet {
   }
 
   /** Throws if it has been stopped to make way for another. */
-  checkStillUp({ server, hosted }: Known): void {
+  checkStillUp({ server, hosted }: ServerInfo): void {
     if (!hosted || this.hosts.has(hosted)) return;
     throw new RunError(
       `The server "${server.name}" was stopped to launch another that the same trial needs.\nGive each its own port, and leave "exclusive" out.`,
@@ -98,7 +98,7 @@ export class Fleet {
    * After requests failed. Returns the trouble if, for a few seconds, no URL's `/health` is better than a 5xx or a
    * broken connection. One that is only slow to answer is alive.
    */
-  async awaitHealth({ endpoints }: Known): Promise<Trouble | undefined> {
+  async awaitHealth({ endpoints }: ServerInfo): Promise<CallProblem | undefined> {
     const deadline = performance.now() + COMEBACK_MS;
     for (;;) {
       this.checkAlive();
@@ -141,7 +141,7 @@ export class Fleet {
   }
 
   /** Waits, for a while, until the engines' own metrics show no work. */
-  async awaitIdle({ engines }: Known, models: string[]): Promise<'idle' | 'busy' | 'unknown'> {
+  async awaitIdle({ engines }: ServerInfo, models: string[]): Promise<'idle' | 'busy' | 'unknown'> {
     const deadline = performance.now() + IDLE_TIMEOUT_MS;
     for (;;) {
       const scrapes = await Promise.all(engines.map((endpoint) => scrapeOwn(this.caller, endpoint, models)));
@@ -157,7 +157,7 @@ export class Fleet {
   }
 
   /** Returns the trouble, if none of its URLs answers in time. */
-  private async awaitAnswer({ endpoints }: Known): Promise<Trouble | undefined> {
+  private async awaitAnswer({ endpoints }: ServerInfo): Promise<CallProblem | undefined> {
     const deadline = performance.now() + COMEBACK_MS;
     for (;;) {
       this.checkAlive();

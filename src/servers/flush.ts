@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type CallResult, statusOf, succeeded } from '../core/call';
+import { type CallResult, statusOf, succeeded } from '../core/answer';
 import type { Endpoint } from '../core/endpoint';
-import { RunError } from '../core/errors';
-import { asCount, asList, dig, parseJson } from '../core/json';
 import type { Engine, Server } from '../core/plan';
-import { formatDuration } from '../core/units';
 import { protocolOf } from '../protocols/table';
+import { RunError } from '../util/errors';
+import { asCount, asList, dig, parseJson } from '../util/json';
+import { formatDuration } from '../util/units';
 import { type Caller, forModel } from './access';
 import { explain, troubleWith } from './advice';
 import { askLlamaRouter, isLlamaRouter } from './identify';
@@ -29,7 +29,7 @@ interface Flushing extends Cached {
   endpoint: Endpoint;
 }
 
-interface Attempt extends Flushing {
+interface FlushAttempt extends Flushing {
   leftMs(): number;
   post(route: string, body?: object): Promise<CallResult>;
 }
@@ -48,13 +48,13 @@ function requireModels({ server, models }: Flushing): void {
     throw new RunError(`The server "${server.name}" cannot be flushed without the name of a model.\nSet "model".`);
 }
 
-async function flushSglang({ post, leftMs }: Attempt): Promise<Outcome> {
+async function flushSglang({ post, leftMs }: FlushAttempt): Promise<Outcome> {
   const result = await post(`/flush_cache?timeout=${Math.floor(leftMs() / 1000)}`);
   // The router's 206 is a partial flush, and old servers send their success text with a 400.
   return succeeded(result) && result.status === 200 ? {} : { refused: result };
 }
 
-async function resetPrefixCache({ caller, endpoint, post }: Attempt): Promise<Outcome> {
+async function resetPrefixCache({ caller, endpoint, post }: FlushAttempt): Promise<Outcome> {
   const local = await post('/reset_prefix_cache');
   if (!succeeded(local) || field(local, 'success') === false) return { refused: local };
   // Asked apart, because a vLLM that has no external cache reports a failure to reset it.
@@ -68,7 +68,7 @@ async function resetPrefixCache({ caller, endpoint, post }: Attempt): Promise<Ou
 }
 
 /** vLLM keeps processed images, and what its encoder made of them, apart from the prefix cache. */
-async function resetImageCaches({ post, images }: Attempt): Promise<Outcome> {
+async function resetImageCaches({ post, images }: FlushAttempt): Promise<Outcome> {
   const missing: string[] = [];
   for (const route of images ? ['/reset_mm_cache', '/reset_encoder_cache'] : []) {
     const result = await post(route);
@@ -79,7 +79,7 @@ async function resetImageCaches({ post, images }: Attempt): Promise<Outcome> {
   return { doubt: `the plan's images repeat, and this vLLM has no ${missing.join(' or ')}` };
 }
 
-async function flushVllm(attempt: Attempt): Promise<Outcome> {
+async function flushVllm(attempt: FlushAttempt): Promise<Outcome> {
   const prefixes = await resetPrefixCache(attempt);
   if (prefixes.refused) return prefixes;
   const { refused, doubt } = await resetImageCaches(attempt);
@@ -87,7 +87,7 @@ async function flushVllm(attempt: Attempt): Promise<Outcome> {
 }
 
 /** Returns the answer that was not yes, if one was. A router takes the `model` of a POST from its body. */
-async function eraseSlots({ post }: Attempt, props: CallResult, model?: string): Promise<CallResult | undefined> {
+async function eraseSlots({ post }: FlushAttempt, props: CallResult, model?: string): Promise<CallResult | undefined> {
   const slots = asCount(field(props, 'total_slots'));
   if (!slots) return props;
   for (let slot = 0; slot < slots; slot++) {
@@ -98,7 +98,7 @@ async function eraseSlots({ post }: Attempt, props: CallResult, model?: string):
   return undefined;
 }
 
-async function flushLlama(attempt: Attempt): Promise<Outcome> {
+async function flushLlama(attempt: FlushAttempt): Promise<Outcome> {
   const { caller, server, endpoint, models } = attempt;
   const { launch } = server;
   const props = await caller.ask(endpoint, 'GET', '/props');
@@ -118,7 +118,10 @@ async function flushLlama(attempt: Attempt): Promise<Outcome> {
 }
 
 /** Returns the answer that shows a model to be loaded still, if it is. */
-async function unload({ caller, endpoint, post, leftMs }: Attempt, model: string): Promise<CallResult | undefined> {
+async function unload(
+  { caller, endpoint, post, leftMs }: FlushAttempt,
+  model: string,
+): Promise<CallResult | undefined> {
   const unloading = await post('/api/generate', { model, keep_alive: 0 });
   if (!succeeded(unloading)) return unloading;
   // The answer comes before the unload ends.
@@ -132,7 +135,7 @@ async function unload({ caller, endpoint, post, leftMs }: Attempt, model: string
   }
 }
 
-async function flushOllama(attempt: Attempt): Promise<Outcome> {
+async function flushOllama(attempt: FlushAttempt): Promise<Outcome> {
   const { caller, server, endpoint, models } = attempt;
   requireModels(attempt);
   const { engine, framing } = protocolOf(server);
@@ -151,7 +154,7 @@ async function flushOllama(attempt: Attempt): Promise<Outcome> {
 }
 
 /** `routeOff`: what to do when the server says that it has no such route. */
-const ENGINES: Record<Engine, { flush(attempt: Attempt): Promise<Outcome>; routeOff: string }> = {
+const ENGINES: Record<Engine, { flush(attempt: FlushAttempt): Promise<Outcome>; routeOff: string }> = {
   sglang: { flush: flushSglang, routeOff: 'Check that this is an SGLang server or router, or set "engine".' },
   vllm: { flush: flushVllm, routeOff: 'Start vLLM with VLLM_SERVER_DEV_MODE=1, which turns on /reset_prefix_cache.' },
   'llama.cpp': {
@@ -166,7 +169,7 @@ export async function flush(engine: Engine, flushing: Flushing, timeoutMs: numbe
   const { caller, server, endpoint } = flushing;
   const deadline = performance.now() + timeoutMs;
   const leftMs = (): number => Math.max(0, deadline - performance.now());
-  const post: Attempt['post'] = (route, body) =>
+  const post: FlushAttempt['post'] = (route, body) =>
     caller.ask(endpoint, 'POST', route, { body, timeoutMs: Math.round(leftMs()) + ANSWER_MS });
   const what = `The server "${server.name}" could not be flushed`;
   for (;;) {

@@ -1,10 +1,10 @@
-import { type CallResult, statusOf, succeeded } from '../core/call';
+import { type CallResult, statusOf, succeeded } from '../core/answer';
 import { type Endpoint, pathAt } from '../core/endpoint';
-import { asCount, asList, asText, dig, parseJson } from '../core/json';
 import type { Engine, Server } from '../core/plan';
 import type { ServerReport } from '../core/summary';
+import { asCount, asList, asText, dig, parseJson } from '../util/json';
 import { type Caller, forModel } from './access';
-import { type Trouble, troubleWith } from './advice';
+import { type CallProblem, troubleWith } from './advice';
 
 /** What one URL says of itself. */
 export interface Identity {
@@ -20,7 +20,7 @@ export interface Identity {
   router?: boolean;
   settings: ServerReport['settings'];
   /** Why it listed no models. */
-  trouble?: Trouble;
+  trouble?: CallProblem;
 }
 
 /** llama.cpp's router loads a model before it answers for it. */

@@ -2,15 +2,15 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { statusOf, succeeded } from '../core/call';
+import { statusOf, succeeded } from '../core/answer';
 import { type Endpoint, pathAt, urlAt } from '../core/endpoint';
-import { messageOf, RunError } from '../core/errors';
-import { dig, parseJson } from '../core/json';
 import type { Engine, Launch } from '../core/plan';
-import { printable } from '../core/printable';
-import { formatDuration } from '../core/units';
+import { messageOf, RunError } from '../util/errors';
+import { dig, parseJson } from '../util/json';
+import { printable } from '../util/printable';
+import { formatDuration } from '../util/units';
 import type { Caller } from './access';
-import { isLasting, type Trouble, troubleWith } from './advice';
+import { type CallProblem, isLasting, troubleWith } from './advice';
 import type { Hosted } from './hosts';
 import { listModels } from './identify';
 
@@ -52,7 +52,7 @@ function signalGroup(pid: number, signal: NodeJS.Signals): boolean {
  * Undefined once it is ready. Both routes are asked, since SGLang's router is healthy before it has a worker, and Ollama
  * has no `/health`.
  */
-async function whyNotReady({ caller, engine }: Launching, endpoint: Endpoint): Promise<Trouble | undefined> {
+async function whyNotReady({ caller, engine }: Launching, endpoint: Endpoint): Promise<CallProblem | undefined> {
   const health = await caller.ask(endpoint, 'GET', '/health');
   if ((statusOf(health) ?? Infinity) >= 500) return troubleWith(endpoint, health);
   const listing = await listModels(caller, endpoint);

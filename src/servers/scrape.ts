@@ -1,9 +1,9 @@
-import { type CallResult, describeResult, statusOf, succeeded } from '../core/call';
+import { type CallResult, describeResult, statusOf, succeeded } from '../core/answer';
 import { type Endpoint, pathAt, urlAt } from '../core/endpoint';
 import { LIMITS } from '../core/limits';
 import type { ScrapeRecord } from '../core/record';
 import { type Caller, forModel } from './access';
-import { explain, type Trouble, troubleWith } from './advice';
+import { type CallProblem, explain, troubleWith } from './advice';
 import { declaredCounters, parsePrometheus } from './prometheus';
 
 const TIMEOUT_MS = 5000;
@@ -17,11 +17,11 @@ export interface ScrapeTarget {
 }
 
 export interface Scrape extends Pick<ScrapeRecord, 'url' | 'values' | 'counters' | 'error'> {
-  trouble?: Trouble;
+  trouble?: CallProblem;
 }
 
 /** On one line, for a notice. */
-export function explainScrape(trouble: Trouble): string {
+export function explainScrape(trouble: CallProblem): string {
   const advice = [401, 403].includes(trouble.httpStatus ?? 0)
     ? 'The server\'s key goes only to its own URLs, so put credentials in the URL under "metrics".'
     : 'Check the URLs under "metrics". SGLang needs --enable-metrics, and llama-server --metrics.';

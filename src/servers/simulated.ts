@@ -1,7 +1,7 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import { RunError } from '../core/errors';
 import type { Address, Server } from '../core/plan';
+import { RunError } from '../util/errors';
 import type { Hosted } from './hosts';
 
 /** In a process of its own, or it would be measured with the client. It ends when this process does. */

@@ -1,5 +1,5 @@
 import { Document, Scalar, visit } from 'yaml';
-import { sha256 } from '../core/json';
+import { sha256 } from '../util/json';
 import type { Batch } from './batch';
 
 export const VOLUME_PATH = '/data';

@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { InputError, messageOf, RunError } from '../core/errors';
+import { InputError, messageOf, RunError } from '../util/errors';
 import { BEAT_MS, evict, Roll, startHeartbeat } from './presence';
 
 // Shards speak through OUT/shards/, in ways that hold on NFS. A message is written whole and then renamed, under a name

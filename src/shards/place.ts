@@ -1,5 +1,5 @@
-import { InputError } from '../core/errors';
 import { LIMITS } from '../core/limits';
+import { InputError } from '../util/errors';
 
 /** Which of a run's machines this one is. Shard 0 leads. */
 export interface Shard {
@@ -7,9 +7,9 @@ export interface Shard {
   count: number;
 }
 
-type Environment = Readonly<Record<string, string | undefined>>;
+type Variables = Readonly<Record<string, string | undefined>>;
 
-function asWritten(flag: string | undefined, env: Environment): { text: string; source: string } | undefined {
+function asWritten(flag: string | undefined, env: Variables): { text: string; source: string } | undefined {
   if (flag !== undefined) return { text: flag, source: '--shard' };
   // A batch script's own shell has SLURM_PROCID and SLURM_NTASKS too, but only srun sets the step's count.
   if (env.SLURM_STEP_NUM_TASKS)
@@ -24,7 +24,7 @@ function asWritten(flag: string | undefined, env: Environment): { text: string; 
 }
 
 /** From `--shard`, or else from the scheduler. Undefined for a machine that runs alone. */
-export function shardOf(flag: string | undefined, env: Environment): Shard | undefined {
+export function shardOf(flag: string | undefined, env: Variables): Shard | undefined {
   const written = asWritten(flag, env);
   if (!written) return undefined;
   const [, index = NaN, count = NaN] = /^(\d+)\/(\d+)$/.exec(written.text)?.map(Number) ?? [];

@@ -1,14 +1,14 @@
 import { appendFileSync, readdirSync, rmSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { messageOf, RunError } from '../core/errors';
 import { readChunks } from '../store/lines';
+import { messageOf, RunError } from '../util/errors';
 
 const SHARD_LOGS = ['requests', 'sessions'] as const;
 
-type Log = (typeof SHARD_LOGS)[number];
+type ShardLog = (typeof SHARD_LOGS)[number];
 
 /** How many bytes of each log there are. */
-export type Sizes = Record<Log, number>;
+export type Sizes = Record<ShardLog, number>;
 
 /** What one follower recorded in one trial. The follower appends, and the leader reads as far as it has been told. */
 export class ShardRecords {
@@ -18,7 +18,7 @@ export class ShardRecords {
   constructor(private readonly stem: string) {}
 
   /** The file is closed each time, which is what makes NFS show it to the next reader that opens it. */
-  append(log: Log, text: string): void {
+  append(log: ShardLog, text: string): void {
     try {
       appendFileSync(this.path(log), text);
     } catch (error) {
@@ -28,7 +28,7 @@ export class ShardRecords {
   }
 
   /** Hands over the lines that are new, and says whether it got as far as `sizes`. */
-  readTo(sizes: Sizes, take: (log: Log, text: string) => void): boolean {
+  readTo(sizes: Sizes, take: (log: ShardLog, text: string) => void): boolean {
     for (const log of SHARD_LOGS.filter((each) => this.sizes[each] < sizes[each])) {
       for (const chunk of readChunks(this.path(log), this.sizes[log], sizes[log])) {
         // Past what its writer has vouched for, NFS can show a hole where a write has not yet arrived.
@@ -41,9 +41,9 @@ export class ShardRecords {
   }
 
   /** All the whole lines of a writer that will not say how many there are. */
-  salvage(take: (log: Log, text: string) => void): void {
+  salvage(take: (log: ShardLog, text: string) => void): void {
     const files = readdirSync(dirname(this.stem));
-    const size = (log: Log): number => (files.includes(basename(this.path(log))) ? Infinity : 0);
+    const size = (log: ShardLog): number => (files.includes(basename(this.path(log))) ? Infinity : 0);
     this.readTo({ requests: size('requests'), sessions: size('sessions') }, take);
   }
 
@@ -51,7 +51,7 @@ export class ShardRecords {
     for (const log of SHARD_LOGS) rmSync(this.path(log), { force: true });
   }
 
-  private path(log: Log): string {
+  private path(log: ShardLog): string {
     return `${this.stem}.${log}.jsonl`;
   }
 }

@@ -1,6 +1,6 @@
-import { InputError } from '../core/errors';
 import type { SimulatorSettings } from '../core/simulation';
-import { parseDuration } from '../core/units';
+import { InputError } from '../util/errors';
+import { parseDuration } from '../util/units';
 
 const DEFAULTS = {
   engine: 'vllm',

@@ -8,12 +8,12 @@ import { ollamaRoutes } from './routes/ollama';
 import { LoadedModels, ollamaInfoRoutes } from './routes/ollama-models';
 import { openAiRoutes } from './routes/openai';
 import { poolingRoutes } from './routes/pooling';
-import { Sessions } from './routes/sessions';
+import { SessionStore } from './routes/sessions';
 
 /** Everything that one engine serves: every dialect of generation, and its own control routes. */
 export function engineRoutes(config: Config, ranks: Rank[]): Routes {
   const place = placeAmong((_context, rank) => ranksNumbered(ranks, rank));
-  const sessions = new Sessions();
+  const sessions = new SessionStore();
   const models = new LoadedModels(config, ranks);
   const control = {
     vllm: { ...vllmControl(ranks), 'GET /metrics': vllmMetrics(config, ranks) },

@@ -1,15 +1,15 @@
 import { tokenize } from './model/tokens';
 import { Refusal } from './refusal';
 
-type Json = Record<string, unknown>;
+type RawObject = Record<string, unknown>;
 
-export const isObject = (value: unknown): value is Json =>
+export const isObject = (value: unknown): value is RawObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 const isCount = (value: unknown): value is number => Number.isInteger(value) && (value as number) >= 0;
 
 /** Reads a JSON object of a request. Null is as good as absent, and a wrong type is a 400 that names the field. */
 export class Fields {
-  constructor(readonly raw: Json) {}
+  constructor(readonly raw: RawObject) {}
 
   text(name: string): string | undefined {
     return this.read(name, 'a string', (value) => typeof value === 'string');

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
-import { messageOf } from '../core/errors';
+import { messageOf } from '../util/errors';
 import type { Config } from './config';
 import { Fields, isObject } from './fields';
 import { errorBody, Refusal } from './refusal';
@@ -8,7 +8,7 @@ import { errorBody, Refusal } from './refusal';
 const MAX_BODY_MIB = 64;
 const NEEDS_NO_KEY = /^\/(health|metrics|dcgm\/)/;
 
-export interface Call {
+export interface Incoming {
   request: IncomingMessage;
   response: ServerResponse;
   path: string;
@@ -18,10 +18,10 @@ export interface Call {
   arrivedAt: number;
 }
 
-export type Handler = (call: Call) => void | Promise<void>;
+export type RouteHandler = (call: Incoming) => void | Promise<void>;
 
 /** Keyed by method and path. A number at the end of a path is written `:id`. */
-export type Routes = Record<string, Handler>;
+export type Routes = Record<string, RouteHandler>;
 
 export function sendText(response: ServerResponse, text: string, status = 200, type = 'text/plain'): void {
   response.writeHead(status, { 'content-type': type, 'content-length': Buffer.byteLength(text) }).end(text);
@@ -32,7 +32,7 @@ export function sendJson(response: ServerResponse, value: unknown, status = 200)
 }
 
 /** A handler that always answers with the JSON that `value` gives. */
-export function json(value: (call: Call) => unknown): Handler {
+export function json(value: (call: Incoming) => unknown): RouteHandler {
   return (call) => sendJson(call.response, value(call));
 }
 

@@ -2,7 +2,7 @@
 import type { SimulatorSettings } from '../core/simulation';
 import { startSimulator } from './server';
 
-interface Order {
+interface StartMessage {
   settings: SimulatorSettings;
   nodes?: number;
   backends?: number;
@@ -12,7 +12,7 @@ interface Order {
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
 process.on('disconnect', () => process.exit());
 
-process.once('message', async ({ settings, ...layout }: Order) => {
+process.once('message', async ({ settings, ...layout }: StartMessage) => {
   const { urls, backends } = await startSimulator(settings, { ...layout, host: '127.0.0.1', port: 0 });
   if (!process.connected) process.exit();
   process.send?.({ urls, backends });

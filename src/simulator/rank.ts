@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LIMITS } from '../core/limits';
-import { keyOf, type Random, randomFrom } from '../core/random';
+import { keyOf, type Random, randomFrom } from '../util/random';
 import type { Config } from './config';
-import type { Context } from './model/context';
-import type { Job } from './model/job';
+import type { TokenContext } from './model/context';
+import type { Generation } from './model/job';
 import { Scheduler } from './model/scheduler';
 import { Refusal } from './refusal';
 
 /** Drives a scheduler by the real clock, and tells each request when it has something to send. */
 export class Rank {
   readonly scheduler: Scheduler;
-  private readonly listeners = new Map<Job, () => void>();
+  private readonly listeners = new Map<Generation, () => void>();
   private readonly luck: Random;
   private timer: NodeJS.Timeout | undefined;
 
@@ -29,14 +29,14 @@ export class Rank {
   }
 
   /** The listener is never called before this returns. */
-  submit(job: Job, arrivedAt: number, listener: () => void): void {
+  submit(job: Generation, arrivedAt: number, listener: () => void): void {
     if (this.luck() < this.config.error_rate) throw new Refusal(500, 'Simulated failure.');
     if (!this.scheduler.submit(job, arrivedAt)) throw new Refusal(503, 'The request queue is full.');
     this.listeners.set(job, listener);
     queueMicrotask(this.step);
   }
 
-  abort(job: Job): void {
+  abort(job: Generation): void {
     if (job.ended) return;
     this.scheduler.abort(job, performance.now());
     this.step();
@@ -54,7 +54,7 @@ export class Rank {
 }
 
 /** Chooses where a prompt runs, given the rank that its request names, if any. */
-export type Place = (context: Context, rank?: number) => Rank;
+export type RankPicker = (context: TokenContext, rank?: number) => Rank;
 
 export function ranksNumbered(ranks: Rank[], index: number | undefined): Rank[] {
   const named = ranks.filter((rank) => index === undefined || rank.index === index);
@@ -64,7 +64,7 @@ export function ranksNumbered(ranks: Rank[], index: number | undefined): Rank[] 
 }
 
 /** Takes the candidates in turn. */
-export function placeAmong(candidates: (context: Context, rank?: number) => Rank[]): Place {
+export function placeAmong(candidates: (context: TokenContext, rank?: number) => Rank[]): RankPicker {
   let turn = 0;
   return (context, rank) => {
     const ranks = candidates(context, rank);

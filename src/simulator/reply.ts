@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
-import { type Call, sendJson } from './http';
-import type { Job } from './model/job';
+import { type Incoming, sendJson } from './http';
+import type { Generation } from './model/job';
 import type { Rank } from './rank';
 
 /** Past this many characters in one write, the remaining backlog goes into one frame. */
@@ -26,9 +26,9 @@ export function sendEvents(response: ServerResponse, value: object): void {
   response.writeHead(200, { 'content-type': EVENT_STREAM }).end(event(value) + DONE);
 }
 
-function start({ response, arrivedAt }: Call, rank: Rank, jobs: Job[], listener: () => void): void {
+function start({ response, arrivedAt }: Incoming, rank: Rank, jobs: Generation[], listener: () => void): void {
   if (response.destroyed) return;
-  const submitted: Job[] = [];
+  const submitted: Generation[] = [];
   // A later choice may be refused, and the earlier ones must then end too.
   response.once('close', () => {
     for (const job of submitted) rank.abort(job);
@@ -40,7 +40,7 @@ function start({ response, arrivedAt }: Call, rank: Rank, jobs: Job[], listener:
 }
 
 /** Runs the jobs, one for each choice, and answers with one object at their end. */
-export function replyWhole(call: Call, rank: Rank, jobs: Job[], whole: () => unknown): void {
+export function replyWhole(call: Incoming, rank: Rank, jobs: Generation[], whole: () => unknown): void {
   const { response } = call;
   const answer = (): void => {
     if (jobs.every((job) => job.ended) && !response.destroyed && !response.headersSent) sendJson(response, whole());
@@ -49,7 +49,7 @@ export function replyWhole(call: Call, rank: Rank, jobs: Job[], whole: () => unk
 }
 
 /** Runs the jobs, one for each choice, and streams them, with one write for all the frames that a step of the engine brings. */
-export function replyInFrames(call: Call, rank: Rank, jobs: Job[], stream: Stream): void {
+export function replyInFrames(call: Incoming, rank: Rank, jobs: Generation[], stream: Stream): void {
   const { response } = call;
   const open = new Set(jobs.map((job, choice) => ({ job, choice, sent: 0 })));
   const write = (): void => {

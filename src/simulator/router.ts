@@ -1,5 +1,5 @@
 import type { Config } from './config';
-import { type Handler, json, type Routes, sendJson, sendText } from './http';
+import { json, type RouteHandler, type Routes, sendJson, sendText } from './http';
 import { flush, placeAmong, type Rank, ranksNumbered } from './rank';
 import { Refusal } from './refusal';
 import { modelList } from './routes/control';
@@ -9,7 +9,7 @@ import { ollamaRoutes } from './routes/ollama';
 import { LoadedModels } from './routes/ollama-models';
 import { openAiRoutes } from './routes/openai';
 import { poolingRoutes } from './routes/pooling';
-import { Sessions } from './routes/sessions';
+import { SessionStore } from './routes/sessions';
 
 export interface Backend {
   url: string;
@@ -23,7 +23,7 @@ function highest(ranks: Rank[], score: (rank: Rank) => number): Rank[] {
 }
 
 /** SGLang's router reads a body into a fixed type, which lacks `routed_dp_rank` and prompts of ids. */
-function relayed(handler: Handler): Handler {
+function relayed(handler: RouteHandler): RouteHandler {
   return (call) => {
     delete call.body.raw.routed_dp_rank;
     if (call.path === '/v1/completions' && [call.body.raw.prompt].flat().some((part) => typeof part !== 'string')) {
@@ -33,7 +33,7 @@ function relayed(handler: Handler): Handler {
   };
 }
 
-function flushAll(backends: Backend[]): Handler {
+function flushAll(backends: Backend[]): RouteHandler {
   return async ({ response }) => {
     const flushed = await Promise.all(backends.map(({ ranks }) => flush(ranks)));
     const urls = backends.map(({ url }) => url);
@@ -60,11 +60,11 @@ export function routerRoutes(config: Config, backends: Backend[]): Routes {
   const { 'POST /abort_request': _notRouted, ...generation } = {
     ...openAiRoutes(config, place),
     ...poolingRoutes(config, place),
-    ...nativeRoutes(config, place, new Sessions()),
+    ...nativeRoutes(config, place, new SessionStore()),
     ...ollamaRoutes(config, place, new LoadedModels(config, ranks)),
   };
   const info = json(() => ({ router_manager: true, routers_count: 1, workers_count: backends.length }));
-  const ok: Handler = ({ response }) => sendText(response, 'OK');
+  const ok: RouteHandler = ({ response }) => sendText(response, 'OK');
   return {
     ...Object.fromEntries(Object.entries(generation).map(([route, handler]) => [route, relayed(handler)])),
     'GET /v1/models': modelList(config),

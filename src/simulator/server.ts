@@ -7,7 +7,7 @@ import { listen, type Routes } from './http';
 import { Rank } from './rank';
 import { type Backend, routerRoutes } from './router';
 
-export interface Layout {
+export interface Topology {
   /** The first port. Further nodes, and then the backends, take the ones after it. 0 takes any free ports. */
   port: number;
   host: string;
@@ -25,7 +25,7 @@ export interface Simulator {
 
 export async function startSimulator(
   settings: SimulatorSettings,
-  { port, host, nodes = 1, backends = 0 }: Layout,
+  { port, host, nodes = 1, backends = 0 }: Topology,
 ): Promise<Simulator> {
   const config = resolveConfig({ ...settings, engine: settings.engine ?? (backends > 0 ? 'sglang' : undefined) });
   const servers: Server[] = [];

@@ -1,6 +1,6 @@
 import { closeSync, existsSync, openSync, readSync } from 'node:fs';
-import { InputError } from '../core/errors';
-import { isObject, parseJson } from '../core/json';
+import { InputError } from '../util/errors';
+import { isObject, parseJson } from '../util/json';
 
 const CHUNK_BYTES = 64 * 1024;
 

@@ -11,8 +11,8 @@ import {
 } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { InputError } from '../core/errors';
-import { dig, parseJson } from '../core/json';
+import { InputError } from '../util/errors';
+import { dig, parseJson } from '../util/json';
 import { isAt } from './files';
 
 const REFRESH_MS = 5000;

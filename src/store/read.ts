@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { InputError } from '../core/errors';
-import { dig, parseJson } from '../core/json';
 import { FORMAT_VERSION, type Manifest, type StoredTrial, type TrialEvent } from '../core/manifest';
 import type { Summary } from '../core/summary';
+import { InputError } from '../util/errors';
+import { dig, parseJson } from '../util/json';
 import { type Log, logPath } from './files';
 import { readJsonLines } from './lines';
 

@@ -16,8 +16,8 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { InputError, messageOf, RunError } from '../core/errors';
 import type { Manifest, Offsets, StoredTrial, TrialEnd, TrialStart } from '../core/manifest';
+import { InputError, messageOf, RunError } from '../util/errors';
 import { isAt, isTemporary, jsonText, LOGS, type Log, logPath, replaceFile } from './files';
 import { sizeOfLines } from './lines';
 import { takeLock } from './lock';

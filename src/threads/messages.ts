@@ -1,8 +1,8 @@
 import type { MessagePort } from 'node:worker_threads';
 import type { Pulse } from '../core/progress';
 import type { ClientHealth } from '../core/summary';
-import type { AdmissionResult } from '../engine/admission';
-import type { Ceilings, Job } from '../engine/job';
+import type { AdmissionResult } from '../sender/admission';
+import type { Ceilings, Job } from '../sender/job';
 
 /** One thread's part in one trial. */
 export interface Task {

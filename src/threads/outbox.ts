@@ -1,6 +1,6 @@
-import { RunError } from '../core/errors';
 import { isError, type RequestRecord, type SessionRecord } from '../core/record';
-import type { Sink } from '../engine/job';
+import type { RecordSink } from '../sender/job';
+import { RunError } from '../util/errors';
 import type { FromThread, ThreadPulse } from './messages';
 
 const BATCH_CHARACTERS = 64 * 1024;
@@ -11,7 +11,7 @@ type Endings = Pick<ThreadPulse, 'ended' | 'ttftMs' | 'tpotMs' | 'lastError' | '
 const noEndings = (): Endings => ({ ended: {}, ttftMs: [], tpotMs: [], lastError: null, lagMs: 0 });
 
 /** Batches a thread's records for the main thread, which owns the disk. */
-export class Outbox implements Sink {
+export class Outbox implements RecordSink {
   private readonly text = { requests: '', sessions: '' };
   private endings = noEndings();
 

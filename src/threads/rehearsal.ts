@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { DEFAULT_LOAD, DEFAULT_SERVER, DEFAULT_WORKLOAD } from '../core/defaults';
-import { exactly } from '../core/distribution';
 import type { Workload } from '../core/plan';
-import type { Job } from '../engine/job';
-import { Loop } from '../engine/loop';
+import { exactly } from '../core/spread';
 import { HttpTransport } from '../http/transport';
+import type { Job } from '../sender/job';
+import { Loop } from '../sender/loop';
 import { buildPool } from '../workload/pool';
 import { originIn } from './messages';
 import { Outbox } from './outbox';

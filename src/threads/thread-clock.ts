@@ -1,5 +1,5 @@
 import { performance } from 'node:perf_hooks';
-import { type Clock, Deadlines, type Timer } from '../engine/clock';
+import { type Clock, Deadlines, type Timer } from '../sender/clock';
 import { monotonicMs, type Origin } from './messages';
 
 /** Far below 2^31 ms, from where a timer fires at once. */

@@ -1,6 +1,6 @@
 import { Piscina } from 'piscina';
-import type { Job } from '../engine/job';
-import { Crew, type CrewListener, threadDeath } from './crew';
+import type { Job } from '../sender/job';
+import { type GroupListener, ThreadGroup, threadDeath } from './group';
 import { type Resources, resourcesFor } from './resources';
 
 /** The worker threads of one run. They start, and warm their code, as soon as this is made. */
@@ -31,10 +31,14 @@ export class Threads {
   }
 
   /** `requests`: how many of the machine's open requests this job may have. */
-  enlist(job: Job, setting: { threads: number; requests: number; maxLagMs: number }, listener: CrewListener): Crew {
+  enlist(
+    job: Job,
+    setting: { threads: number; requests: number; maxLagMs: number },
+    listener: GroupListener,
+  ): ThreadGroup {
     const { threads: count, requests, maxLagMs } = setting;
     const ceilings = { requests, bytes: this.resources.bytes / (this.count + this.spare) };
-    return new Crew(this.pool, job, { count, ceilings, maxLagMs }, listener, this.broken);
+    return new ThreadGroup(this.pool, job, { count, ceilings, maxLagMs }, listener, this.broken);
   }
 
   close(): Promise<void> {

@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import type { ClientHealth } from '../core/summary';
-import { roundMs } from '../core/units';
+import { roundMs } from '../util/units';
 
 const TICK_MS = 25;
 /** A span this busy had no idle time to speak of. */

@@ -1,7 +1,7 @@
 import { SessionReader } from '../datasets/read-sessions';
-import { Loop } from '../engine/loop';
-import type { ReadRow } from '../engine/read-ahead';
 import { HttpTransport } from '../http/transport';
+import { Loop } from '../sender/loop';
+import type { ReadRow } from '../sender/read-ahead';
 import { type FromThread, type Origin, originIn, PULSE_MS, type Task, type ToThread } from './messages';
 import { Outbox } from './outbox';
 import { rehearse } from './rehearsal';

@@ -3,7 +3,7 @@ import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { EnvHttpProxyAgent, interceptors, request } from 'undici';
-import { messageOf } from '../core/errors';
+import { messageOf } from '../util/errors';
 
 export const TOKENIZER_FILE = 'tokenizer.json';
 

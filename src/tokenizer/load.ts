@@ -4,7 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { PreTrainedTokenizer } from '@huggingface/transformers';
 import type { Tokenizer } from '../core/content';
-import { InputError, messageOf } from '../core/errors';
+import { InputError, messageOf } from '../util/errors';
 import { cachedPath, download, isHubId, keepInCache, TOKENIZER_FILE } from './hub';
 
 /** `sha256` is that of its tokenizer.json. */

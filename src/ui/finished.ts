@@ -3,7 +3,7 @@
 import { formatCount, formatNumber, formatShare, formatValue } from '../core/format';
 import { countFailed } from '../core/record';
 import { MARKS, worstFirst } from '../report/findings';
-import { type Field, tabulate } from '../report/table';
+import { type TableField, tabulate } from '../report/table';
 import type { Terminal } from '../report/terminal';
 import { shorten } from './gauges';
 import { trialLabel } from './readings';
@@ -15,7 +15,7 @@ function mark(terminal: Terminal, { valid, verdicts }: TrialResult): string {
   return worst ? terminal.judged(worst.verdict, MARKS[worst.verdict]) : '·';
 }
 
-function latency(name: 'ttft' | 'tpot' | 'e2e', stat: 'p50' | 'p99', title: string): Field<TrialResult> {
+function latency(name: 'ttft' | 'tpot' | 'e2e', stat: 'p50' | 'p99', title: string): TableField<TrialResult> {
   return { title, cell: ({ metrics }) => formatValue(metrics[name][stat], 'ms') };
 }
 
@@ -26,7 +26,7 @@ export function finishedTable(terminal: Terminal, { results, resultCount }: RunS
   // The end of a label is what tells neighbouring rows apart.
   const label = (result: TrialResult): string =>
     shorten(trialLabel(result), Math.floor(terminal.width * 0.33), 'start');
-  const failed: Field<TrialResult> = { title: 'failed', cell: ({ counts }) => formatCount(countFailed(counts)) };
+  const failed: TableField<TrialResult> = { title: 'failed', cell: ({ counts }) => formatCount(countFailed(counts)) };
   const columns = tabulate(rows, [
     {
       title: resultCount > rows.length ? `last ${rows.length} of ${resultCount}` : 'finished',

@@ -28,7 +28,7 @@ export interface Screen {
 const MAX_WIDTH = 120;
 
 /** A line, and how soon it gives way on a short terminal: the highest number goes first. */
-type Ranked = [rank: number, line: string];
+type RankedLine = [rank: number, line: string];
 
 /** No more lines than leave a row for the cursor, and none wider than the screen. */
 export function drawFrame(state: RunState, now: number, { columns, rows, color }: Screen): string[] {
@@ -36,7 +36,7 @@ export function drawFrame(state: RunState, now: number, { columns, rows, color }
   const height = Math.max(1, rows - 1);
   const terminal = new Terminal({ color, width });
   if (state.phases.length === 0) return [shorten(nowLine(terminal, state), width)];
-  const panels: Ranked[] = [
+  const panels: RankedLine[] = [
     [5, titleLine(terminal, state)],
     [4, phaseLine(terminal, state)],
     [0, runLine(terminal, state, now)],
@@ -48,14 +48,14 @@ export function drawFrame(state: RunState, now: number, { columns, rows, color }
     [3, tokenLine(terminal, state)],
     [1, latencyLine(terminal, state, 'ttft')],
     [3, latencyLine(terminal, state, 'tpot')],
-    ...errorLines(terminal, state).map((line, index): Ranked => [index === 0 ? 1 : 5, line]),
+    ...errorLines(terminal, state).map((line, index): RankedLine => [index === 0 ? 1 : 5, line]),
     [4, healthLine(terminal, state)],
     ...checkLines(terminal, state, Math.max(2, Math.floor(height / 7))).map(
-      (line, index): Ranked => [index === 0 ? 4 : 7, line],
+      (line, index): RankedLine => [index === 0 ? 4 : 7, line],
     ),
     ...noticeLines(terminal, state.notices.slice(-1))
       .slice(0, 2)
-      .map((line): Ranked => [5, line]),
+      .map((line): RankedLine => [5, line]),
   ];
   const kept = new Set(panels.toSorted(([a], [b]) => a - b).slice(0, height));
   const lines = panels.filter((panel) => kept.has(panel)).map(([, line]) => line);

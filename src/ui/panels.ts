@@ -1,16 +1,16 @@
 // The parts of the live display, each as a few lines.
 import { basename } from 'node:path';
 import { DASH, formatCount, formatNumber, formatShare, formatValue } from '../core/format';
-import { groupBy } from '../core/lists';
-import { printable } from '../core/printable';
 import { countFailed } from '../core/record';
 import { otherOutcomes } from '../report/figures';
 import { MARKS, worstFirst } from '../report/findings';
 import { pad, type Terminal, widthOf } from '../report/terminal';
+import { groupBy } from '../util/lists';
+import { printable } from '../util/printable';
 import { progressBar, sparkline } from './gauges';
 import { type Histogram, percentile } from './histogram';
 import { clock, type Progress, recent, runProgress, trialLabel, trialProgress } from './readings';
-import { currentPhase, type RunState, type Slice, type Total } from './state';
+import { currentPhase, type RecentSecond, type RunState, type Total } from './state';
 
 const LABEL_WIDTH = 8;
 /** Where the sparklines start, from the end of the labels. */
@@ -129,7 +129,7 @@ function percentiles({ paint }: Terminal, histogram: Histogram | undefined): str
 
 export function latencyLine(terminal: Terminal, { trial, slices }: RunState, metric: 'ttft' | 'tpot'): string {
   const mean = ({ sum, count }: Total): number | null => (count > 0 ? sum / count : null);
-  const means = slices.map((slice: Slice) => mean(slice[metric]));
+  const means = slices.map((slice: RecentSecond) => mean(slice[metric]));
   return chartRow(terminal, metric.toUpperCase(), percentiles(terminal, trial?.[metric]), means);
 }
 

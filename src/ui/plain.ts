@@ -1,11 +1,11 @@
 // Progress as plain lines, for a pipe, a file or a CI log.
 
 import { formatCount, formatValue } from '../core/format';
-import { printable } from '../core/printable';
 import type { Display, RunEvent } from '../core/progress';
 import type { AssertionResult, Counts, PointSummary } from '../core/summary';
 import { otherOutcomes } from '../report/figures';
 import { checkLine, worstFirst } from '../report/findings';
+import { printable } from '../util/printable';
 import { percentile } from './histogram';
 import { clock, recent, trialLabel, trialProgress } from './readings';
 import { advance, currentPhase, initialState, type RunState, type TrialState } from './state';

@@ -1,10 +1,10 @@
 // Rates, progress and time left, worked out from the state.
 
-import { sum, sumOf } from '../core/arithmetic';
 import type { PhasePreview, TrialPreview } from '../core/progress';
-import { formatDuration } from '../core/units';
 import { pointLabel } from '../report/labels';
-import { currentPhase, type RunState, type Slice, type TrialState } from './state';
+import { sum, sumOf } from '../util/arithmetic';
+import { formatDuration } from '../util/units';
+import { currentPhase, type RecentSecond, type RunState, type TrialState } from './state';
 
 const RECENT_SLICES = 5;
 /** Before this much is done, the pace so far says little about the rest. */
@@ -25,7 +25,7 @@ export function recent({ slices, trial }: RunState): Recent | null {
   // In the first second, the threads' counts lag the clock and few replies have had time to end.
   const count = Math.min(own > 2 ? own - 1 : own, RECENT_SLICES);
   const latest = slices.slice(slices.length - count);
-  const total = (key: Exclude<keyof Slice, 'ttft' | 'tpot'>): number => sumOf(latest, (slice) => slice[key]);
+  const total = (key: Exclude<keyof RecentSecond, 'ttft' | 'tpot'>): number => sumOf(latest, (slice) => slice[key]);
   const seconds = total('ms') / 1000;
   if (seconds === 0) return null;
   return {

@@ -1,10 +1,11 @@
 // What the displays know of a run: a pure fold over its events, whose size does not grow with time.
-import { printable } from '../core/printable';
+
 import type { PhasePreview, Pulse, RunEvent, TrialPreview } from '../core/progress';
 import { STATUSES } from '../core/record';
 import type { AssertionResult, CheckVerdict, Counts, PointSummary } from '../core/summary';
 import { type CheckLine, checkLine } from '../report/findings';
 import { pointLabel } from '../report/labels';
+import { printable } from '../util/printable';
 import { EMPTY_HISTOGRAM, type Histogram, withSamples } from './histogram';
 
 const SLICE_MS = 900;
@@ -14,7 +15,7 @@ const KEPT_NOTICES = 20;
 const MAX_TEXT = 400;
 
 /** Totals over about a second of a trial. */
-export interface Slice {
+export interface RecentSecond {
   ms: number;
   sent: number;
   ok: number;
@@ -62,7 +63,7 @@ export interface RunState {
   activity: string | null;
   /** The one in progress, or else the last. */
   trial: TrialState | null;
-  slices: Slice[];
+  slices: RecentSecond[];
   results: TrialResult[];
   resultCount: number;
   /** The latest word on each check of each point, oldest first. */
@@ -147,7 +148,7 @@ function withPulse(state: RunState, trial: TrialState, pulse: Pulse): RunState {
   const own = stage === trial.latest.stage ? trial.slices : 0;
   const last = own > 0 ? state.slices.at(-1) : undefined;
   const open = last && last.ms < SLICE_MS ? last : undefined;
-  const slice: Slice = {
+  const slice: RecentSecond = {
     ms: (open?.ms ?? 0) + ms,
     sent: (open?.sent ?? 0) + pulse.sent,
     ok: (open?.ok ?? 0) + (pulse.ended.ok ?? 0),

@@ -1,9 +1,9 @@
 import type { Tokenizer } from '../core/content';
-import { InputError } from '../core/errors';
-import { type Step, textStep, tokensIn } from './strip';
+import { InputError } from '../util/errors';
+import { type StripPiece, textStep, tokensIn } from './strip';
 
 /** The tokens that a text adds between two words. */
-type Count = (text: string) => number;
+type CountTokens = (text: string) => number;
 
 /** Tokenizing more would hold up the start of a run. */
 const MOST_TOKENS = 250_000;
@@ -30,10 +30,10 @@ function* phrasesOf(corpus: readonly string[]): Generator<string> {
 }
 
 /** Every step's end is counted from the phrase's start, since tokens merge across the places between. */
-function stepsOf(phrase: string, count: Count): Step[] {
+function stepsOf(phrase: string, count: CountTokens): StripPiece[] {
   const total = count(phrase);
   if (total < 1) return [];
-  const steps: Step[] = [];
+  const steps: StripPiece[] = [];
   let from = 0;
   let counted = 0;
   const cutAt = (end: number, tokens: number): void => {
@@ -61,17 +61,17 @@ function* batchesOf(corpus: readonly string[]): Generator<string[]> {
 }
 
 /** `word` is one token. Without a tokenizer, four bytes count as a token. */
-export function corpusSteps(corpus: readonly string[], word: string, tokenizer?: Tokenizer): Step[] {
-  const count: Count = tokenizer
+export function corpusSteps(corpus: readonly string[], word: string, tokenizer?: Tokenizer): StripPiece[] {
+  const count: CountTokens = tokenizer
     ? (text) => tokenizer.encode(`${word}${text} ${word}`).length - 2
     : (text) => Math.round(Buffer.byteLength(text) / 4);
-  const known = new Map<string, Step[]>();
-  const knownStepsOf = (phrase: string): Step[] => {
+  const known = new Map<string, StripPiece[]>();
+  const knownStepsOf = (phrase: string): StripPiece[] => {
     const found = known.get(phrase) ?? stepsOf(phrase, count);
     known.set(phrase, found);
     return found;
   };
-  const checked = (phrases: string[]): Step[] => {
+  const checked = (phrases: string[]): StripPiece[] => {
     const steps = phrases.flatMap(knownStepsOf);
     if (!tokenizer || count(phrases.join('')) === tokensIn(steps)) return steps;
     throw new InputError({
@@ -79,7 +79,7 @@ export function corpusSteps(corpus: readonly string[], word: string, tokenizer?:
       excerpt: JSON.stringify(phrases.join('')),
     });
   };
-  const steps: Step[] = [];
+  const steps: StripPiece[] = [];
   let tokens = 0;
   let last: string[] = [];
   for (const batch of batchesOf(corpus)) {

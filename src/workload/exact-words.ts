@@ -1,5 +1,5 @@
 import type { Tokenizer } from '../core/content';
-import { InputError } from '../core/errors';
+import { InputError } from '../util/errors';
 import { WORDS } from './words';
 
 export interface Word {

@@ -1,5 +1,5 @@
 import type { Content } from '../core/content';
-import { type Key, type Random, randomBelow, randomFrom } from '../core/random';
+import { type Random, type RandomKey, randomBelow, randomFrom } from '../util/random';
 import type { Pool } from './pool';
 import type { Strip } from './strip';
 
@@ -25,7 +25,12 @@ function drawWords(first: Strip, rest: Strip, random: Random, count: number): Ui
  * `tokens` tokens that depend on the key alone; fewer tokens give a prefix of more.
  * `opens` says that they start a prompt or a message, and do not follow other generated content.
  */
-export function generate({ form, words, openers, body }: Pool, key: Key, tokens: number, opens: boolean): Content {
+export function generate(
+  { form, words, openers, body }: Pool,
+  key: RandomKey,
+  tokens: number,
+  opens: boolean,
+): Content {
   if (tokens <= 0) return { form, pieces: [], tokens: 0 };
   const random = randomFrom(key);
   const pieces = [drawWords(opens ? openers : words, words, random, Math.min(tokens, HEAD_TOKENS))];

@@ -1,8 +1,8 @@
 import { constants, crc32, deflateRawSync } from 'node:zlib';
 import type { Content } from '../core/content';
-import { InputError } from '../core/errors';
 import { LIMITS } from '../core/limits';
-import { type Key, keyOf, randomBelow, randomFrom } from '../core/random';
+import { InputError } from '../util/errors';
+import { keyOf, type RandomKey, randomBelow, randomFrom } from '../util/random';
 
 /**
  * What all images of one size have in common: every row but the first, compressed once. Those rows are stored as
@@ -105,7 +105,7 @@ export function prepareImages({ width, height }: { width: number; height: number
 }
 
 /** The base64 of a PNG whose pixels depend on the key. It costs one row of pixels. */
-export function imageFor({ width, header, middle, leftover, rows }: ImageBase, key: Key): Content {
+export function imageFor({ width, header, middle, leftover, rows }: ImageBase, key: RandomKey): Content {
   const random = randomFrom(key);
   // Its first byte stays 0: no filter.
   const row = Buffer.alloc(1 + width * CHANNELS);

@@ -1,5 +1,5 @@
-import { sum } from '../core/arithmetic';
-import { deriveKey, type Key, randomFrom, shuffle } from '../core/random';
+import { sum } from '../util/arithmetic';
+import { deriveKey, type RandomKey, randomFrom, shuffle } from '../util/random';
 
 /** Which part of a mix a session belongs to, and how many of that part's sessions came before it. */
 export interface Seat {
@@ -29,7 +29,7 @@ export class Mix {
 
   constructor(
     weights: readonly number[],
-    private readonly key: Key,
+    private readonly key: RandomKey,
   ) {
     this.quotas = quotasOf(weights);
     this.parts = this.quotas.flatMap((quota, part) => new Array<number>(quota).fill(part));

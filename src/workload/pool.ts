@@ -1,9 +1,9 @@
 import type { Content, Tokenizer } from '../core/content';
-import { InputError } from '../core/errors';
-import { keyOf, randomBelow, randomFrom } from '../core/random';
+import { InputError } from '../util/errors';
+import { keyOf, randomBelow, randomFrom } from '../util/random';
 import { corpusIds, corpusSteps } from './corpus';
 import { exactWords } from './exact-words';
-import { idStep, type Step, type Strip, stripOf, textStep, tokensIn } from './strip';
+import { idStep, type Strip, type StripPiece, stripOf, textStep, tokensIn } from './strip';
 import { WORDS } from './words';
 
 /** What generated content is cut from. It is cheap to hand to a thread: its arrays are shared. */
@@ -30,15 +30,15 @@ export interface PoolOptions {
 const BODY_TOKENS = 4096;
 const PLAIN_IDS = 1024;
 
-function drawn(words: readonly Step[]): Step[] {
+function drawn(words: readonly StripPiece[]): StripPiece[] {
   const random = randomFrom(keyOf('pool'));
-  return new Array(BODY_TOKENS).fill(0).map(() => words[randomBelow(random, words.length)] as Step);
+  return new Array(BODY_TOKENS).fill(0).map(() => words[randomBelow(random, words.length)] as StripPiece);
 }
 
 /** A short corpus is repeated, so that a long prompt still takes few slices. */
-function repeated(steps: Step[]): Step[] {
+function repeated(steps: StripPiece[]): StripPiece[] {
   if (steps.length === 0) throw new InputError({ message: 'the corpus holds no text' });
-  return new Array<Step[]>(Math.ceil(BODY_TOKENS / tokensIn(steps))).fill(steps).flat();
+  return new Array<StripPiece[]>(Math.ceil(BODY_TOKENS / tokensIn(steps))).fill(steps).flat();
 }
 
 /** Common vocabularies keep special tokens among their first 1,000 ids, or past 30,000. A small one is scaled down. */
@@ -50,7 +50,7 @@ function plainIds(vocabulary = Number.POSITIVE_INFINITY): number[] {
 }
 
 function idsPool({ tokenizer, corpus, vocabulary }: PoolOptions): Pool {
-  const checkedStep = (id: number): Step => {
+  const checkedStep = (id: number): StripPiece => {
     if (vocabulary === undefined || id < vocabulary) return idStep(id);
     throw new InputError({
       message: `the tokenizer gives the id ${id}, but the server's vocabulary has only ${vocabulary}: name the tokenizer of the server's model`,

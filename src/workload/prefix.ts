@@ -1,6 +1,6 @@
 import type { Content } from '../core/content';
-import { drawCount, pickWeighted } from '../core/distribution';
-import { keyOf, type Random, randomBelow, randomFrom } from '../core/random';
+import { drawCount, pickWeighted } from '../core/spread';
+import { keyOf, type Random, randomBelow, randomFrom } from '../util/random';
 import { generate } from './generate';
 import type { Supply } from './supply';
 

@@ -1,12 +1,12 @@
 import { textContent } from '../core/content';
-import { drawCount } from '../core/distribution';
-import { deriveKey, type Key, keyOf, keyText, randomFrom } from '../core/random';
 import type { RowSession } from '../core/rows';
+import { drawCount } from '../core/spread';
+import { deriveKey, keyOf, keyText, type RandomKey, randomFrom } from '../util/random';
 import { Mix } from './mix';
 import { Prefixes } from './prefix';
 import type { Script } from './script';
 import { type Supply, stockOf } from './supply';
-import { type Setting, turnOf } from './turns';
+import { type TurnOptions, turnOf } from './turns';
 
 export interface Seeds {
   seed: number;
@@ -19,7 +19,7 @@ export interface Seeds {
 export type Purpose = 'run' | 'warmup' | 'prime';
 
 /** How a part's protocol takes its prompts. */
-export interface Shape {
+export interface PromptForm {
   flat: boolean;
   query: boolean;
 }
@@ -43,12 +43,12 @@ export function mixOf(parts: readonly { weight: number }[], { seed, trial }: Pic
 /** A session's script is a pure function of the plan, the seeds and its number, so any thread can make it. */
 export class Scripts {
   private readonly mix: Mix;
-  private readonly parts: { prefixes: Prefixes; scriptKey: Key; textKey: Key; blocksKey: Key }[];
+  private readonly parts: { prefixes: Prefixes; scriptKey: RandomKey; textKey: RandomKey; blocksKey: RandomKey }[];
   private readonly primings: ReturnType<typeof primings>;
 
   constructor(
     private readonly supplies: readonly Supply[],
-    private readonly shapes: readonly Shape[],
+    private readonly shapes: readonly PromptForm[],
     seeds: Seeds,
     private readonly purpose: Purpose,
   ) {
@@ -102,7 +102,7 @@ export class Scripts {
     // Each time round a file has blocks of its own, as it has text of its own where rows hold only lengths.
     const blocksKey = deriveKey(keys.blocksKey, Math.floor(ordinal / stock));
     const plannedTurns = drawCount(supply.workload.turns, random);
-    const setting: Setting = {
+    const setting: TurnOptions = {
       supply,
       ordinal,
       scriptKey,
@@ -113,7 +113,7 @@ export class Scripts {
     };
     const [row] = rows;
     const url = ordinal % supply.ranks.length;
-    const shape = this.shapes[part] as Shape;
+    const shape = this.shapes[part] as PromptForm;
     const recordedSystem =
       row?.system === undefined ? undefined : textContent(shape.flat ? `${row.system}\n\n` : row.system, 0);
     return {

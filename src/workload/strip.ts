@@ -1,5 +1,5 @@
 /** The content between two places at which a strip can be cut. */
-export interface Step {
+export interface StripPiece {
   json: string;
   /** The length of `json` in UTF-8. */
   bytes: number;
@@ -19,15 +19,15 @@ export interface Strip {
   starts: Uint32Array;
 }
 
-function stepOf(json: string, tokens: number, starts: boolean): Step {
+function stepOf(json: string, tokens: number, starts: boolean): StripPiece {
   return { json, bytes: Buffer.byteLength(json), tokens, starts };
 }
 
-export function textStep(text: string, tokens = 1, starts = true): Step {
+export function textStep(text: string, tokens = 1, starts = true): StripPiece {
   return stepOf(JSON.stringify(text).slice(1, -1), tokens, starts);
 }
 
-export function idStep(id: number): Step {
+export function idStep(id: number): StripPiece {
   return stepOf(`,${id}`, 1, true);
 }
 
@@ -35,11 +35,11 @@ function sharedIndex(length: number): Uint32Array {
   return new Uint32Array(new SharedArrayBuffer(length * Uint32Array.BYTES_PER_ELEMENT));
 }
 
-export function tokensIn(steps: readonly Step[]): number {
+export function tokensIn(steps: readonly StripPiece[]): number {
   return steps.reduce((sum, step) => sum + step.tokens, 0);
 }
 
-export function stripOf(steps: readonly Step[]): Strip {
+export function stripOf(steps: readonly StripPiece[]): Strip {
   const tokens = tokensIn(steps);
   const cuts = sharedIndex(tokens + 1);
   const offsets = sharedIndex(tokens + 1);

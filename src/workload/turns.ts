@@ -1,8 +1,8 @@
 import { type Content, joinContent, textContent } from '../core/content';
-import { draw, drawCount, exactly } from '../core/distribution';
-import { deriveKey, type Key, keyText, type Random, randomFrom } from '../core/random';
 import type { JsonObject } from '../core/record';
 import type { RowContent, RowSession, RowTurn } from '../core/rows';
+import { draw, drawCount, exactly } from '../core/spread';
+import { deriveKey, keyText, type Random, type RandomKey, randomFrom } from '../util/random';
 import { generate } from './generate';
 import { imageFor } from './images';
 import type { TurnScript } from './script';
@@ -15,24 +15,24 @@ const TEMPLATE_TAIL_TOKENS = 16;
 const SPACE = textContent(' ', 0);
 
 /** What is settled for a whole session. */
-export interface Setting {
+export interface TurnOptions {
   supply: Supply;
   ordinal: number;
   /** For lengths and times; for this session's text; and for the blocks that a trial's sessions share. */
-  scriptKey: Key;
-  textKey: Key;
-  blocksKey: Key;
+  scriptKey: RandomKey;
+  textKey: RandomKey;
+  blocksKey: RandomKey;
   prefix?: Content;
   /** What it takes from a list of prompts or a file, for each input of a batch. Empty for generated text. */
   taken: { prompt?: Content; row?: RowSession; repeated: boolean }[];
 }
 
-function tagOf(key: Key): string {
+function tagOf(key: RandomKey): string {
   return `[${keyText(key).slice(0, 12)}] `;
 }
 
 function blocks(
-  { supply, blocksKey }: Setting,
+  { supply, blocksKey }: TurnOptions,
   content: RowContent & { kind: 'blocks' },
   tokens: number,
   opens: boolean,
@@ -53,7 +53,7 @@ function besideTemplate({ templateTokens = 0 }: Supply, tokens: number, make: (t
 }
 
 /** One input of a turn, without the prefix. */
-function inputOf(setting: Setting, turn: number, item: number, random: Random, opens: boolean): Content {
+function inputOf(setting: TurnOptions, turn: number, item: number, random: Random, opens: boolean): Content {
   const { supply } = setting;
   const { workload, pool } = supply;
   const key = deriveKey(setting.textKey, turn, item);
@@ -83,7 +83,7 @@ function inputOf(setting: Setting, turn: number, item: number, random: Random, o
   return generated(drawCount(workload.followup ?? first, random));
 }
 
-function imagesOf({ supply, textKey, ordinal }: Setting): Picture[] | undefined {
+function imagesOf({ supply, textKey, ordinal }: TurnOptions): Picture[] | undefined {
   const { images, workload } = supply;
   if (!images || !workload.images) return undefined;
   const { count } = workload.images;
@@ -106,7 +106,7 @@ function tagged(holder: JsonObject, tag: string): JsonObject {
   return holder;
 }
 
-function asWritten({ supply, textKey }: Setting, row?: RowTurn): TurnScript['recorded'] {
+function asWritten({ supply, textKey }: TurnOptions, row?: RowTurn): TurnScript['recorded'] {
   if (row?.content.kind !== 'body' && row?.content.kind !== 'messages') return undefined;
   const written = row.content.kind === 'body' ? row.content.body : { messages: row.content.messages };
   const sent = supply.workload.unique ? tagged(written, tagOf(textKey)) : written;
@@ -116,7 +116,11 @@ function asWritten({ supply, textKey }: Setting, row?: RowTurn): TurnScript['rec
 }
 
 /** `flat`: the protocol has no messages, so whatever comes after other text is joined to it. */
-export function turnOf(setting: Setting, turn: number, { flat, query }: { flat: boolean; query: boolean }): TurnScript {
+export function turnOf(
+  setting: TurnOptions,
+  turn: number,
+  { flat, query }: { flat: boolean; query: boolean },
+): TurnScript {
   const { supply, taken } = setting;
   const { workload } = supply;
   const random = randomFrom(deriveKey(setting.scriptKey, turn));

@@ -2,9 +2,9 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
-import { InputError } from '../../src/core/errors';
 import { indexFile } from '../../src/datasets/index-file';
 import { SessionReader } from '../../src/datasets/read-sessions';
+import { InputError } from '../../src/util/errors';
 
 export const directory = mkdtempSync(join(tmpdir(), 'runner-datasets-'));
 afterAll(() => rmSync(directory, { recursive: true }));

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { keyOf, randomFrom, randomNormal } from '../../src/core/random';
 import { judge } from '../../src/gates/judge';
 import { needsMoreTrials } from '../../src/gates/repeats';
 import { baselineProblems, baselineWarnings } from '../../src/gates/stored-baseline';
+import { keyOf, randomFrom, randomNormal } from '../../src/util/random';
 import { check, figures, measured, NEW, OLD, outline, phase, point, reading, summary, trial } from './summaries';
 
 const P95 = 'ttft.p95 <= baseline + 5%';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { comparedTrials } from '../../src/gates/compared-trials';
 import { judgeFixedLimit } from '../../src/gates/fixed-limit';
-import { samplesOf } from '../../src/gates/samples';
 import { doubtUnfinished } from '../../src/gates/verdict';
 import { embedding, failed, measured, ok, singles, summed, times, trial, unsent } from './support';
 
@@ -127,7 +127,7 @@ describe('what was not measured is null', () => {
   test('but against a baseline, such a trial is not left out of a throughput', () => {
     const point = (last) =>
       summed([ok, ok, last].map((make, n) => trial([make(0, { e2e_ms: 500 })], { start: { trial: n } })));
-    const { candidate } = samplesOf(point(ok), point(failed), { metric: 'request_throughput', stat: null });
+    const { candidate } = comparedTrials(point(ok), point(failed), { metric: 'request_throughput', stat: null });
     expect(candidate.values).toEqual([2, 2, 0]);
   });
 

@@ -1,7 +1,7 @@
 // The summary against the plainest fold that could give it: keep every record, and filter.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { keyOf, randomFrom } from '../../src/core/random';
+import { keyOf, randomFrom } from '../../src/util/random';
 import { ok, singles, summed, times, trial } from './support';
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);

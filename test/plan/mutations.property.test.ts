@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parse as parseYaml, stringify } from 'yaml';
-import { InputError } from '../../src/core/errors';
+import { InputError } from '../../src/util/errors';
 import { runs } from '../support/fuzz';
 import { parse, planWith, RUN, SERVER } from './support';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { parse as parseYaml } from 'yaml';
-import { redactor } from '../../src/core/secrets';
+import { redactor } from '../../src/util/secrets';
 import { parse, pointsOf, problemsOf, textOf } from './support';
 
 const SECRET = 'Zq7hidden';

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { stringify } from 'yaml';
-import { InputError } from '../../src/core/errors';
 import { parsePlan } from '../../src/plan/parse';
+import { InputError } from '../../src/util/errors';
 
 export const SERVER = { protocol: 'openai-chat', url: 'http://127.0.0.1:1' };
 export const RUN = { run: 'chat', requests: 1 };

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { formatDuration, parseDuration, parseRate, parseShare } from '../../src/core/units';
+import { formatDuration, parseDuration, parseRate, parseShare } from '../../src/util/units';
 import { runs } from '../support/fuzz';
 
 test('units read what was written, and any text gives a sound number or nothing', { timeout: 0 }, () => {

@@ -101,8 +101,9 @@ describe('directly', () => {
   });
 
   test('four choices are timed as one, and all are counted', async () => {
-    const { point } = await run({ four: { ...REPLIES.text, n: 4 } }, { load: { requests: 2 } });
-    expectTrue(point, 4);
+    const ran = await run({ four: { ...REPLIES.text, n: 4 } }, { load: { requests: 2 } });
+    expectTrue(ran.point, 4);
+    await expectSameInVllmFormat(ran);
   });
 
   test('token ids, which vLLM leaves out for what a parser held back', async () => {

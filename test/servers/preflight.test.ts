@@ -1,9 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { checkFit } from '../../src/run/check-fit';
-import { loadPlan } from '../../src/run/load-plan';
-import { prepare } from '../../src/run/prepare';
+import { checkFit } from '../../src/preflight/check-fit';
+import { loadPlan } from '../../src/prepare/load-plan';
+import { prepare } from '../../src/prepare/prepare';
 import { explain } from '../../src/servers/advice';
 import { planFor, read } from '../run/support';
 import { mock, sendJson, sendStream } from '../support/mock';

@@ -1,20 +1,20 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { keyOf, randomFrom } from '../../src/core/random';
 import { resolveConfig } from '../../src/simulator/config';
 import { PrefixCache } from '../../src/simulator/model/cache';
-import { Context } from '../../src/simulator/model/context';
-import { Job } from '../../src/simulator/model/job';
+import { TokenContext } from '../../src/simulator/model/context';
+import { Generation } from '../../src/simulator/model/job';
 import { Scheduler } from '../../src/simulator/model/scheduler';
 import { tokenize } from '../../src/simulator/model/tokens';
+import { keyOf, randomFrom } from '../../src/util/random';
 import { ids } from './support';
 
 const BASE = { ttft: '100ms', itl: '10ms', prefill_speed: 1000, decode_slowdown: 0 };
 const scheduler = (settings = {}, seed = 1) =>
   new Scheduler(resolveConfig({ ...BASE, ...settings }), randomFrom(keyOf(seed)));
-const job = (prompt: number[], output: number) => new Job(new Context(16).append(prompt), output, 'length');
+const job = (prompt: number[], output: number) => new Generation(new TokenContext(16).append(prompt), output, 'length');
 
-function run(engine: Scheduler, jobs: Job[], gap = 0) {
+function run(engine: Scheduler, jobs: Generation[], gap = 0) {
   for (const [index, each] of jobs.entries()) engine.submit(each, index * gap);
   engine.advance(1e9);
   return jobs;

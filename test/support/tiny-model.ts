@@ -1,7 +1,7 @@
 // A random-weight model that llama-server loads in a moment. It writes only the built-in words, and never stops by itself.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { keyOf, randomFrom, randomNormal } from '../../src/core/random';
+import { keyOf, randomFrom, randomNormal } from '../../src/util/random';
 import { WORDS } from '../../src/workload/words';
 
 const WIDTH = 32;

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import type { Tokenizer } from '../../src/core/content';
-import { keyOf } from '../../src/core/random';
 import { loadTokenizer } from '../../src/tokenizer/load';
+import { keyOf } from '../../src/util/random';
 import { generate } from '../../src/workload/generate';
 import { buildPool } from '../../src/workload/pool';
 import { hasLlamaServer, startLlamaServer } from '../support/llama-server';

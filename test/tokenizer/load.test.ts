@@ -6,8 +6,8 @@ import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { InputError } from '../../src/core/errors';
 import { loadTokenizer } from '../../src/tokenizer/load';
+import { InputError } from '../../src/util/errors';
 import { tinyTokenizer } from '../support/tiny-model';
 import { realTokenizer } from './support';
 

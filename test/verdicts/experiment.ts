@@ -1,5 +1,5 @@
 // Runs a drawn plan against a drawn server, and holds the verdict against the server's log.
-import { keyOf, randomFrom } from '../../src/core/random';
+import { keyOf, randomFrom } from '../../src/util/random';
 import { judged } from './judged';
 import { drawPlan, SENDING_MS } from './plans';
 import { BEHAVIOURS, drawServer, pick, serverFor } from './server';

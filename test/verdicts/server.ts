@@ -1,5 +1,5 @@
 // A server in virtual time that misbehaves in a chosen way, and logs what it did, or would have done, with each request.
-import { randomNormal } from '../../src/core/random';
+import { randomNormal } from '../../src/util/random';
 import { DONE, delta, event, usage } from '../support/frames';
 import { broken, END, head, whole } from '../wire/virtual';
 

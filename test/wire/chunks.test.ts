@@ -4,7 +4,7 @@ import { createServer } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { call } from '../../src/core/call';
+import { call } from '../../src/http/call';
 import { DirectSocket } from '../../src/http/direct-socket';
 import { HttpTransport } from '../../src/http/transport';
 

@@ -1,6 +1,6 @@
 // A server that fails at random in every protocol, and logs what it did.
 import { expect } from 'vitest';
-import { keyOf, randomFrom } from '../../src/core/random';
+import { keyOf, randomFrom } from '../../src/util/random';
 import { DONE, delta, event, mock, usage } from '../support/mock';
 import { runPlan } from '../support/runner';
 

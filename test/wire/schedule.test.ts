@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { exactly } from '../../src/core/distribution';
+import { exactly } from '../../src/core/spread';
 import { broken, countBy, interrupt, pluck, S, steady, takes, times, trial, whole } from './virtual';
 
 const failing = whole('', { status: 500 });

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { call } from '../../src/core/call';
+import { call } from '../../src/http/call';
 import { HttpTransport } from '../../src/http/transport';
 import { mock, sendStream } from '../support/mock';
 

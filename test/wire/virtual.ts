@@ -1,9 +1,9 @@
 // The send loop in virtual time, against a scripted transport: every time in a record is exact.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { DEFAULT_LOAD, DEFAULT_SERVER, DEFAULT_WORKLOAD } from '../../src/core/defaults';
-import { exactly } from '../../src/core/distribution';
-import { Deadlines } from '../../src/engine/clock';
-import { Loop } from '../../src/engine/loop';
+import { exactly } from '../../src/core/spread';
+import { Deadlines } from '../../src/sender/clock';
+import { Loop } from '../../src/sender/loop';
 import { buildPool } from '../../src/workload/pool';
 import { DONE, delta, usage } from '../support/frames';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { DEFAULT_WORKLOAD } from '../../src/core/defaults';
-import { draw, drawCount, exactly } from '../../src/core/distribution';
-import { keyOf, randomFrom } from '../../src/core/random';
+import { draw, drawCount, exactly } from '../../src/core/spread';
+import { keyOf, randomFrom } from '../../src/util/random';
 import { Mix } from '../../src/workload/mix';
 import { buildPool } from '../../src/workload/pool';
 import { Prefixes } from '../../src/workload/prefix';

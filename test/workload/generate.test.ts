@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { InputError } from '../../src/core/errors';
-import { keyOf } from '../../src/core/random';
+import { InputError } from '../../src/util/errors';
+import { keyOf } from '../../src/util/random';
 import { generate } from '../../src/workload/generate';
 import { buildPool } from '../../src/workload/pool';
 import { WORDS } from '../../src/workload/words';

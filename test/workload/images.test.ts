@@ -1,8 +1,8 @@
 import { inflateSync } from 'node:zlib';
 import { PNG } from 'pngjs';
 import { expect, test } from 'vitest';
-import { InputError } from '../../src/core/errors';
-import { keyOf } from '../../src/core/random';
+import { InputError } from '../../src/util/errors';
+import { keyOf } from '../../src/util/random';
 import { imageFor, prepareImages } from '../../src/workload/images';
 
 function fileOf(base, seed) {

@@ -1,11 +1,11 @@
 import { JSONParser, TokenType } from '@streamparser/json';
-import { InputError } from '../../core/errors';
 import { LIMITS } from '../../core/limits';
 import type { Json } from '../../core/record';
-import { type Container, jsonRows, type Sink, TOO_DEEP, TOO_LARGE } from './container';
+import { InputError } from '../../util/errors';
+import { type Container, jsonRows, type RowSink, TOO_DEEP, TOO_LARGE } from './container';
 
 /** One JSON array, of which only the element in hand is in memory. */
-export function jsonArray(sink: Sink): Container {
+export function jsonArray(sink: RowSink): Container {
   const take = jsonRows(sink);
   const parser = new JSONParser({ paths: ['$.*'], keepStack: false, stringBufferSize: 64 * 1024 });
   let line = 1;

@@ -1,6 +1,6 @@
 import { extname } from 'node:path';
 import { jsonArray } from './array';
-import type { Container, Sink } from './container';
+import type { Container, RowSink } from './container';
 import { jsonLines, promptLines } from './lines';
 import { findHeader, table } from './table';
 
@@ -8,7 +8,7 @@ const TABLE_EXTENSIONS = ['.csv', '.tsv'];
 const JSON_EXTENSIONS = ['.json', '.jsonl', '.ndjson'];
 
 /** By the file's extension where that settles it, and otherwise by how the file begins. */
-export function chooseContainer(head: string, sink: Sink, isKnown: (name: string) => boolean): Container {
+export function chooseContainer(head: string, sink: RowSink, isKnown: (name: string) => boolean): Container {
   const extension = extname(sink.problems.file.toLowerCase().replace(/\.gz$/, ''));
   const isJson = JSON_EXTENSIONS.includes(extension);
   if (isJson ? /^\s*\[/.test(head) : /^\s*\[\s*\{\s*"/.test(head)) return jsonArray(sink);

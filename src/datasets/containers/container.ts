@@ -1,6 +1,6 @@
 import { LIMITS } from '../../core/limits';
 import type { Json } from '../../core/record';
-import type { Problems } from '../problems';
+import type { RowProblems } from '../problems';
 
 export const TOO_LARGE = `this row is over the limit of ${LIMITS.rowCharacters.toLocaleString('en')} characters`;
 export const TOO_DEEP = `this row is nested deeper than the limit of ${LIMITS.rowDepth} levels`;
@@ -12,8 +12,8 @@ export interface Header {
   table?: { line: number; delimiter: string };
 }
 
-export interface Sink {
-  problems: Problems;
+export interface RowSink {
+  problems: RowProblems;
   row(header: Header, values: Json[], line: number): void;
   /** Counts a line that holds no request. */
   skip(reason: string): void;
@@ -26,7 +26,7 @@ export interface Container {
 }
 
 /** Passes JSON values on as rows. A bare string is a prompt. */
-export function jsonRows(sink: Sink): (value: Json, line: number) => void {
+export function jsonRows(sink: RowSink): (value: Json, line: number) => void {
   let header: Header = { names: [] };
   return (value, line) => {
     const row = typeof value === 'string' ? { prompt: value } : value;

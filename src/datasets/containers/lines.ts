@@ -1,11 +1,11 @@
-import { messageOf } from '../../core/errors';
-import { nestsWithin } from '../../core/json';
 import { LIMITS } from '../../core/limits';
 import type { Json } from '../../core/record';
-import { type Container, jsonRows, type Sink, TOO_DEEP, TOO_LARGE } from './container';
+import { messageOf } from '../../util/errors';
+import { nestsWithin } from '../../util/json';
+import { type Container, jsonRows, type RowSink, TOO_DEEP, TOO_LARGE } from './container';
 
 /** Splits at `\n` alone: `node:readline` also splits at U+2028, which JSON strings may hold. */
-function filledLines(sink: Sink, take: (text: string, line: number) => void): Container {
+function filledLines(sink: RowSink, take: (text: string, line: number) => void): Container {
   let pending = '';
   let line = 1;
   const write = (text: string): void => {
@@ -22,11 +22,11 @@ function filledLines(sink: Sink, take: (text: string, line: number) => void): Co
   return { write, end: () => write('\n') };
 }
 
-export function promptLines(sink: Sink): Container {
+export function promptLines(sink: RowSink): Container {
   return filledLines(sink, jsonRows(sink));
 }
 
-export function jsonLines(sink: Sink): Container {
+export function jsonLines(sink: RowSink): Container {
   const take = jsonRows(sink);
   return filledLines(sink, (text, line) => {
     let value: Json;

@@ -2,7 +2,7 @@ import Papa from 'papaparse';
 import { plural } from '../../core/format';
 import { LIMITS } from '../../core/limits';
 import { countLineEnds } from '../text-file';
-import { type Container, type Header, type Sink, TOO_LARGE } from './container';
+import { type Container, type Header, type RowSink, TOO_LARGE } from './container';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 const HEADER_WITHIN_LINES = 20;
@@ -47,7 +47,7 @@ export function findHeader(head: string, isKnown: (name: string) => boolean): Ta
 }
 
 /** CSV and its kin. Every row must be as wide as the header, since a stray delimiter shifts the cells after it. */
-export function table(sink: Sink, { line: headerLine, delimiter, isPadded }: TableStart): Container {
+export function table(sink: RowSink, { line: headerLine, delimiter, isPadded }: TableStart): Container {
   const { problems } = sink;
   let header: Header | undefined;
   let width: number | undefined;

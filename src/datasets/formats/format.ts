@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../core/record';
-import type { Columns, Field, Row } from '../row';
+import type { Columns, Row, RowField } from '../row';
 
 export type DraftContent =
   | { kind: 'text'; text: string }
@@ -25,7 +25,7 @@ export interface Format {
   /** `id`, `time`, `session` and `parent` are read for any format. */
   columns: Columns;
   /** A file whose first row has all of these fields is in this format. */
-  required: Field[];
+  required: RowField[];
   /** Of numeric times. Without one, times are dates. */
   timeUnit?: 's' | 'ms' | 'likely-s';
   read(row: Row, hasTemplate: boolean): Draft;

@@ -2,7 +2,7 @@
 import type { Unit } from '../../core/check';
 import { DASH, formatChange, formatValue } from '../../core/format';
 import type { AssertionResult, BaselineComparison, Summary } from '../../core/summary';
-import { type Column, type Content, clip, html, note, section, type Tone, table } from './markup';
+import { clip, type Fragment, type HtmlColumn, html, note, section, type Tone, table } from './markup';
 import { labelOf, verdictBadge, verdictTone } from './run-index';
 
 export interface Change extends Pick<BaselineComparison, 'scale' | 'change' | 'interval'> {
@@ -18,7 +18,7 @@ const reach = ({ change, interval, allowed }: Change): number =>
     ...[change, allowed, ...(interval ?? [])].map((value) => (Number.isFinite(value) ? Math.abs(value as number) : 0)),
   );
 
-function intervalPicture(row: Change, extent: number): Content {
+function intervalPicture(row: Change, extent: number): Fragment {
   if (row.change === null) return null;
   const x = (value: number): string => (HALF_WIDTH * (1 + Math.max(-1, Math.min(1, value / (extent || 1))))).toFixed(1);
   return html`<svg class="interval ${row.tone}" width="${2 * HALF_WIDTH}" height="14" aria-hidden="true">
@@ -29,7 +29,7 @@ function intervalPicture(row: Change, extent: number): Content {
 }
 
 /** Ratios share one scale. Differences are in units of their own, so each has its own. */
-export function changeColumns(rows: Change[], intervalTitle: string): Column<Change>[] {
+export function changeColumns(rows: Change[], intervalTitle: string): HtmlColumn<Change>[] {
   const ratioExtent = rows.reduce((most, row) => (row.scale === 'ratio' ? Math.max(most, reach(row)) : most), 0.05);
   return [
     { title: 'Change', cell: ({ change, scale, unit }) => formatChange(change, scale, unit) },
@@ -43,12 +43,12 @@ export function changeColumns(rows: Change[], intervalTitle: string): Column<Cha
 
 type BaselineRow = Change & { result: AssertionResult; baseline: BaselineComparison };
 
-export function baselineSection({ assertions }: Summary, bytes: number): Content {
+export function baselineSection({ assertions }: Summary, bytes: number): Fragment {
   const rows = assertions.flatMap((result): BaselineRow[] => {
     const { baseline, unit, verdict } = result;
     return baseline ? [{ ...baseline, unit, tone: verdictTone(verdict), result, baseline }] : [];
   });
-  const columns: Column<BaselineRow>[] = [
+  const columns: HtmlColumn<BaselineRow>[] = [
     { title: 'Verdict', words: true, cell: ({ result }) => verdictBadge(result.verdict) },
     {
       title: 'Check',

@@ -15,10 +15,10 @@ import { type Change, changeColumns } from './changes';
 import {
   asManyAsFit,
   badge,
-  type Column,
-  type Content,
   clip,
+  type Fragment,
   facts,
+  type HtmlColumn,
   html,
   leftOut,
   type Markup,
@@ -35,7 +35,7 @@ const TONES: Record<Direction, Tone> = { better: 'good', worse: 'bad', unclear: 
 const POINT_BYTES = 1_200_000;
 const TABLE_BYTES = 100_000;
 
-const DIRECTION: Column<{ direction: Direction }> = {
+const DIRECTION: HtmlColumn<{ direction: Direction }> = {
   title: 'Reads as',
   words: true,
   cell: ({ direction }) => badge(TONES[direction], direction),
@@ -67,7 +67,7 @@ function banner({ points, searches, old, current }: Comparison): Markup {
 
 function pointTable(point: PointComparison): Markup {
   const rows = point.metrics.map((metric): MetricChange & Change => ({ ...metric, tone: TONES[metric.direction] }));
-  const columns: Column<MetricChange & Change>[] = [
+  const columns: HtmlColumn<MetricChange & Change>[] = [
     { title: 'Metric', words: true, cell: ({ metric }) => html`<code>${clip(metric, 120)}</code>` },
     { title: 'Old', cell: ({ old, unit }) => formatValue(old, unit) },
     { title: 'New', cell: ({ current, unit }) => formatValue(current, unit) },
@@ -79,7 +79,7 @@ function pointTable(point: PointComparison): Markup {
     ${doubtList(point.notes.map((text) => ({ subject: '', text })))}${table(rows, columns)}`;
 }
 
-const SEARCH_COLUMNS: Column<SearchComparison>[] = [
+const SEARCH_COLUMNS: HtmlColumn<SearchComparison>[] = [
   { title: 'Search', words: true, cell: labelOf },
   { title: 'Old', cell: ({ old, key }) => formatCapacity(old, key) },
   { title: 'New', cell: ({ current, key }) => formatCapacity(current, key) },
@@ -90,7 +90,7 @@ const SEARCH_COLUMNS: Column<SearchComparison>[] = [
 const valueCell = (value: Difference['old']): Markup =>
   html`<span class="prose">${value === null ? DASH : clip(formatParam(value))}</span>`;
 
-const DIFFERENCE_COLUMNS: Column<Difference>[] = [
+const DIFFERENCE_COLUMNS: HtmlColumn<Difference>[] = [
   { title: 'In', words: true, cell: ({ area }) => area },
   { title: 'Key', words: true, cell: ({ key }) => html`<code>${clip(key, 120)}</code>` },
   { title: 'Old', words: true, cell: ({ old }) => valueCell(old) },
@@ -101,14 +101,14 @@ function runText({ name, started_at, git_commit, simulated }: ComparedRun): Mark
   return html`<span>${clip(name, 160)}, ${timeText(started_at)}${git_commit && `, commit ${git_commit.slice(0, 12)}`}</span>${simulated && badge('plain', 'simulated')}`;
 }
 
-export function comparisonContent(comparison: Comparison, title: string): Content {
+export function comparisonContent(comparison: Comparison, title: string): Fragment {
   const { old, current, points, searches, unmatched, differences } = comparison;
   const tables = asManyAsFit(points, POINT_BYTES, pointTable);
   const alone = [
     ...unmatched.old.map((point) => ({ point, run: 'old' })),
     ...unmatched.current.map((point) => ({ point, run: 'new' })),
   ];
-  const listing = <Row>(id: string, heading: string, rows: Row[], columns: Column<Row>[]): Content =>
+  const listing = <Row>(id: string, heading: string, rows: Row[], columns: HtmlColumn<Row>[]): Fragment =>
     rows.length > 0 &&
     section(id, heading, table(rows, columns, { bytes: TABLE_BYTES, source: "the command's text output" }));
   return [

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import script from './browser/main.ts?bundle';
-import { type Content, folded, html, Markup } from './markup';
+import { type Fragment, folded, html, Markup } from './markup';
 import { NOTICES } from './notices';
 import { STYLE } from './style';
 
 /** A whole page, which may run its own script and fetch nothing. */
-export function page(title: string, content: Content): string {
+export function page(title: string, content: Fragment): string {
   const hash = createHash('sha256').update(script).digest('base64');
   const policy = `default-src 'none'; script-src 'sha256-${hash}'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'`;
   return html`<!doctype html>

@@ -1,5 +1,5 @@
 import type { Chart, Series } from './chart';
-import { type Content, html, Markup } from './markup';
+import { type Fragment, html, Markup } from './markup';
 
 /** Whether positive values lie so far apart that a linear axis would hide the small ones. */
 export function needsLog(values: (number | null | undefined)[], ratio = 30): boolean {
@@ -17,7 +17,7 @@ function embed(chart: Chart): Markup {
   return new Markup(json.replaceAll('<', '\\u003c'));
 }
 
-function legend(series: Series[]): Content {
+function legend(series: Series[]): Fragment {
   const entries = series.map(({ name, color, mark }) => html`<li><i class="${mark} c-${color}"></i>${name}`);
   return entries.length > 1 && html`<ul class="legend">${entries}</ul>`;
 }
@@ -31,6 +31,6 @@ export function figure(title: string, chart: Chart, caption?: string): Markup | 
     ${caption && html`<figcaption>${caption}</figcaption>`}</figure>`;
 }
 
-export function figures(list: (Markup | null)[], size: 'large' | 'small' = 'large'): Content {
+export function figures(list: (Markup | null)[], size: 'large' | 'small' = 'large'): Fragment {
   return list.some(Boolean) && html`<div class="figures ${size}">${list}</div>`;
 }

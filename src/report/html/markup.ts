@@ -1,7 +1,7 @@
 // The only way that text reaches the page: `html` escapes whatever is not already markup.
 
 import { formatCount } from '../../core/format';
-import { printable } from '../../core/printable';
+import { printable } from '../../util/printable';
 
 export class Markup {
   constructor(readonly text: string) {}
@@ -11,16 +11,16 @@ export class Markup {
   }
 }
 
-export type Content = Markup | string | number | null | undefined | false | Content[];
+export type Fragment = Markup | string | number | null | undefined | false | Fragment[];
 
-function write(content: Content): string {
+function write(content: Fragment): string {
   if (content instanceof Markup) return content.text;
   if (Array.isArray(content)) return content.map(write).join('');
   if (content === null || content === undefined || content === false) return '';
   return String(content).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-export function html(parts: TemplateStringsArray, ...values: Content[]): Markup {
+export function html(parts: TemplateStringsArray, ...values: Fragment[]): Markup {
   return new Markup(parts.map((part, i) => part.replace(/\n\s*/g, '\n') + write(values[i])).join(''));
 }
 
@@ -42,11 +42,11 @@ export function asManyAsFit<Item>(items: readonly Item[], bytes: number, render:
   return kept;
 }
 
-export function note(content: Content): Markup {
+export function note(content: Fragment): Markup {
   return html`<p class="note">${content}</p>`;
 }
 
-export function leftOut(shown: number, total: number, what: string, source = 'summary.json'): Content {
+export function leftOut(shown: number, total: number, what: string, source = 'summary.json'): Fragment {
   return (
     shown < total && note(`Showing ${formatCount(shown)} of ${formatCount(total)} ${what}; ${source} has them all.`)
   );
@@ -58,18 +58,18 @@ export function badge(tone: Tone, text: string): Markup {
   return html`<span class="badge ${tone}">${text}</span>`;
 }
 
-export function section(id: string, title: string, content: Content): Markup {
+export function section(id: string, title: string, content: Fragment): Markup {
   return html`<section id="${id}"><h2>${title}</h2>${content}</section>`;
 }
 
-export function folded(title: Content, content: Content): Markup {
+export function folded(title: Fragment, content: Fragment): Markup {
   return html`<details><summary>${title}</summary>${content}</details>`;
 }
 
-export interface Column<Row> {
+export interface HtmlColumn<Row> {
   title: string;
   /** Null leaves a cell empty. A column with nothing but empty cells is dropped. */
-  cell(row: Row): Content;
+  cell(row: Row): Fragment;
   /** Words, set flush left, where the default is a figure. */
   words?: boolean;
 }
@@ -80,10 +80,10 @@ export interface TableLimit {
   source?: string;
 }
 
-export function table<Row>(rows: readonly Row[], columns: Column<Row>[], limit: TableLimit = {}): Content {
+export function table<Row>(rows: readonly Row[], columns: HtmlColumn<Row>[], limit: TableLimit = {}): Fragment {
   if (rows.length === 0) return null;
   const used = columns.filter((column) => rows.some((row) => write(column.cell(row)) !== ''));
-  const align = (column: Column<Row>): Content => column.words && html` class="w"`;
+  const align = (column: HtmlColumn<Row>): Fragment => column.words && html` class="w"`;
   const body = asManyAsFit(
     rows,
     limit.bytes ?? 20_000,
@@ -95,7 +95,7 @@ export function table<Row>(rows: readonly Row[], columns: Column<Row>[], limit: 
 }
 
 /** Names and values; a pair without a value is left out. */
-export function facts(pairs: [name: string, value: Content][], style: 'facts' | 'tiles' = 'facts'): Markup {
+export function facts(pairs: [name: string, value: Fragment][], style: 'facts' | 'tiles' = 'facts'): Markup {
   const given = pairs.filter(([, value]) => write(value) !== '');
   return html`<dl class="${style}">${given.map(([name, value]) => html`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>`;
 }

@@ -3,7 +3,7 @@ import type { DistributionName, SingleName } from '../../core/check';
 import { formatCount, formatNumber, formatValue } from '../../core/format';
 import type { Figures, PointSummary } from '../../core/summary';
 import { caveats } from '../figures';
-import { badge, type Column, type Content } from './markup';
+import { badge, type Fragment, type HtmlColumn } from './markup';
 
 export interface Measure {
   metric: string;
@@ -85,11 +85,11 @@ export function mainMeasures(rows: readonly Figures[]): Measure[] {
   return MAIN.filter((measure) => rows.some((row) => tells(row, measure)));
 }
 
-export function measureColumn(measure: Measure): Column<Figures> {
+export function measureColumn(measure: Measure): HtmlColumn<Figures> {
   return { title: nameOf(measure), cell: (row) => written(row, measure) };
 }
 
-export function figureColumns(rows: readonly Figures[]): Column<Figures>[] {
+export function figureColumns(rows: readonly Figures[]): HtmlColumn<Figures>[] {
   return [
     { title: 'Requests', cell: (row) => formatCount(row.counts.total) },
     ...mainMeasures(rows).map(measureColumn),
@@ -97,7 +97,7 @@ export function figureColumns(rows: readonly Figures[]): Column<Figures>[] {
 }
 
 /** `simulated` can be left to a heading that covers the point. */
-export function pointMarks(point: PointSummary, withSimulated = true): Content {
+export function pointMarks(point: PointSummary, withSimulated = true): Fragment {
   return [
     caveats(point).map((caveat) => badge('warn', caveat)),
     withSimulated && point.simulated && badge('plain', 'simulated'),

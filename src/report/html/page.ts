@@ -1,11 +1,11 @@
 // `report.html`: one file that works offline.
 import type { Comparison } from '../../core/comparison';
-import { groupBy } from '../../core/lists';
 import type { RunView } from '../../core/manifest';
+import { groupBy } from '../../util/lists';
 import { baselineSection } from './changes';
 import { comparisonContent } from './comparison';
 import { page } from './document';
-import { asManyAsFit, badge, type Content, clip, html, leftOut, note, section } from './markup';
+import { asManyAsFit, badge, clip, type Fragment, html, leftOut, note, section } from './markup';
 import { phaseResult, type Result } from './phase';
 import { detailSection } from './point';
 import { RunIndex } from './run-index';
@@ -16,7 +16,7 @@ import { checksSection, doubtsSection, errorsSection, verdictBanner } from './ve
 /** Each part's allowance. With the script and the parts of fixed size, they come to under 2 MB. */
 const BYTES = { checks: 70_000, doubts: 20_000, baseline: 70_000, results: 560_000, detail: 760_000, plan: 30_000 };
 
-function resultsSection(results: Result[]): Content {
+function resultsSection(results: Result[]): Fragment {
   const parts = asManyAsFit(results, BYTES.results, (result) =>
     result.render(BYTES.results / Math.min(results.length, 20)),
   );
@@ -35,7 +35,7 @@ export function renderHtml(run: RunView): string {
     ...groupBy(summary.points, (point) => point.phase).map((points) => phaseResult(points[0].phase, points, index)),
     ...summary.searches.map((search) => searchResult(search, index)),
   ];
-  const sections: [id: string, label: string, content: Content][] = [
+  const sections: [id: string, label: string, content: Fragment][] = [
     ['checks', 'Checks', checksSection(summary, BYTES.checks)],
     ['doubts', 'Doubts', doubtsSection(summary, BYTES.doubts)],
     ['errors', 'Errors', errorsSection(summary)],

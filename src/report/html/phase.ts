@@ -4,7 +4,7 @@ import { DASH, formatShare, formatValue } from '../../core/format';
 import type { PointSummary } from '../../core/summary';
 import { formatParam, paramsLabel } from '../labels';
 import { PALETTE_SIZE } from './chart';
-import { badge, type Column, type Content, clip, html, type Markup, note, table } from './markup';
+import { badge, clip, type Fragment, type HtmlColumn, html, type Markup, note, table } from './markup';
 import {
   figureColumns,
   type Measure,
@@ -16,7 +16,7 @@ import {
   written,
 } from './measures';
 import type { RunIndex } from './run-index';
-import { loadLabel, rank, readSweep, type Standing, type Sweep, sameTraffic, throughputOf } from './sweep';
+import { type CurveBest, loadLabel, rank, readSweep, type Sweep, sameTraffic, throughputOf } from './sweep';
 import { axisOf, sweepCharts } from './sweep-charts';
 
 /** A part of the results, and the sentences that it adds to the verdict. */
@@ -28,11 +28,11 @@ export interface Result {
 /** A lead under this share is within the usual noise between trials. */
 const CLEAR_LEAD = 0.05;
 
-function scoreText({ score }: Standing, measure: Measure): string {
+function scoreText({ score }: CurveBest, measure: Measure): string {
   return `${formatValue(score, axisOf(measure).unit)}${measure.metric === 'goodput' ? ' of goodput' : ''}`;
 }
 
-function settingFinding(sweep: Sweep, [first, second]: Standing[], measure: Measure): string {
+function settingFinding(sweep: Sweep, [first, second]: CurveBest[], measure: Measure): string {
   if (!first?.best) return 'No setting has a valid point that passed its checks.';
   const load = loadLabel(sweep, first.best);
   const reached = `${scoreText(first, measure)}${load && ` at ${load}`}`;
@@ -43,7 +43,7 @@ function settingFinding(sweep: Sweep, [first, second]: Standing[], measure: Meas
     : `${first.curve.setting} is best, with ${reached}, ${formatShare(lead)} more than ${second.curve.setting}.`;
 }
 
-function loadFinding(sweep: Sweep, standing: Standing, measure: Measure): string {
+function loadFinding(sweep: Sweep, standing: CurveBest, measure: Measure): string {
   const { best, curve } = standing;
   const knee = curve.knee ? ` The knee is at ${loadLabel(sweep, curve.knee)}.` : '';
   return best
@@ -51,9 +51,9 @@ function loadFinding(sweep: Sweep, standing: Standing, measure: Measure): string
     : `No valid point passed its checks.${knee}`;
 }
 
-function standingsTable(sweep: Sweep, standings: Standing[], measure: Measure, bytes: number): Content {
+function standingsTable(sweep: Sweep, standings: CurveBest[], measure: Measure, bytes: number): Fragment {
   const top = standings[0]?.score ?? 0;
-  const bar = ({ curve, best, score }: Standing): Content =>
+  const bar = ({ curve, best, score }: CurveBest): Fragment =>
     best
       ? html`<span class="bar c-${sweep.curves.indexOf(curve) < PALETTE_SIZE ? sweep.curves.indexOf(curve) : 'muted'}"><i style="width:${((100 * score) / top).toFixed(1)}%"></i></span>${written(best, measure)}`
       : 'no point passed';
@@ -61,14 +61,14 @@ function standingsTable(sweep: Sweep, standings: Standing[], measure: Measure, b
     .map(measureOf)
     .filter((latency) => standings.some(({ best }) => best && measured(best, latency) !== null))
     .map(measureColumn);
-  const loadAt = (point: PointSummary | undefined): Content =>
+  const loadAt = (point: PointSummary | undefined): Fragment =>
     sweep.loadKey && (point ? loadLabel(sweep, point) : DASH);
-  const columns: Column<Standing>[] = [
+  const columns: HtmlColumn<CurveBest>[] = [
     { title: 'Setting', words: true, cell: ({ curve }) => curve.setting },
     { title: `${nameOf(measure)} at its best`, words: true, cell: bar },
     { title: 'Reached at', words: true, cell: ({ best }) => loadAt(best) },
     ...latencies.map(
-      ({ title, cell }): Column<Standing> => ({ title, cell: ({ best }) => (best ? cell(best) : DASH) }),
+      ({ title, cell }): HtmlColumn<CurveBest> => ({ title, cell: ({ best }) => (best ? cell(best) : DASH) }),
     ),
     { title: 'Knee', words: true, cell: ({ curve }) => loadAt(curve.knee) },
   ];
@@ -91,7 +91,7 @@ export function phaseResult(name: string, points: PointSummary[], index: RunInde
 
   const knees = new Set(sweep.curves.map(({ knee }) => knee));
   const mixed = points.some((point) => !point.simulated);
-  const columns: Column<PointSummary>[] = [
+  const columns: HtmlColumn<PointSummary>[] = [
     { title: 'Point', words: true, cell: (point) => index.link(point, clip(paramsLabel(point.params) || name, 160)) },
     {
       title: 'Checks',

@@ -3,23 +3,23 @@ import { formatCount, formatShare, formatValue } from '../../core/format';
 import type { Group, PointSummary, TrialSummary } from '../../core/summary';
 import { otherOutcomes } from '../figures';
 import type { SentRecord } from './digest';
-import { badge, type Column, type Content, clip, folded, html, table } from './markup';
+import { badge, clip, type Fragment, folded, type HtmlColumn, html, table } from './markup';
 import { figureColumns, nameOf } from './measures';
 
 const STATS = ['mean', 'min', 'p50', 'p90', 'p95', 'p99', 'max'] as const;
 const GROUP_KEYS = ['stage', 'workload', 'url', 'turn', 'window'] as const;
 
-export function titled(title: string, content: Content): Content {
+export function titled(title: string, content: Fragment): Fragment {
   return content && html`<h3>${title}</h3>${content}`;
 }
 
-export function distributionTable({ metrics }: PointSummary): Content {
+export function distributionTable({ metrics }: PointSummary): Fragment {
   const names = (Object.keys(DISTRIBUTIONS) as DistributionName[]).filter((name) => metrics[name].max);
   return table(names, [
     { title: 'Metric', words: true, cell: (metric) => nameOf({ metric, stat: null }) },
     { title: 'Samples', cell: (name) => formatCount(metrics[name].n) },
     ...STATS.map(
-      (stat): Column<DistributionName> => ({
+      (stat): HtmlColumn<DistributionName> => ({
         title: stat,
         cell: (name) => formatValue(metrics[name][stat], metrics[name].unit),
       }),
@@ -27,7 +27,7 @@ export function distributionTable({ metrics }: PointSummary): Content {
   ]);
 }
 
-export function errorTable({ counts, errors }: PointSummary): Content {
+export function errorTable({ counts, errors }: PointSummary): Fragment {
   if (counts.ok === counts.total) return null;
   return [
     html`<p>Of ${formatCount(counts.total)}: ${otherOutcomes(counts).join(', ')}.</p>`,
@@ -44,7 +44,7 @@ export function errorTable({ counts, errors }: PointSummary): Content {
   ];
 }
 
-export function slowestTable(records: SentRecord[]): Content {
+export function slowestTable(records: SentRecord[]): Fragment {
   return table(
     records,
     [
@@ -66,15 +66,15 @@ export function slowestTable(records: SentRecord[]): Content {
   );
 }
 
-export function groupTables({ by }: PointSummary): Content {
+export function groupTables({ by }: PointSummary): Fragment {
   return GROUP_KEYS.filter((key) => by[key].length > 1).map((key) => {
-    const name: Column<Group> = { title: key, words: true, cell: (group) => clip(String(group[key]), 80) };
+    const name: HtmlColumn<Group> = { title: key, words: true, cell: (group) => clip(String(group[key]), 80) };
     return titled(`By ${key}`, table(by[key], [name, ...figureColumns(by[key])], { bytes: 12_000 }));
   });
 }
 
-export function trialTable({ trials }: PointSummary): Content {
-  const columns: Column<TrialSummary>[] = [
+export function trialTable({ trials }: PointSummary): Fragment {
+  const columns: HtmlColumn<TrialSummary>[] = [
     {
       title: 'Trial',
       words: true,
@@ -92,10 +92,10 @@ export function trialTable({ trials }: PointSummary): Content {
   return table(trials, columns, { bytes: 12_000 });
 }
 
-export function serverTable({ server }: PointSummary): Content {
+export function serverTable({ server }: PointSummary): Fragment {
   const rows = Object.entries(server);
   const stats = (['mean', 'max', 'increase'] as const).map(
-    (stat): Column<(typeof rows)[number]> => ({ title: stat, cell: ([, series]) => formatCount(series[stat]) }),
+    (stat): HtmlColumn<(typeof rows)[number]> => ({ title: stat, cell: ([, series]) => formatCount(series[stat]) }),
   );
   return (
     rows.length > 0 &&

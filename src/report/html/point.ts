@@ -5,7 +5,7 @@ import type { RunView } from '../../core/manifest';
 import type { PointSummary, Summary } from '../../core/summary';
 import { digestPoint } from './digest';
 import { figures } from './figure';
-import { asManyAsFit, type Content, facts, html, type Markup, note, section } from './markup';
+import { asManyAsFit, type Fragment, facts, html, type Markup, note, section } from './markup';
 import { mainMeasures, nameOf, pointMarks, written } from './measures';
 import {
   distributionTable,
@@ -21,7 +21,7 @@ import { labelOf, type RunIndex } from './run-index';
 import { timeFigures } from './time-charts';
 import { doubtList } from './verdict';
 
-function body(run: RunView, point: PointSummary, index: RunIndex): Content {
+function body(run: RunView, point: PointSummary, index: RunIndex): Fragment {
   const outline = index.outline(point);
   const digest = digestPoint(run, point, outline);
   const { trial } = digest;
@@ -86,7 +86,7 @@ function byInterest({ points, searches }: Summary, index: RunIndex): PointSummar
 }
 
 /** Also tells `index` where each point's detail is. */
-export function detailSection(run: RunView, index: RunIndex, bytes: number): Content {
+export function detailSection(run: RunView, index: RunIndex, bytes: number): Fragment {
   const all = [...run.summary.points, ...run.summary.searches.flatMap((search) => search.probes)];
   const wanted = byInterest(run.summary, index);
   const idOf = (point: PointSummary): string => `point-${all.indexOf(point)}`;

@@ -1,13 +1,13 @@
 // Finds what belongs to a point: its part of the plan, its checks, its place on the page.
 import type { PointName } from '../../core/comparison';
-import { groupBy } from '../../core/lists';
 import type { RunView } from '../../core/manifest';
 import type { PointOutline } from '../../core/outline';
 import type { Json, JsonObject } from '../../core/record';
 import type { CheckVerdict, PointSummary } from '../../core/summary';
+import { groupBy } from '../../util/lists';
 import { worstFirst } from '../findings';
 import { pointLabel } from '../labels';
-import { badge, type Content, clip, html, type Markup, type Tone } from './markup';
+import { badge, clip, type Fragment, html, type Markup, type Tone } from './markup';
 
 const VERDICTS: Record<CheckVerdict, Tone> = { fail: 'bad', no_data: 'bad', inconclusive: 'warn', pass: 'good' };
 
@@ -60,12 +60,12 @@ export class RunIndex {
     return this.verdicts.get(nameKey(point));
   }
 
-  verdictBadge(point: PointName): Content {
+  verdictBadge(point: PointName): Fragment {
     const verdict = this.verdict(point);
     return verdict && verdictBadge(verdict);
   }
 
-  link(point: PointSummary, text: string): Content {
+  link(point: PointSummary, text: string): Fragment {
     const anchor = this.anchors.get(point);
     return anchor ? html`<a href="#${anchor}">${text}</a>` : text;
   }

@@ -1,5 +1,5 @@
 // Ways to keep a bounded part of a stream of any length.
-import { keyOf, randomBelow, randomFrom } from '../../core/random';
+import { keyOf, randomBelow, randomFrom } from '../../util/random';
 
 /** A uniform sample, the same each time that the page is made. */
 export class Reservoir<Item> {

@@ -4,7 +4,7 @@ import { formatLoad, searchSentence } from '../findings';
 import type { Axis, Dot, Rule, Series } from './chart';
 import { figure, figures, needsLog } from './figure';
 import { limitRules } from './limits';
-import { badge, type Column, clip, html, type Markup, table } from './markup';
+import { badge, clip, type HtmlColumn, html, type Markup, table } from './markup';
 import { figureColumns, type Measure, measured, nameOf, pointMarks } from './measures';
 import type { Result } from './phase';
 import { labelOf, type RunIndex } from './run-index';
@@ -50,7 +50,7 @@ function searchFigures({ probes, key, capacity }: SearchSummary, outline: PointO
 export function searchResult(search: SearchSummary, index: RunIndex): Result {
   const { probes } = search;
   const outline = index.outline(search);
-  const columns: Column<ProbeSummary>[] = [
+  const columns: HtmlColumn<ProbeSummary>[] = [
     {
       title: 'Probe',
       words: true,

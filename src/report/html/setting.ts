@@ -3,15 +3,15 @@
 import { DASH, formatCount, plural } from '../../core/format';
 import type { Manifest } from '../../core/manifest';
 import type { ServerReport } from '../../core/summary';
-import { formatDuration } from '../../core/units';
+import { formatDuration } from '../../util/units';
 import { paramsLabel } from '../labels';
 import {
   asManyAsFit,
   badge,
-  type Column,
   clip,
   facts,
   folded,
+  type HtmlColumn,
   html,
   leftOut,
   type Markup,
@@ -36,7 +36,7 @@ function commandAgain({ command }: Manifest): string {
     .join(' ');
 }
 
-const SERVER_COLUMNS: Column<ServerReport>[] = [
+const SERVER_COLUMNS: HtmlColumn<ServerReport>[] = [
   {
     title: 'Server',
     words: true,

@@ -1,8 +1,8 @@
 // Reads a phase's points as curves: one for each setting, along the key that sets the load.
 
-import { groupBy } from '../../core/lists';
 import type { Params } from '../../core/record';
 import type { PointSummary } from '../../core/summary';
+import { groupBy } from '../../util/lists';
 import { paramsLabel } from '../labels';
 import { clip } from './markup';
 import { type Measure, measured, measureOf } from './measures';
@@ -77,7 +77,7 @@ export function throughputOf(points: PointSummary[]): Measure {
   );
 }
 
-export interface Standing {
+export interface CurveBest {
   curve: Curve;
   /** Its best point among those that count. */
   best: PointSummary | undefined;
@@ -85,7 +85,7 @@ export interface Standing {
 }
 
 /** The curves by the most that each reached of `measure` at a point that counts, best first. */
-export function rank(curves: Curve[], measure: Measure, counts: (point: PointSummary) => boolean): Standing[] {
+export function rank(curves: Curve[], measure: Measure, counts: (point: PointSummary) => boolean): CurveBest[] {
   const scoreOf = (point: PointSummary | undefined): number => (point && measured(point, measure)) ?? 0;
   return curves
     .map((curve) => {

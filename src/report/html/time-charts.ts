@@ -8,7 +8,7 @@ import { PALETTE_SIZE } from './chart';
 import { figure } from './figure';
 import { clip, type Markup } from './markup';
 import { nameOf } from './measures';
-import { type Step, Timeline } from './timeline';
+import { Timeline, type TimeStep } from './timeline';
 
 const MOST_STEPS = 80;
 const SERIES_CHARTED = 6;
@@ -25,12 +25,12 @@ const TELLING = [
   /FB_USED/,
 ];
 
-interface Frame {
+interface ChartFrame {
   end_ms: number;
   rules: Rule[];
 }
 
-function frameOf(timeline: Timeline, outline: PointOutline | undefined): Frame {
+function frameOf(timeline: Timeline, outline: PointOutline | undefined): ChartFrame {
   const stages = (outline?.stages ?? []).slice(0, STAGES_MARKED);
   const marks = [...stages, ...(outline?.settle_ms ? [{ name: 'settled', from_ms: outline.settle_ms }] : [])];
   return {
@@ -41,7 +41,7 @@ function frameOf(timeline: Timeline, outline: PointOutline | undefined): Frame {
   };
 }
 
-function overTime(frame: Frame, title: string, label: string, unit: Unit, series: Series[]): Markup | null {
+function overTime(frame: ChartFrame, title: string, label: string, unit: Unit, series: Series[]): Markup | null {
   return figure(title, {
     x: { label: 'Time', unit: 'time', domain: [0, frame.end_ms] },
     y: { label, unit },
@@ -51,16 +51,16 @@ function overTime(frame: Frame, title: string, label: string, unit: Unit, series
   });
 }
 
-const middle = ({ from_ms, width_ms }: Step): number => from_ms + width_ms / 2;
+const middle = ({ from_ms, width_ms }: TimeStep): number => from_ms + width_ms / 2;
 const short = (value: number | null): number | null => (value === null ? null : Number(value.toPrecision(4)));
 
-function clientFigures(timeline: Timeline, frame: Frame, requests: number): (Markup | null)[] {
+function clientFigures(timeline: Timeline, frame: ChartFrame, requests: number): (Markup | null)[] {
   const count = Math.min(MOST_STEPS, Math.max(10, Math.round(requests / 12)));
   const line = (
     track: string,
     name: string,
     color: Color,
-    value: (step: Step, i: number) => number | null,
+    value: (step: TimeStep, i: number) => number | null,
   ): Series => ({
     name,
     color,
@@ -69,8 +69,8 @@ function clientFigures(timeline: Timeline, frame: Frame, requests: number): (Mar
       ? timeline.steps(track, count).map((step, i) => [middle(step), short(value(step, i))])
       : [],
   });
-  const level = ({ sum, width_ms }: Step): number => sum / width_ms;
-  const perSecond = (step: Step): number => 1000 * level(step);
+  const level = ({ sum, width_ms }: TimeStep): number => sum / width_ms;
+  const perSecond = (step: TimeStep): number => 1000 * level(step);
   const latency = (metric: string): Markup | null =>
     overTime(frame, `${nameOf({ metric, stat: null })}, by time of sending`, 'Latency', 'ms', [
       line(metric, 'mean', 0, (step) => step.mean),
@@ -107,7 +107,7 @@ function chooseSeries({ server }: TrialSummary, outline: PointOutline | undefine
   return [...new Set([...checked, ...(telling.length > 0 ? telling : moved)])].slice(0, SERIES_CHARTED);
 }
 
-function serverFigures(scrapes: Iterable<ScrapeRecord>, names: string[], frame: Frame): (Markup | null)[] {
+function serverFigures(scrapes: Iterable<ScrapeRecord>, names: string[], frame: ChartFrame): (Markup | null)[] {
   if (names.length === 0) return [];
   const urls = new Map<string, Timeline>();
   for (const { url, at_ms, values = {} } of scrapes) {

@@ -8,7 +8,7 @@ interface Track {
   peaks: Float64Array;
 }
 
-export interface Step {
+export interface TimeStep {
   from_ms: number;
   width_ms: number;
   sum: number;
@@ -45,7 +45,7 @@ export class Timeline {
   }
 
   /** The whole span in at most `count` steps of nearly equal width. */
-  steps(name: string, count: number): Step[] {
+  steps(name: string, count: number): TimeStep[] {
     const { sums, counts, peaks } = this.tracks.get(name) ?? emptyTrack();
     const used = Math.floor(this.end_ms / this.cell_ms) + 1;
     const length = Math.min(count, used);

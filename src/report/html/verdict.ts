@@ -11,7 +11,7 @@ import {
   verdictReason,
   warningFindings,
 } from '../findings';
-import { asManyAsFit, type Content, clip, folded, html, leftOut, type Markup, section, type Tone } from './markup';
+import { asManyAsFit, clip, type Fragment, folded, html, leftOut, type Markup, section, type Tone } from './markup';
 import { verdictBadge } from './run-index';
 
 const HEADLINES: Record<Verdict, [Tone, string]> = {
@@ -40,7 +40,7 @@ export function verdictBanner(summary: Summary, findings: string[]): Markup {
     ${findings.length > 0 && html`<ul>${findings.slice(0, FINDINGS_SHOWN).map((finding) => html`<li>${finding}`)}</ul>`}</div>`;
 }
 
-function list<Item>(items: Item[], bytes: number, render: (item: Item) => Content): Content {
+function list<Item>(items: Item[], bytes: number, render: (item: Item) => Fragment): Fragment {
   const shown = asManyAsFit(items, bytes, (item) => html`<li>${render(item)}`);
   return shown.length > 0 && [html`<ul class="entries">${shown}</ul>`, leftOut(shown.length, items.length, 'entries')];
 }
@@ -50,7 +50,7 @@ function checkEntry({ verdict, name, value, subject, detail }: CheckLine): Marku
     ${detail && html`<small>${clip(detail, 1200)}</small>`}`;
 }
 
-export function checksSection({ assertions }: Summary, bytes: number): Content {
+export function checksSection({ assertions }: Summary, bytes: number): Fragment {
   const lines = checkLines(assertions);
   const rest = lines.slice(CHECKS_UNFOLDED);
   const title = `${plural(rest.length, 'more line')}${rest[0]?.verdict === 'pass' ? ', all passed' : ''}`;
@@ -63,16 +63,16 @@ export function checksSection({ assertions }: Summary, bytes: number): Content {
   );
 }
 
-export function doubtList(findings: Finding[], bytes = 5000): Content {
+export function doubtList(findings: Finding[], bytes = 5000): Fragment {
   return list(findings, bytes, ({ subject, text }) => html`${clip(text, 800)}<small>${clip(subject)}</small>`);
 }
 
-export function doubtsSection(summary: Summary, bytes: number): Content {
+export function doubtsSection(summary: Summary, bytes: number): Fragment {
   const list = doubtList(warningFindings(summary), bytes);
   return list && section('doubts', 'Doubts', list);
 }
 
-export function errorsSection(summary: Summary): Content {
+export function errorsSection(summary: Summary): Fragment {
   const findings = errorFindings(summary);
   const commonest = findings.slice(0, FINDINGS_SHOWN);
   return (

@@ -1,12 +1,12 @@
 /** A run of pages in the tree, and a link in the ring that orders runs by their last use. */
-class Run {
-  readonly children = new Map<number, Run>();
-  older: Run = this;
-  newer: Run = this;
+class PageRun {
+  readonly children = new Map<number, PageRun>();
+  older: PageRun = this;
+  newer: PageRun = this;
 
   constructor(
     public pages: number[],
-    public parent?: Run,
+    public parent?: PageRun,
   ) {
     parent?.children.set(pages[0] as number, this);
   }
@@ -16,7 +16,7 @@ class Run {
     this.newer.older = this.older;
   }
 
-  linkBefore(next: Run): void {
+  linkBefore(next: PageRun): void {
     this.unlink();
     this.older = next.older;
     this.newer = next;
@@ -28,7 +28,7 @@ class Run {
 /** A radix tree of page hashes. When full, it drops pages from the end of the least recently used sequence. */
 export class PrefixCache {
   /** Also the ring's anchor: `newer` is the oldest run. */
-  private root = new Run([]);
+  private root = new PageRun([]);
   private size = 0;
 
   constructor(private readonly capacity: number) {}
@@ -41,7 +41,7 @@ export class PrefixCache {
   store(pages: readonly number[]): void {
     let { run, within, matched } = this.descend(pages);
     if (within < run.pages.length) run = this.split(run, within);
-    if (matched < pages.length) run = new Run(pages.slice(matched), run);
+    if (matched < pages.length) run = new PageRun(pages.slice(matched), run);
     this.size += pages.length - matched;
     // Parents are used after their children, so the oldest run is always a leaf.
     for (; run.parent; run = run.parent) run.linkBefore(this.root);
@@ -49,11 +49,11 @@ export class PrefixCache {
   }
 
   clear(): void {
-    this.root = new Run([]);
+    this.root = new PageRun([]);
     this.size = 0;
   }
 
-  private descend(pages: readonly number[]): { run: Run; within: number; matched: number } {
+  private descend(pages: readonly number[]): { run: PageRun; within: number; matched: number } {
     let run = this.root;
     let within = 0;
     let matched = 0;
@@ -68,8 +68,8 @@ export class PrefixCache {
     return { run, within, matched };
   }
 
-  private split(tail: Run, at: number): Run {
-    const head = new Run(tail.pages.slice(0, at), tail.parent);
+  private split(tail: PageRun, at: number): PageRun {
+    const head = new PageRun(tail.pages.slice(0, at), tail.parent);
     tail.pages = tail.pages.slice(at);
     tail.parent = head;
     head.children.set(tail.pages[0] as number, tail);

@@ -1,8 +1,8 @@
-import { keyOf } from '../../core/random';
+import { keyOf } from '../../util/random';
 import { replyToken } from './tokens';
 
 /** A sequence of tokens, kept as a running hash and that hash's value at the end of each full page. */
-export class Context {
+export class TokenContext {
   length = 0;
   pages: number[] = [];
   private content = 1;
@@ -42,7 +42,7 @@ export class Context {
     return token;
   }
 
-  copy(): Context {
-    return Object.assign(new Context(this.pageSize), this, { pages: [...this.pages] });
+  copy(): TokenContext {
+    return Object.assign(new TokenContext(this.pageSize), this, { pages: [...this.pages] });
   }
 }

@@ -1,7 +1,7 @@
-import type { Context } from './context';
+import type { TokenContext } from './context';
 
 /** One request inside an engine. Times are in milliseconds on the engine's clock. */
-export class Job {
+export class Generation {
   state: 'queued' | 'prefill' | 'decode' | 'done' | 'aborted' = 'queued';
   readonly promptTokens: number;
   readonly output: number[] = [];
@@ -18,7 +18,7 @@ export class Job {
 
   constructor(
     /** The prompt, to which the output is added. */
-    readonly context: Context,
+    readonly context: TokenContext,
     readonly outputTokens: number,
     readonly finish: 'length' | 'stop',
   ) {
@@ -41,8 +41,8 @@ export interface Wish {
   ignoreEos?: boolean;
 }
 
-export function jobFor(context: Context, { limit, room, ignoreEos }: Wish, stopAfter: number): Job {
+export function jobFor(context: TokenContext, { limit, room, ignoreEos }: Wish, stopAfter: number): Generation {
   const most = Math.min(limit ?? room, room);
   const stop = limit === undefined && stopAfter === Infinity ? NATURAL_LENGTH : stopAfter;
-  return !ignoreEos && stop < most ? new Job(context, stop, 'stop') : new Job(context, most, 'length');
+  return !ignoreEos && stop < most ? new Generation(context, stop, 'stop') : new Generation(context, most, 'length');
 }

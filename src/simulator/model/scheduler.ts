@@ -1,10 +1,10 @@
 import TinyQueue from 'tinyqueue';
-import { sumOf } from '../../core/arithmetic';
-import type { Random } from '../../core/random';
+import { sumOf } from '../../util/arithmetic';
+import type { Random } from '../../util/random';
 import type { Config } from '../config';
 import { PrefixCache } from './cache';
-import type { Job } from './job';
-import { Tally } from './tally';
+import type { Generation } from './job';
+import { RankTotals } from './tally';
 
 /**
  * One rank of an engine: a queue, a limited batch, one prefill at a time, and a prefix cache.
@@ -12,13 +12,13 @@ import { Tally } from './tally';
  */
 export class Scheduler {
   readonly cache: PrefixCache;
-  readonly tally = new Tally();
-  readonly queued = new Set<Job>();
-  readonly batch = new Set<Job>();
+  readonly tally = new RankTotals();
+  readonly queued = new Set<Generation>();
+  readonly batch = new Set<Generation>();
   /** Those of the batch that have yet to be read. The first is being read. */
-  private readonly unread = new Set<Job>();
-  private readonly deadlines = new TinyQueue<Job>([], (a, b) => a.due - b.due);
-  private changed = new Set<Job>();
+  private readonly unread = new Set<Generation>();
+  private readonly deadlines = new TinyQueue<Generation>([], (a, b) => a.due - b.due);
+  private changed = new Set<Generation>();
   private now = 0;
   private busyMs = 0;
 
@@ -48,7 +48,7 @@ export class Scheduler {
   }
 
   /** False if the queue is full. */
-  submit(job: Job, now: number): boolean {
+  submit(job: Generation, now: number): boolean {
     this.runUntil(now);
     if (this.batch.size >= this.config.max_batch && this.queued.size >= this.config.max_queue) return false;
     job.arrivedAt = this.now;
@@ -57,13 +57,13 @@ export class Scheduler {
     return true;
   }
 
-  abort(job: Job, now: number): void {
+  abort(job: Generation, now: number): void {
     this.runUntil(now);
     if (!job.ended) this.end(job, 'aborted');
   }
 
   /** Returns the jobs that gained output or ended since the last call. */
-  advance(now: number): Set<Job> {
+  advance(now: number): Set<Generation> {
     this.runUntil(now);
     const { changed } = this;
     this.changed = new Set();
@@ -72,7 +72,7 @@ export class Scheduler {
 
   private runUntil(now: number): void {
     while (this.nextDue <= now) {
-      const job = this.deadlines.pop() as Job;
+      const job = this.deadlines.pop() as Generation;
       this.moveTo(job.due);
       if (job.state === 'prefill') this.endPrefill(job);
       else if (job.state === 'decode') this.decode(job);
@@ -86,7 +86,7 @@ export class Scheduler {
     this.now = time;
   }
 
-  private schedule(job: Job, delay: number): void {
+  private schedule(job: Generation, delay: number): void {
     job.due = this.now + delay * (1 + this.config.jitter * (2 * this.random() - 1));
     this.deadlines.push(job);
   }
@@ -102,7 +102,7 @@ export class Scheduler {
     if (next?.state === 'queued') this.startPrefill(next);
   }
 
-  private startPrefill(job: Job): void {
+  private startPrefill(job: Generation): void {
     const { page_size, prefill_speed } = this.config;
     // The last token of a prompt is always computed.
     const pages = Math.min(this.cache.match(job.context.pages), Math.floor((job.promptTokens - 1) / page_size));
@@ -112,7 +112,7 @@ export class Scheduler {
     this.schedule(job, ((job.promptTokens - job.cachedTokens) * 1000) / prefill_speed);
   }
 
-  private endPrefill(job: Job): void {
+  private endPrefill(job: Generation): void {
     this.cache.store(job.context.pages);
     this.unread.delete(job);
     job.state = 'decode';
@@ -120,7 +120,7 @@ export class Scheduler {
     this.admit();
   }
 
-  private decode(job: Job): void {
+  private decode(job: Generation): void {
     const { itl, decode_slowdown, max_batch } = this.config;
     if (job.output.length === 0) job.firstTokenAt = this.now;
     job.lastTokenAt = this.now;
@@ -130,7 +130,7 @@ export class Scheduler {
     else this.schedule(job, itl * (1 + (decode_slowdown * (this.batch.size - 1)) / Math.max(1, max_batch - 1)));
   }
 
-  private end(job: Job, state: 'done' | 'aborted'): void {
+  private end(job: Generation, state: 'done' | 'aborted'): void {
     if (job.state === 'decode') this.cache.store(job.context.pages);
     job.state = state;
     job.endedAt = this.now;

@@ -1,6 +1,6 @@
-import type { Job } from './job';
+import type { Generation } from './job';
 
-export class Histogram {
+export class PrometheusHistogram {
   readonly buckets = [0.01, 0.05, 0.1, 0.5, 1, 5, 10, 60, Infinity].map((limit) => ({ limit, count: 0 }));
   count = 0;
   sum = 0;
@@ -14,19 +14,19 @@ export class Histogram {
 }
 
 /** A rank's totals, which move when a request ends. */
-export class Tally {
+export class RankTotals {
   promptTokens = 0;
   cachedTokens = 0;
   outputTokens = 0;
   aborted = 0;
   readonly finished = { length: 0, stop: 0 };
-  readonly queue = new Histogram();
-  readonly prefill = new Histogram();
-  readonly decode = new Histogram();
-  readonly ttft = new Histogram();
-  readonly e2e = new Histogram();
+  readonly queue = new PrometheusHistogram();
+  readonly prefill = new PrometheusHistogram();
+  readonly decode = new PrometheusHistogram();
+  readonly ttft = new PrometheusHistogram();
+  readonly e2e = new PrometheusHistogram();
 
-  add(job: Job): void {
+  add(job: Generation): void {
     this.outputTokens += job.output.length;
     if (job.state === 'aborted') {
       this.aborted++;

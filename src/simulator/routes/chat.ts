@@ -1,10 +1,10 @@
-import { keyOf } from '../../core/random';
+import { keyOf } from '../../util/random';
 import type { Config } from '../config';
 import { Fields, isObject } from '../fields';
 import { spell, tokenize } from '../model/tokens';
 import { Refusal } from '../refusal';
 
-export interface Message {
+export interface ChatMessage {
   role: string;
   parts: ArrayLike<number>[];
 }
@@ -55,7 +55,7 @@ function checkToolResults(messages: Fields[], needsIds: boolean): void {
   }
 }
 
-export function readMessages(config: Config, body: Fields, dialect: 'openai' | 'ollama'): Message[] {
+export function readMessages(config: Config, body: Fields, dialect: 'openai' | 'ollama'): ChatMessage[] {
   const messages = body.objects('messages');
   checkToolResults(messages, dialect === 'openai');
   return messages.map((message) => {

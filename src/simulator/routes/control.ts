@@ -1,14 +1,14 @@
 import { type Config, poolTokens } from '../config';
-import { type Call, type Handler, json, type Routes, sendJson, sendText } from '../http';
+import { type Incoming, json, type RouteHandler, type Routes, sendJson, sendText } from '../http';
 import { dropCaches, flush, type Rank } from '../rank';
 import { Refusal } from '../refusal';
 
 export const VERSION = '0.0.0-simulated';
 
 const OWNERS = { vllm: 'vllm', sglang: 'sglang', 'llama.cpp': 'llamacpp', ollama: 'library' };
-const healthy: Handler = ({ response }) => sendText(response, '');
+const healthy: RouteHandler = ({ response }) => sendText(response, '');
 
-export function modelList({ engine, model, context_length }: Config): Handler {
+export function modelList({ engine, model, context_length }: Config): RouteHandler {
   const entry = {
     id: model,
     object: 'model',
@@ -64,7 +64,7 @@ export function sglangControl(config: Config, ranks: Rank[]): Routes {
     max_req_input_len: config.context_length - 1,
     internal_states: ranks.map(() => ({ memory_usage: { token_capacity: poolTokens(config) } })),
   }));
-  const flushCache = async ({ query, response, arrivedAt }: Call): Promise<void> => {
+  const flushCache = async ({ query, response, arrivedAt }: Incoming): Promise<void> => {
     const timeoutMs = Number(query.get('timeout')) * 1000;
     const flushed = await flush(ranks, () => !response.destroyed && performance.now() - arrivedAt < timeoutMs);
     if (flushed) sendText(response, 'Cache flushed.\n');

@@ -1,16 +1,16 @@
 import { type Config, poolTokens } from '../config';
-import { type Handler, sendText } from '../http';
+import { type RouteHandler, sendText } from '../http';
 import type { Scheduler } from '../model/scheduler';
-import type { Histogram } from '../model/tally';
+import type { PrometheusHistogram } from '../model/tally';
 import type { Rank } from '../rank';
-import type { Sessions } from './sessions';
+import type { SessionStore } from './sessions';
 
-type Labels = Record<string, string | number>;
+type SeriesLabels = Record<string, string | number>;
 /** Series by name. One that is undefined is absent for now. */
-type Readings = Record<string, number | Histogram | undefined>;
-interface Source {
-  labels: Labels;
-  readings: Readings;
+type SeriesValues = Record<string, number | PrometheusHistogram | undefined>;
+interface SeriesSource {
+  labels: SeriesLabels;
+  readings: SeriesValues;
 }
 
 const IDLE_WATTS = 70;
@@ -18,7 +18,7 @@ const BUSY_WATTS = 400;
 const WEIGHTS_MIB = 16_000;
 const POOL_MIB = 60_000;
 
-function sample(name: string, labels: Labels, value: number): string {
+function sample(name: string, labels: SeriesLabels, value: number): string {
   const pairs = Object.entries(labels).map(([key, text]) => `${key}="${escapeLabel(String(text))}"`);
   return `${name}${pairs.length > 0 ? `{${pairs.join(',')}}` : ''} ${value}\n`;
 }
@@ -27,7 +27,7 @@ function escapeLabel(text: string): string {
   return text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n');
 }
 
-function samples(name: string, labels: Labels, reading: number | Histogram): string {
+function samples(name: string, labels: SeriesLabels, reading: number | PrometheusHistogram): string {
   if (typeof reading === 'number') return sample(name, labels, reading);
   const buckets = reading.buckets.map(({ limit, count }) =>
     sample(`${name}_bucket`, { ...labels, le: limit === Infinity ? '+Inf' : limit }, count),
@@ -35,7 +35,7 @@ function samples(name: string, labels: Labels, reading: number | Histogram): str
   return buckets.join('') + sample(`${name}_sum`, labels, reading.sum) + sample(`${name}_count`, labels, reading.count);
 }
 
-function exposition(prefix: string, sources: Source[]): string {
+function exposition(prefix: string, sources: SeriesSource[]): string {
   const families = new Map<string, string>();
   for (const { labels, readings } of sources) {
     for (const [key, reading] of Object.entries(readings)) {
@@ -48,7 +48,11 @@ function exposition(prefix: string, sources: Source[]): string {
   return [...families.values()].join('');
 }
 
-function exporter(prefix: string, ranks: Rank[], read: (scheduler: Scheduler, index: number) => Source[]): Handler {
+function exporter(
+  prefix: string,
+  ranks: Rank[],
+  read: (scheduler: Scheduler, index: number) => SeriesSource[],
+): RouteHandler {
   return ({ response }) => {
     for (const rank of ranks) rank.step();
     const sources = ranks.flatMap((rank, index) => read(rank.scheduler, index));
@@ -59,7 +63,7 @@ function exporter(prefix: string, ranks: Rank[], read: (scheduler: Scheduler, in
 const poolUsage = (config: Config, scheduler: Scheduler): number =>
   Math.min(1, scheduler.tokensInUse / poolTokens(config));
 
-export function vllmMetrics(config: Config, ranks: Rank[]): Handler {
+export function vllmMetrics(config: Config, ranks: Rank[]): RouteHandler {
   return exporter('vllm:', ranks, (scheduler, engine) => {
     const { tally } = scheduler;
     const labels = { model_name: config.model, engine };
@@ -87,7 +91,7 @@ export function vllmMetrics(config: Config, ranks: Rank[]): Handler {
   });
 }
 
-export function sglangMetrics(config: Config, ranks: Rank[], sessions: Sessions): Handler {
+export function sglangMetrics(config: Config, ranks: Rank[], sessions: SessionStore): RouteHandler {
   return exporter('sglang:', ranks, (scheduler, dp_rank) => {
     const { tally } = scheduler;
     const labels = { model_name: config.model, engine_type: 'unified', tp_rank: 0, pp_rank: 0, moe_ep_rank: 0 };
@@ -111,7 +115,7 @@ export function sglangMetrics(config: Config, ranks: Rank[], sessions: Sessions)
   });
 }
 
-export function llamaCppMetrics(ranks: Rank[]): Handler {
+export function llamaCppMetrics(ranks: Rank[]): RouteHandler {
   return exporter('llamacpp:', ranks, ({ tally, batch, queued }, dp_rank) => {
     const readings = {
       prompt_tokens_total: tally.promptTokens - tally.cachedTokens,
@@ -121,13 +125,13 @@ export function llamaCppMetrics(ranks: Rank[]): Handler {
       requests_processing: batch.size,
       requests_deferred: queued.size,
     };
-    const labels: Labels = ranks.length > 1 ? { dp_rank } : {};
+    const labels: SeriesLabels = ranks.length > 1 ? { dp_rank } : {};
     return [{ labels, readings }];
   });
 }
 
 /** One GPU for each rank, in DCGM's units: percent, MiB, watts and millijoules. */
-export function gpuMetrics(config: Config, ranks: Rank[]): Handler {
+export function gpuMetrics(config: Config, ranks: Rank[]): RouteHandler {
   const startedAt = performance.now();
   return exporter('DCGM_FI_DEV_', ranks, (scheduler, gpu) => {
     const seconds = (performance.now() - startedAt) / 1000;

@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import type { Config } from '../config';
 import type { Fields } from '../fields';
-import { type Call, type Routes, sendJson, sendText } from '../http';
-import { type Job, jobFor } from '../model/job';
+import { type Incoming, type Routes, sendJson, sendText } from '../http';
+import { type Generation, jobFor } from '../model/job';
 import { spell } from '../model/tokens';
-import type { Place, Rank } from '../rank';
+import type { Rank, RankPicker } from '../rank';
 import { checkFits, errorBody, Refusal } from '../refusal';
 import { DONE, EVENT_STREAM, event, replyInFrames, replyWhole, sendEvents } from '../reply';
 import { contextFor } from './openai';
-import type { Sessions } from './sessions';
+import type { SessionStore } from './sessions';
 
 const SAMPLING_KEYS = new Set(
   `max_new_tokens min_new_tokens ignore_eos temperature top_p top_k min_p n stop stop_token_ids stop_regex
@@ -17,7 +17,7 @@ const SAMPLING_KEYS = new Set(
 );
 const END_OF_SEQUENCE = 2;
 
-interface Generation {
+interface GenerateRequest {
   rid: string;
   tokens: ArrayLike<number>;
   limit: number;
@@ -26,7 +26,7 @@ interface Generation {
   stream: boolean;
 }
 
-function readGeneration(body: Fields): Generation {
+function readGeneration(body: Fields): GenerateRequest {
   const sampling = body.object('sampling_params');
   const unknown = Object.keys(sampling.raw).find((key) => !SAMPLING_KEYS.has(key));
   if (unknown) throw new Refusal(500, `Unexpected key in sampling_params: ${unknown}`);
@@ -40,13 +40,13 @@ function readGeneration(body: Fields): Generation {
   };
 }
 
-function finishReason(job: Job): object {
+function finishReason(job: Generation): object {
   if (job.state === 'aborted') return { type: 'abort', message: 'Aborted', status_code: null, err_type: null };
   if (job.finish === 'stop') return { type: 'stop', matched: END_OF_SEQUENCE };
   return { type: 'length', length: job.output.length };
 }
 
-function metaInfo(id: string, dpRank: number | null, job: Job, outputTokens: number, last: boolean): object {
+function metaInfo(id: string, dpRank: number | null, job: Generation, outputTokens: number, last: boolean): object {
   return {
     id,
     finish_reason: last ? finishReason(job) : null,
@@ -59,7 +59,7 @@ function metaInfo(id: string, dpRank: number | null, job: Job, outputTokens: num
   };
 }
 
-function reply(config: Config, call: Call, { rid, stream }: Generation, rank: Rank, job: Job): void {
+function reply(config: Config, call: Incoming, { rid, stream }: GenerateRequest, rank: Rank, job: Generation): void {
   const { output } = job;
   const meta = (to: number, last: boolean): object =>
     metaInfo(rid, config.dp_size > 1 ? rank.index : null, job, to, last);
@@ -86,7 +86,12 @@ function reply(config: Config, call: Call, { rid, stream }: Generation, rank: Ra
 }
 
 /** A stream's 200 is out before any check. The front end then sends an error frame, and the scheduler an abort. */
-function refuse({ response }: Call, { rid, stream }: Generation, refusal: Refusal, byScheduler: boolean): void {
+function refuse(
+  { response }: Incoming,
+  { rid, stream }: GenerateRequest,
+  refusal: Refusal,
+  byScheduler: boolean,
+): void {
   const { status, message } = refusal;
   if (!stream) sendJson(response, status === 400 ? { error: { message } } : errorBody('sglang', refusal), status);
   else if (!byScheduler) sendEvents(response, { error: { message } });
@@ -100,11 +105,11 @@ function refuse({ response }: Call, { rid, stream }: Generation, refusal: Refusa
 }
 
 /** SGLang's own `/generate`, and `/abort_request`. */
-export function nativeRoutes(config: Config, place: Place, sessions: Sessions): Routes {
+export function nativeRoutes(config: Config, place: RankPicker, sessions: SessionStore): Routes {
   const sglang: Config = { ...config, engine: 'sglang' };
-  const inFlight = new Map<string, { rank: Rank; job: Job }>();
+  const inFlight = new Map<string, { rank: Rank; job: Generation }>();
 
-  const generate = (call: Call): void => {
+  const generate = (call: Incoming): void => {
     const asked = readGeneration(call.body);
     const { rid, tokens, limit, ignoreEos } = asked;
     const params = call.body.object('session_params');
@@ -135,7 +140,7 @@ export function nativeRoutes(config: Config, place: Place, sessions: Sessions): 
     }
   };
 
-  const abort = ({ body, response }: Call): void => {
+  const abort = ({ body, response }: Incoming): void => {
     const prefix = body.flag('abort_all') ? '' : body.text('rid') || undefined;
     for (const [rid, { rank, job }] of inFlight) if (prefix !== undefined && rid.startsWith(prefix)) rank.abort(job);
     sendText(response, '');

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { parseDuration } from '../../core/units';
+import { parseDuration } from '../../util/units';
 import type { Config } from '../config';
 import type { Fields } from '../fields';
 import { json, type Routes, sendText } from '../http';

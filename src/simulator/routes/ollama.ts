@@ -1,20 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from '../config';
 import type { Fields } from '../fields';
-import { type Call, type Routes, sendJson } from '../http';
-import { type Job, jobFor } from '../model/job';
+import { type Incoming, type Routes, sendJson } from '../http';
+import { type Generation, jobFor } from '../model/job';
 import { countTokens, spell, tokenize } from '../model/tokens';
-import type { Place } from '../rank';
+import type { RankPicker } from '../rank';
 import { Refusal } from '../refusal';
 import { replyInFrames, replyWhole } from '../reply';
-import { imageTokens, type Message, readMessages, splitReply, toolOf } from './chat';
+import { type ChatMessage, imageTokens, readMessages, splitReply, toolOf } from './chat';
 import { contextInForce, keepAliveMs, type LoadedModels } from './ollama-models';
 import { contextFor } from './openai';
 
 /** What survives at the start of a prompt that is cut. */
 const KEPT_TOKENS = 4;
 
-function promptMessages(config: Config, body: Fields): Message[] {
+function promptMessages(config: Config, body: Fields): ChatMessage[] {
   if (body.flag('raw') && (body.raw.system || body.raw.template || body.raw.context)) {
     throw new Refusal(400, 'raw mode does not support template, system, or context');
   }
@@ -26,7 +26,7 @@ function promptMessages(config: Config, body: Fields): Message[] {
 }
 
 /** Drops the oldest messages, and if that is not enough cuts the prompt to half the context. */
-function fitPrompt(messages: Message[], body: Fields, contextLength: number): Int32Array {
+function fitPrompt(messages: ChatMessage[], body: Fields, contextLength: number): Int32Array {
   const mayTruncate = body.flag('truncate') ?? true;
   let count = countTokens(messages.flatMap(({ parts }) => parts));
   const kept = messages.filter(({ role, parts }, index) => {
@@ -56,7 +56,7 @@ function reasoningTokens(config: Config, body: Fields): number {
 }
 
 /** Durations are nanoseconds, and whatever is 0 is left out. */
-function counters(job: Job, calledAt: number): object {
+function counters(job: Generation, calledAt: number): object {
   const nanoseconds = (ms: number): number | undefined => Math.round(ms * 1e6) || undefined;
   return {
     total_duration: nanoseconds(job.endedAt - calledAt),
@@ -68,7 +68,13 @@ function counters(job: Job, calledAt: number): object {
   };
 }
 
-async function generate(config: Config, place: Place, models: LoadedModels, call: Call, chat: boolean): Promise<void> {
+async function generate(
+  config: Config,
+  place: RankPicker,
+  models: LoadedModels,
+  call: Incoming,
+  chat: boolean,
+): Promise<void> {
   const { body, response, arrivedAt } = call;
   const model = body.text('model');
   if (!model) throw new Refusal(400, 'model is required');
@@ -134,7 +140,7 @@ async function generate(config: Config, place: Place, models: LoadedModels, call
   });
 }
 
-export function ollamaRoutes(config: Config, place: Place, models: LoadedModels): Routes {
+export function ollamaRoutes(config: Config, place: RankPicker, models: LoadedModels): Routes {
   return {
     'POST /api/generate': (call) => generate(config, place, models, call, false),
     'POST /api/chat': (call) => generate(config, place, models, call, true),

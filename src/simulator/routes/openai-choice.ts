@@ -1,5 +1,5 @@
 import type { Config } from '../config';
-import type { Job } from '../model/job';
+import type { Generation } from '../model/job';
 import { spell } from '../model/tokens';
 import type { Tool } from './chat';
 
@@ -17,7 +17,7 @@ export class OpenAiChoice {
 
   constructor(
     { engine, reasoning_tokens, parsers, end_token }: Config,
-    readonly job: Job,
+    readonly job: Generation,
     chat: boolean,
     private readonly tool: Tool | undefined,
     private readonly callId: string,

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { sumOf } from '../../core/arithmetic';
+import { sumOf } from '../../util/arithmetic';
 import type { Config } from '../config';
-import type { Job } from '../model/job';
+import type { Generation } from '../model/job';
 import { DONE, event } from '../reply';
 import type { Tool } from './chat';
 import { OpenAiChoice } from './openai-choice';
 
-export interface Asked {
+export interface ReplyOptions {
   chat: boolean;
   model: string;
   tool?: Tool;
@@ -25,8 +25,8 @@ export class OpenAiReply {
 
   constructor(
     private readonly config: Config,
-    jobs: Job[],
-    private readonly asked: Asked,
+    jobs: Generation[],
+    private readonly asked: ReplyOptions,
   ) {
     this.id = `${asked.chat ? 'chatcmpl' : 'cmpl'}-${randomUUID()}`;
     const callId = `call_${this.id.slice(-12)}`;
@@ -93,12 +93,12 @@ export class OpenAiReply {
     return this.opening + event({ choices, ...extra }).slice('data: {'.length);
   }
 
-  private running(job: Job, outputTokens: number): object | undefined {
+  private running(job: Generation, outputTokens: number): object | undefined {
     if (this.asked.timingsPerToken) return this.timings(job, outputTokens);
     return this.asked.continuousUsage ? { usage: this.counts(job, outputTokens) } : undefined;
   }
 
-  private counts({ promptTokens }: Job, outputTokens: number): object {
+  private counts({ promptTokens }: Generation, outputTokens: number): object {
     return { prompt_tokens: promptTokens, completion_tokens: outputTokens, total_tokens: promptTokens + outputTokens };
   }
 
@@ -119,12 +119,12 @@ export class OpenAiReply {
     return { usage, ...this.timings(job) };
   }
 
-  private reportsCached({ cachedTokens }: Job): boolean {
+  private reportsCached({ cachedTokens }: Generation): boolean {
     const { report_cached } = this.config;
     return report_cached === 'nonzero' ? cachedTokens > 0 : report_cached;
   }
 
-  private timings(job: Job, outputTokens = job.output.length): object {
+  private timings(job: Generation, outputTokens = job.output.length): object {
     if (this.config.engine !== 'llama.cpp') return {};
     const timings = {
       ...(this.reportsCached(job) && { cache_n: job.cachedTokens }),

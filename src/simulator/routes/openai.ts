@@ -1,21 +1,21 @@
 import type { Config } from '../config';
 import type { Fields } from '../fields';
-import type { Call, Routes } from '../http';
-import { Context } from '../model/context';
+import type { Incoming, Routes } from '../http';
+import { TokenContext } from '../model/context';
 import { jobFor } from '../model/job';
 import { countTokens } from '../model/tokens';
-import type { Place } from '../rank';
+import type { RankPicker } from '../rank';
 import { checkFits, errorBody, Refusal } from '../refusal';
 import { EVENT_STREAM, replyInFrames, replyWhole, sendEvents } from '../reply';
 import { readMessages, toolOf } from './chat';
-import { type Asked, OpenAiReply } from './openai-reply';
+import { OpenAiReply, type ReplyOptions } from './openai-reply';
 
 const MOST_CHOICES = 128;
 
 /** An empty context. Prefixes are shared only under the same model, adapter and salt. */
-export function contextFor(config: Config, body: Fields): Context {
+export function contextFor(config: Config, body: Fields): TokenContext {
   const scope = [body.text('model') ?? config.model, body.text('lora_path') ?? '', body.text('cache_salt') ?? ''];
-  return new Context(config.page_size, ...scope);
+  return new TokenContext(config.page_size, ...scope);
 }
 
 function outputLimit({ engine }: Config, body: Fields, chat: boolean): number | undefined {
@@ -25,12 +25,12 @@ function outputLimit({ engine }: Config, body: Fields, chat: boolean): number | 
   return chat ? (body.count('max_completion_tokens') ?? limit) : (limit ?? 16);
 }
 
-function namedRank({ request, body }: Call): number | undefined {
+function namedRank({ request, body }: Incoming): number | undefined {
   const header = String(request.headers['x-data-parallel-rank']);
   return /^\d+$/.test(header) ? Number(header) : body.count('routed_dp_rank');
 }
 
-function readAsked(config: Config, body: Fields, chat: boolean): Asked {
+function readAsked(config: Config, body: Fields, chat: boolean): ReplyOptions {
   if (config.engine === 'vllm' && body.raw.stream_options && !body.flag('stream')) {
     throw new Refusal(400, 'stream_options is only allowed with stream: true.');
   }
@@ -54,7 +54,7 @@ function choiceCount({ engine }: Config, body: Fields): number {
   return count;
 }
 
-function complete(config: Config, place: Place, call: Call, chat: boolean): void {
+function complete(config: Config, place: RankPicker, call: Incoming, chat: boolean): void {
   const { body } = call;
   const parts = chat ? readMessages(config, body, 'openai').flatMap(({ parts }) => parts) : [body.prompt('prompt')];
   const limit = outputLimit(config, body, chat);
@@ -86,7 +86,7 @@ function complete(config: Config, place: Place, call: Call, chat: boolean): void
   }
 }
 
-export function openAiRoutes(config: Config, place: Place): Routes {
+export function openAiRoutes(config: Config, place: RankPicker): Routes {
   return {
     'POST /v1/chat/completions': (call) => complete(config, place, call, true),
     'POST /v1/completions': (call) => complete(config, place, call, false),

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { keyOf, type Random, randomFrom } from '../../core/random';
+import { keyOf, type Random, randomFrom } from '../../util/random';
 import type { Config } from '../config';
-import type { Call, Routes } from '../http';
-import { Context } from '../model/context';
-import { Job } from '../model/job';
+import type { Incoming, Routes } from '../http';
+import { TokenContext } from '../model/context';
+import { Generation } from '../model/job';
 import { countTokens, tokenize } from '../model/tokens';
-import type { Place } from '../rank';
+import type { RankPicker } from '../rank';
 import { checkFits, Refusal } from '../refusal';
 import { replyWhole } from '../reply';
 
@@ -18,24 +18,30 @@ type Input = ArrayLike<number>[];
 
 /** The same numbers for the same input. */
 function randomFor(input: Input): Random {
-  const context = new Context(countTokens(input));
+  const context = new TokenContext(countTokens(input));
   for (const part of input) context.append(part);
   return randomFrom(keyOf(...context.pages));
 }
 
 /** All the inputs of a request are one prefill, which takes one place in the batch and bypasses the cache. */
-function pool(config: Config, place: Place, call: Call, inputs: Input[], reply: (usage: object) => unknown): void {
+function pool(
+  config: Config,
+  place: RankPicker,
+  call: Incoming,
+  inputs: Input[],
+  reply: (usage: object) => unknown,
+): void {
   if (inputs.length === 0 || inputs.length > MAX_INPUTS) {
     throw new Refusal(400, `A request takes 1 to ${MAX_INPUTS} inputs.`);
   }
   for (const input of inputs) checkFits(config, countTokens(input));
-  const context = new Context(Infinity);
+  const context = new TokenContext(Infinity);
   for (const part of inputs.flat()) context.append(part);
   const usage = { prompt_tokens: context.length, total_tokens: context.length };
-  replyWhole(call, place(context), [new Job(context, 0, 'stop')], () => reply(usage));
+  replyWhole(call, place(context), [new Generation(context, 0, 'stop')], () => reply(usage));
 }
 
-function embed(config: Config, place: Place, call: Call): void {
+function embed(config: Config, place: RankPicker, call: Incoming): void {
   const { body } = call;
   const inputs = body.prompts('input').map((tokens) => [tokens]);
   const model = body.text('model') ?? config.model;
@@ -57,7 +63,7 @@ function embed(config: Config, place: Place, call: Call): void {
   }));
 }
 
-function rerank(config: Config, place: Place, call: Call): void {
+function rerank(config: Config, place: RankPicker, call: Incoming): void {
   const { body } = call;
   const query = tokenize(body.text('query') ?? '');
   const documents = body.list('documents');
@@ -89,8 +95,8 @@ function rerank(config: Config, place: Place, call: Call): void {
   });
 }
 
-export function poolingRoutes(config: Config, place: Place): Routes {
-  const ranking = (call: Call): void => rerank(config, place, call);
+export function poolingRoutes(config: Config, place: RankPicker): Routes {
+  const ranking = (call: Incoming): void => rerank(config, place, call);
   return {
     'POST /v1/embeddings': (call) => embed(config, place, call),
     'POST /v1/rerank': ranking,

@@ -1,17 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import type { Config } from '../config';
 import type { Fields } from '../fields';
-import { type Call, type Routes, sendJson, sendText } from '../http';
-import type { Job } from '../model/job';
+import { type Incoming, type Routes, sendJson, sendText } from '../http';
+import type { Generation } from '../model/job';
 import type { Rank } from '../rank';
 import { Refusal } from '../refusal';
 
 const REWRITES = ['replace', 'offset', 'drop_previous_output'];
 
-export class Session {
+export class StoredSession {
   /** A history lives in the rank that served it. */
-  private readonly turns = new Map<Rank, Map<string, Job>>();
-  private latest: Job | undefined;
+  private readonly turns = new Map<Rank, Map<string, Generation>>();
+  private latest: Generation | undefined;
   private readonly openedAt = performance.now();
 
   constructor(
@@ -25,7 +25,7 @@ export class Session {
   }
 
   /** The turn that a request with these `session_params` continues. */
-  previous(rank: Rank, params: Fields): Job | undefined {
+  previous(rank: Rank, params: Fields): Generation | undefined {
     const rewrite = REWRITES.find((key) => params.raw[key]);
     if (rewrite) {
       throw new Refusal(400, `${this.streaming ? 'Streaming' : 'Simulated'} sessions do not support ${rewrite}.`);
@@ -43,8 +43,8 @@ export class Session {
     return turn;
   }
 
-  add(rank: Rank, rid: string, job: Job): void {
-    const turns = this.turns.get(rank) ?? new Map<string, Job>();
+  add(rank: Rank, rid: string, job: Generation): void {
+    const turns = this.turns.get(rank) ?? new Map<string, Generation>();
     turns.delete(rid);
     this.turns.set(rank, turns.set(rid, job));
     this.latest = job;
@@ -52,21 +52,21 @@ export class Session {
 }
 
 /** The open sessions of one engine. */
-export class Sessions {
-  private readonly byId = new Map<string, Session>();
+export class SessionStore {
+  private readonly byId = new Map<string, StoredSession>();
 
   get streamingCount(): number {
     return [...this.byId.values()].filter((session) => session.streaming && !session.expired).length;
   }
 
-  get(id: string): Session {
+  get(id: string): StoredSession {
     const session = this.byId.get(id);
     if (!session || session.expired) throw new Refusal(400, `Invalid request: session id ${id} does not exist`);
     return session;
   }
 
   routes(config: Config): Routes {
-    const open = ({ body, response }: Call): void => {
+    const open = ({ body, response }: Incoming): void => {
       if (body.count('capacity_of_str_len') === undefined) throw new Refusal(400, 'capacity_of_str_len is required.');
       const id = body.text('session_id') ?? randomUUID();
       const streaming = body.flag('streaming') ?? false;
@@ -75,11 +75,11 @@ export class Sessions {
       else if (this.byId.get(id)?.expired === false) {
         refuse('Failed to open the session. Check if a session with the same id is still open.');
       } else {
-        this.byId.set(id, new Session(streaming, (body.number('timeout') ?? Infinity) * 1000));
+        this.byId.set(id, new StoredSession(streaming, (body.number('timeout') ?? Infinity) * 1000));
         sendJson(response, id);
       }
     };
-    const close = ({ body, response }: Call): void => {
+    const close = ({ body, response }: Incoming): void => {
       const id = body.text('session_id');
       if (id === undefined) throw new Refusal(400, 'session_id is required.');
       this.byId.delete(id);

@@ -13,7 +13,7 @@ import {
   tip,
 } from '@observablehq/plot';
 import { formatShare, formatValue } from '../../../core/format';
-import { formatDuration } from '../../../core/units';
+import { formatDuration } from '../../../util/units';
 import type { Axis, Box, Chart, Color, Dot, Rule, Series } from '../chart';
 
 const paint = (color: Color): string => `var(--c-${color})`;

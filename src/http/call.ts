@@ -1,0 +1,66 @@
+import { type CallResult, headersFor } from '../core/answer';
+import {
+  type Answer,
+  type Endpoint,
+  type HttpFailure,
+  type ResponseHeaders,
+  type Transport,
+  urlAt,
+} from '../core/endpoint';
+import { LIMITS } from '../core/limits';
+import { formatDuration } from '../util/units';
+
+export interface Call {
+  endpoint: Endpoint;
+  method: string;
+  path: string;
+  body?: unknown;
+  /** Stands for `{{session}}` in a header. */
+  session?: string;
+  timeoutMs: number;
+  signal?: AbortSignal;
+}
+
+/** One exchange that is not load: a small answer, read whole. It never rejects, and follows no redirect. */
+export function call(transport: Transport, request: Call): Promise<CallResult> {
+  const { endpoint, method, path, timeoutMs, signal } = request;
+  return new Promise((resolve) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    let head: { status: number; headers: ResponseHeaders } = { status: 0, headers: {} };
+    const settle = (outcome: Answer | { failure: HttpFailure }): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', onAbort);
+      resolve({ ...outcome, url: urlAt(endpoint, path) });
+    };
+    const giveUp = (message: string): void => {
+      exchange.abort();
+      settle({ failure: { kind: 'connection', message, stale: false } });
+    };
+    const onAbort = (): void => giveUp('stopped');
+    const timer = setTimeout(
+      () => giveUp(`no answer within ${formatDuration(timeoutMs)}`),
+      Math.min(timeoutMs, LIMITS.timerMs),
+    );
+    const body = request.body === undefined ? null : Buffer.from(JSON.stringify(request.body));
+    const exchange = transport.send(
+      { endpoint, method, path, headers: headersFor(endpoint, request.session ?? 'runner', body !== null), body },
+      {
+        onConnected: () => {},
+        onReused: () => {},
+        onHead: (status, headers) => {
+          head = { status, headers };
+        },
+        onBytes: (bytes) => {
+          size += bytes.length;
+          if (size > LIMITS.callBytes) giveUp(`the answer is over the limit of ${LIMITS.callBytes / 2 ** 20} MiB`);
+          else chunks.push(Buffer.from(bytes));
+        },
+        onEnd: () => settle({ ...head, text: Buffer.concat(chunks).toString() }),
+        onFailure: (failure) => settle({ failure }),
+      },
+    );
+    if (signal?.aborted) onAbort();
+    else signal?.addEventListener('abort', onAbort);
+  });
+}

@@ -1,0 +1,140 @@
+import type { Part } from '../core/plan';
+import { largest } from '../core/spread';
+import type { PlanFiles } from '../prepare/plan-files';
+import { protocolOf } from '../protocols/table';
+import type { ServerInfo } from '../servers/server-info';
+import { RunError } from '../util/errors';
+import { asCount, mergeDeep } from '../util/json';
+import type { Served } from './preflight';
+import { addedTokens } from './template';
+
+/** More than any chat template adds to a later turn. */
+const MOST_ADDED_A_TURN = 128;
+
+interface ContextLength {
+  input: number;
+  output: number;
+  /** The part of `input` that is earlier replies, each at its limit. */
+  replies: number;
+}
+
+/** The longest prompt that a workload can send, and the output that follows it. */
+function longestContext(part: Part, planFiles: PlanFiles): ContextLength {
+  const { workload, server } = part;
+  const { dataset, prompts, system } = planFiles.dataOf(part);
+  const outputOf = (own = 0): number =>
+    protocolOf(server).framing ? Math.min(own || largest(workload.output), workload.maxOutput) : 0;
+  const shared = (system?.tokens ?? 0) + (workload.prefix ? largest(workload.prefix.tokens) : 0);
+  let [first, output] = [0, outputOf()];
+  if (workload.source.kind === 'generated') first = largest(workload.source.input);
+  for (const { tokens } of prompts ?? []) first = Math.max(first, tokens);
+  for (const [row, input] of dataset?.longestInput.entries() ?? []) {
+    const own = outputOf(dataset?.longestOutput[row]);
+    if (row === 0 || input + own > first + output) [first, output] = [input, own];
+  }
+  const laterTurns = largest(workload.turns) - 1;
+  const later = laterTurns * (output + (workload.followup ? largest(workload.followup) : first));
+  return { input: shared + first + later, output, replies: laterTurns * output };
+}
+
+function forcesLength(part: Part, planFiles: PlanFiles): boolean {
+  const { server, workload } = part;
+  const { forced } = protocolOf(server).asksFor(mergeDeep(server.body, workload.body));
+  return planFiles.dataOf(part).ignoreEos || forced === true;
+}
+
+/** What the server has said that rules out a request of this size, if anything does. */
+function lackOfRoom(part: Part, known: ServerInfo, forced: boolean, input: number, output: number): string | undefined {
+  const limit = known.contextLimit(part.workload.model) ?? Infinity;
+  const inputLimit = asCount(known.settings.max_req_input_len) ?? Infinity;
+  if (input > inputLimit) return `takes prompts of up to ${inputLimit}`;
+  if (input + output > limit) return `has a context of ${limit}`;
+  // SGLang ends a reply 2 tokens short of its context or its memory pool, and takes prompts to 6 short of that.
+  const cutAt = known.engine === 'sglang' && forced ? Math.min(limit - 2, inputLimit + 4) : Infinity;
+  return input + output > cutAt ? `cuts a reply short at ${cutAt} tokens in all` : undefined;
+}
+
+function tooLong({ workload, server }: Part, { input, output }: ContextLength, added: number, room: string): RunError {
+  const sizes = `${input} in, ${added > 0 ? `${added} that the server's template adds, ` : ''}${output} out`;
+  const remedy =
+    workload.source.kind === 'file'
+      ? 'Set "max_input" with "too_long: skip" or "cut", and "max_output"'
+      : 'Shorten "input", "output" or "turns" (give a distribution a "max")';
+  const include =
+    added > 0 && workload.source.kind === 'generated' && !workload.inputIncludesTemplate
+      ? ', set "input_includes_template: true"'
+      : '';
+  return new RunError(
+    `The longest request of the workload "${workload.name}" needs ${input + added + output} tokens (${sizes}), and the server "${server.name}" ${room}.\n${remedy}${include}, or start the server with a longer context.`,
+  );
+}
+
+/**
+ * Refuses a workload that fits only without what the server adds to a prompt. It sends further probes only where they
+ * could change the answer.
+ */
+export async function checkFitWithTemplate(
+  part: Part,
+  known: ServerInfo,
+  planFiles: PlanFiles,
+  served: Served,
+): Promise<void> {
+  const { workload, server } = part;
+  const { counted, prompts, dataset, system, pool } = planFiles.dataOf(part);
+  const forced = forcesLength(part, planFiles);
+  const longest = longestContext(part, planFiles);
+  // Replies that end by themselves may be far shorter than their limit.
+  const context = forced ? longest : { ...longest, input: longest.input - longest.replies };
+  const roomFor = (added: number): string | undefined =>
+    lackOfRoom(part, known, forced, context.input + added, context.output);
+
+  let first = addedTokens(served.records);
+  // The length of users' text may be a guess, which is too rough to refuse by a few tokens.
+  const isGuess = dataset?.kinds.some(
+    (kind) => kind === 'messages' || kind === 'body' || (kind === 'text' && !counted),
+  );
+  // A count that is over the limit, for a request that was served, is not a true one.
+  const isFalse = served.records.some(
+    ({ input_tokens }) => (input_tokens ?? 0) > (known.contextLimit(workload.model) ?? Infinity),
+  );
+  if (first === undefined || isGuess || (prompts && !counted) || isFalse) return;
+
+  const laterTurns = protocolOf(server).can.includes('messages') ? largest(workload.turns) - 1 : 0;
+  let later = 0;
+  if (laterTurns > 0 && roomFor(first + laterTurns * MOST_ADDED_A_TURN)) {
+    const records = await served.send({ name: 'turns', turns: 2 });
+    later = laterTurns * Math.max(0, (addedTokens(records, 1) ?? 0) - (addedTokens(records, 0) ?? 0));
+  }
+  if (workload.inputIncludesTemplate) first = 0;
+  else if (roomFor(first + later) && !pool().exact) {
+    // With no tokenizer a short probe may mislead, so one of the full length decides.
+    const input = Math.max(1, context.input - (system?.tokens ?? 0));
+    first = addedTokens(await served.send({ name: 'longest', input, system })) ?? first;
+  }
+  const room = roomFor(first + later);
+  if (room) throw tooLong(part, context, first + later, room);
+}
+
+/** Refuses, before anything is sent, what the server has said that it cannot serve. */
+export function checkFit(part: Part, known: ServerInfo, planFiles: PlanFiles): void {
+  const { workload, server } = part;
+  const longest = longestContext(part, planFiles);
+  const room = lackOfRoom(part, known, forcesLength(part, planFiles), longest.input, longest.output);
+  if (room) throw tooLong(part, longest, 0, room);
+  const whose = `the workload "${workload.name}"`;
+  if (workload.history !== 'full' && known.isRouter)
+    throw new RunError(
+      `The server "${server.name}" is a router, which keeps no sessions for ${whose}.\nSend to an engine itself, or use "history: full".`,
+    );
+  const { settings } = known;
+  if (workload.history === 'streaming-session' && 'dp_size' in settings && settings.enable_streaming_session !== true) {
+    throw new RunError(
+      `The server "${server.name}" has no streaming sessions, which ${whose} needs.\nStart SGLang with --enable-streaming-session.`,
+    );
+  }
+  if (workload.history !== 'full' && Number(settings.dp_size) > 1 && !server.sticky) {
+    throw new RunError(
+      `The server "${server.name}" keeps a session's history on one of its ${settings.dp_size} ranks, and ${whose} does not stay on one.\nSet "dp_routing: sticky".`,
+    );
+  }
+}

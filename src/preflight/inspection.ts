@@ -1,0 +1,94 @@
+import type { Part, Workload } from '../core/plan';
+import type { RequestRecord } from '../core/record';
+import type { Warning } from '../core/summary';
+import { protocolOf } from '../protocols/table';
+import type { ServerFacts, ServerInfo } from '../servers/server-info';
+import type { RunContext } from '../trial/context';
+import { checkFit, checkFitWithTemplate } from './check-fit';
+import { ignoredRanks, ignoredSettings, usesRankHeader } from './ignored-settings';
+import type { Preflight, Served } from './preflight';
+import { templateToInclude } from './template';
+
+/** More than one block of vLLM's prefix cache, for the usual sizes up to 128. */
+const CACHED_PROBE_TOKENS = 160;
+
+/** What has been learnt of a server, as it bears on one workload. */
+export interface Findings {
+  facts: ServerFacts;
+  /** Whether it is known to report cached tokens, so that a reply without the count had none. */
+  reportsCache: boolean;
+  warnings: Warning[];
+}
+
+/** The places of the URLs whose replies gave a count of cached tokens. */
+function countingCache(records: readonly RequestRecord[]): number[] {
+  return records.filter(({ cached_tokens }) => typeof cached_tokens === 'number').map(({ session }) => session);
+}
+
+/** All that is checked of one running server before its load. Each probe is sent once, however many trials follow. */
+export class Inspection {
+  /** By all that a probe takes from a workload. */
+  private readonly served = new Map<string, Served>();
+  private readonly fitted = new Set<Workload>();
+  private reportsCache?: boolean;
+  private rankWarnings?: Warning[];
+
+  constructor(
+    private readonly context: RunContext,
+    private readonly preflight: Preflight,
+    private readonly known: ServerInfo,
+  ) {
+    preflight.recallRoutes(known);
+  }
+
+  async of(part: Part, factsOf: () => Promise<ServerFacts>): Promise<Findings> {
+    const { known } = this;
+    const { planFiles } = this.context.prepared;
+    const { server, workload } = part;
+    const served = server.preflight ? await this.serve(part, factsOf) : undefined;
+    const facts = await factsOf();
+    if (usesRankHeader(part, facts)) this.rankWarnings ??= await ignoredRanks(part, known, facts, served?.send);
+    if (served) this.reportsCache ??= await this.vllmReportsCache(part, served);
+    const templateTokens =
+      served && workload.inputIncludesTemplate
+        ? templateToInclude(part, served.records, planFiles.dataOf(part).pool().exact)
+        : undefined;
+    return {
+      facts: { ...facts, templateTokens },
+      reportsCache: this.reportsCache === true || known.settings.enable_cache_report === true,
+      warnings: [...ignoredSettings(part, known), ...(this.rankWarnings ?? [])],
+    };
+  }
+
+  private async serve(part: Part, factsOf: () => Promise<ServerFacts>): Promise<Served> {
+    const { known } = this;
+    const { prepared, show } = this.context;
+    const { workload, server } = part;
+    const { model, lora, send, body, system } = workload;
+    const kind = JSON.stringify([model, lora, send, body, system !== undefined]);
+    await factsOf();
+    checkFit(part, known, prepared.planFiles);
+    if (!this.served.has(kind)) {
+      show({ type: 'activity', text: `checking ${server.name}` });
+      this.served.set(kind, await this.preflight.run(part, known, factsOf));
+    }
+    const served = this.served.get(kind) as Served;
+    if (!this.fitted.has(workload)) await checkFitWithTemplate(part, known, prepared.planFiles, served);
+    this.fitted.add(workload);
+    return served;
+  }
+
+  /** vLLM does not tell whether it has `--enable-prompt-tokens-details`, and some versions leave out a count of 0. */
+  private async vllmReportsCache({ server, workload }: Part, { records, send }: Served): Promise<boolean> {
+    if (this.known.engine !== 'vllm' || protocolOf(server).framing === null) return false;
+    const counting = new Set(countingCache(records));
+    if (counting.size === records.length) return true;
+    const { ranks } = await this.known.facts({ model: false, ranks: true });
+    const room = Math.ceil((this.known.contextLimit(workload.model) ?? Infinity) / 2);
+    const probe = { name: 'cache', input: Math.min(CACHED_PROBE_TOKENS, room) };
+    // Each rank has a cache of its own, so only one more request than there are ranks is sure of a hit.
+    for (let sent = 0; sent <= Math.max(...ranks) && counting.size < records.length; sent++)
+      for (const url of countingCache(await send(probe))) counting.add(url);
+    return counting.size === records.length;
+  }
+}

@@ -1,0 +1,144 @@
+import { textContent } from '../core/content';
+import { type Endpoint, type Routing, urlAt } from '../core/endpoint';
+import type { Part, Server } from '../core/plan';
+import type { RequestRecord } from '../core/record';
+import { typical } from '../core/spread';
+import { protocolOf } from '../protocols/table';
+import { type CallProblem, explain, lacksRoute } from '../servers/advice';
+import { routingsOf } from '../servers/routing';
+import type { ServerFacts, ServerInfo } from '../servers/server-info';
+import type { RunContext } from '../trial/context';
+import type { LocalTeam } from '../trial/local-team';
+import { RunError } from '../util/errors';
+import { type PreflightRequest, type SendPreflight, sendProbe, wasServed } from './request';
+
+const TINY_TOKENS = 8;
+/** The lowest limit that OpenAI's Responses API takes, and so the gateways that translate to it. */
+const USUAL_LEAST_OUTPUT = 16;
+/** Stands for the plan's system message, which would be left in the cache. A template may add its own where there is none. */
+const SHORT_SYSTEM = textContent('Hello', 1);
+
+/** What a server has served: the replies from each URL, and a way to send more requests like that one. */
+export interface Served {
+  records: RequestRecord[];
+  send: SendPreflight;
+}
+
+/** The first is the smallest. Each is tried when the one before is refused, and the last has the plan's own limits. */
+function tinyProbes(part: Part, hasSystem: boolean): PreflightRequest[] {
+  const { can, framing } = protocolOf(part.server);
+  const system = hasSystem && can.includes('messages') ? SHORT_SYSTEM : undefined;
+  const smallest = { name: 'preflight', input: TINY_TOKENS, output: 1, system };
+  if (framing === null) return [smallest];
+  const own = Math.min(Math.round(typical(part.workload.output)), part.workload.maxOutput);
+  return [
+    smallest,
+    ...(own > USUAL_LEAST_OUTPUT ? [{ ...smallest, output: USUAL_LEAST_OUTPUT }] : []),
+    { ...smallest, output: own, keepsLimits: true },
+  ];
+}
+
+function troubleIn({ session, error, status, http_status: httpStatus }: RequestRecord, known: ServerInfo): CallProblem {
+  const endpoint = known.endpoints[session] as Endpoint;
+  return {
+    url: urlAt(endpoint, (endpoint.routing as Routing).path),
+    message: error ?? status,
+    httpStatus,
+    proxy: endpoint.proxy,
+    garbled: status === 'malformed' || status === 'truncated',
+    models: known.models,
+  };
+}
+
+/** `earlier`: the 404 after which another route was tried. */
+function notServed({ name, protocol }: Server, trouble: CallProblem, earlier?: CallProblem): RunError {
+  const what = `The server "${name}" did not serve a first ${protocol} request`;
+  if (!earlier) return new RunError(explain(what, trouble));
+  if (!lacksRoute(earlier)) return new RunError(explain(what, earlier));
+  return new RunError(explain(`${what} at ${earlier.url} (HTTP 404), nor`, trouble));
+}
+
+function mayBeTooSmall({ status, http_status }: RequestRecord): boolean {
+  return status === 'stream_error' || http_status === 400 || http_status === 422;
+}
+
+/** Finds a small request that a server serves, and the route at which it does. The manifest keeps the route. */
+export class Preflight {
+  constructor(
+    private readonly context: RunContext,
+    private readonly machine: LocalTeam,
+  ) {}
+
+  /** Goes back to the routes that were found before a restart or a resume. */
+  recallRoutes(known: ServerInfo): void {
+    for (const index of known.endpoints.keys()) {
+      const routing = this.keptRouting(known, index);
+      if (routing >= 0) known.reroute(index, routing);
+    }
+  }
+
+  /** Throws if some URL serves none. `factsOf` is asked again when a route has changed. */
+  async run(part: Part, known: ServerInfo, factsOf: () => Promise<ServerFacts>): Promise<Served> {
+    const { server } = part;
+    const probes = tinyProbes(part, this.context.prepared.planFiles.dataOf(part).system !== undefined);
+    /** By a URL's place: its first 404. */
+    const notFound = new Map<number, CallProblem>();
+    for (;;) {
+      const facts = await factsOf();
+      const probe = probes[0] as PreflightRequest;
+      const send: SendPreflight = (changes) =>
+        sendProbe(this.context, this.machine, part, facts, { ...probe, ...changes });
+      const records = await send(probe);
+      const failed = records.find((record) => !wasServed(record));
+      if (!failed) {
+        this.keepRoutes(known);
+        return { records, send };
+      }
+      const { session: index } = failed;
+      const trouble = troubleIn(failed, known);
+      const next = (facts.routings[index] as number) + 1;
+      const mayMove = server.preflight && this.keptRouting(known, index) < 0;
+      if (mayMove && trouble.httpStatus === 404 && next < this.routingsAt(known, index).length) {
+        notFound.set(index, notFound.get(index) ?? trouble);
+        known.reroute(index, next);
+      } else if (mayBeTooSmall(failed) && probes.length > 1) {
+        probes.shift();
+      } else {
+        throw notServed(server, trouble, notFound.get(index));
+      }
+    }
+  }
+
+  private routingsAt({ server, endpoints }: ServerInfo, index: number): Routing[] {
+    return routingsOf(server, (endpoints[index] as Endpoint).url);
+  }
+
+  /** As the manifest holds it. */
+  private entryFor(
+    known: ServerInfo,
+    index: number,
+    { path }: Routing,
+  ): { server: string; url: string; called: string } {
+    const { redact } = this.context;
+    const endpoint = known.endpoints[index] as Endpoint;
+    return { server: known.server.name, url: redact(endpoint.url), called: redact(urlAt(endpoint, path)) };
+  }
+
+  /** -1 where the manifest has none. */
+  private keptRouting(known: ServerInfo, index: number): number {
+    const kept = (this.context.manifest.routes ?? []).map((entry) => JSON.stringify(entry));
+    return this.routingsAt(known, index).findIndex((routing) =>
+      kept.includes(JSON.stringify(this.entryFor(known, index, routing))),
+    );
+  }
+
+  private keepRoutes(known: ServerInfo): void {
+    const { manifest, writer } = this.context;
+    const found = known.endpoints.flatMap(({ routing }, index) =>
+      this.keptRouting(known, index) < 0 ? [this.entryFor(known, index, routing as Routing)] : [],
+    );
+    if (found.length === 0 || known.server.simulate) return;
+    manifest.routes = [...(manifest.routes ?? []), ...found];
+    writer.writeManifest(manifest);
+  }
+}

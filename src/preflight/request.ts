@@ -1,0 +1,128 @@
+import { DEFAULT_LOAD, DEFAULT_WORKLOAD } from '../core/defaults';
+import type { Part, Workload } from '../core/plan';
+import type { Json, JsonObject, RequestRecord } from '../core/record';
+import { exactly } from '../core/spread';
+import { WHOLE } from '../schedule/levels';
+import type { Job } from '../sender/job';
+import type { ServerFacts } from '../servers/server-info';
+import { originIn } from '../threads/messages';
+import type { RunContext } from '../trial/context';
+import type { LocalTeam } from '../trial/local-team';
+import { sendingTo } from '../trial/order';
+import { runUnder } from '../trial/team';
+import { isObject } from '../util/json';
+import type { Supply } from '../workload/supply';
+
+const MOST_RETRIES = 3;
+const LIMIT_KEYS = ['max_tokens', 'max_completion_tokens', 'max_new_tokens', 'n_predict', 'num_predict'];
+const MINIMUM_KEYS = ['min_tokens', 'min_new_tokens'];
+
+/** A made-up request that has a workload's model, adapter and body. */
+export interface PreflightRequest {
+  input: number;
+  output: number;
+  /** Leaves the limits in the plan's `body` as they are. Otherwise they give way to `output`. */
+  keepsLimits?: boolean;
+  turns?: number;
+  system?: Supply['system'];
+  /** Probes with the same name and length have the same text. */
+  name: string;
+  /** A rank to ask for in place of the session's own. */
+  rankHeader?: string;
+}
+
+export type SendPreflight = (
+  changes: Partial<PreflightRequest> & Pick<PreflightRequest, 'name'>,
+) => Promise<RequestRecord[]>;
+
+/** A reply of the wrong length is for a trial to report: the server is there, and speaks the protocol. */
+export function wasServed({ status }: RequestRecord): boolean {
+  return status === 'ok' || status === 'mismatch';
+}
+
+/** SGLang and Ollama keep their limits one level down. A null, which removes a field, stays. */
+function withLimit(body: JsonObject, output: number): JsonObject {
+  const entries = Object.entries(body).flatMap(([key, value]): [string, Json][] => {
+    if (['sampling_params', 'options'].includes(key) && isObject(value)) return [[key, withLimit(value, output)]];
+    if (MINIMUM_KEYS.includes(key)) return [];
+    return [[key, LIMIT_KEYS.includes(key) && value !== null ? output : value]];
+  });
+  return Object.fromEntries(entries);
+}
+
+function jobOf({ prepared, manifest }: RunContext, part: Part, facts: ServerFacts, probe: PreflightRequest): Job {
+  const { input, output, turns = 1, system, rankHeader } = probe;
+  const limited = (body: JsonObject): JsonObject => (probe.keepsLimits ? body : withLimit(body, output));
+  const { name, send, model, lora, temperature, body } = part.workload;
+  const workload: Workload = {
+    ...DEFAULT_WORKLOAD,
+    name,
+    source: { kind: 'generated', input: exactly(input) },
+    output: exactly(output),
+    turns: exactly(turns),
+    send,
+    model,
+    lora,
+    temperature,
+    body: limited(body),
+  };
+  const { retries, headers } = part.server;
+  const server = {
+    ...part.server,
+    body: limited(part.server.body),
+    retries: retries && { ...retries, count: Math.min(retries.count, MOST_RETRIES) },
+    ...(rankHeader && {
+      sticky: false,
+      retries: undefined,
+      headers: { ...headers, 'x-data-parallel-rank': rankHeader },
+    }),
+  };
+  const { supplies, targets } = sendingTo(prepared, part, { facts, used: { front: 0, back: 0 } });
+  const urls = facts.ranks.length;
+  return {
+    labels: { phase: 'preflight', params: {}, trial: 0, measured: false },
+    purpose: 'warmup',
+    load: { ...DEFAULT_LOAD, sessions: urls, concurrency: urls },
+    supplies: supplies.map(({ pool, used, ranks, ignoreEos }) => ({
+      workload,
+      weight: 1,
+      pool,
+      used,
+      ranks,
+      ignoreEos,
+      system,
+      counted: false,
+    })),
+    targets: targets.map((target) => ({
+      ...target,
+      server,
+      endpoints: target.endpoints.map((endpoint) => ({
+        ...endpoint,
+        headers: { ...endpoint.headers, ...server.headers },
+      })),
+    })),
+    seeds: { seed: 0, salt: manifest.salt, trial: 0, text: probe.name },
+    save: [],
+    secrets: prepared.plan.secrets,
+    conversations: turns > 1,
+    shard: WHOLE,
+  };
+}
+
+/** Sends it to each URL through the same loop as any other request, unrecorded. A record's `session` is its URL's place. */
+export async function sendProbe(
+  context: RunContext,
+  machine: LocalTeam,
+  part: Part,
+  facts: ServerFacts,
+  probe: PreflightRequest,
+): Promise<RequestRecord[]> {
+  const lines: string[] = [];
+  const readied = await machine.engageJobs([jobOf(context, part, facts, probe)], {
+    lines: (_log, text) => lines.push(...text.trimEnd().split('\n')),
+    pulse: () => {},
+  });
+  await runUnder(context.signal, readied, originIn(0));
+  context.signal.throwIfAborted();
+  return lines.map((line) => JSON.parse(line));
+}

@@ -1,0 +1,143 @@
+import { basename } from 'node:path';
+import { LIMITS } from '../core/limits';
+import { everyLoadPhase, type Load, type LoadPhase, type Plan, type Point, type Traffic } from '../core/plan';
+import { largest } from '../core/spread';
+import { PACE_NEEDED } from '../plan/load';
+import { loadAtProbe } from '../plan/point';
+import { protocolOf } from '../protocols/table';
+import { arrivalsKey, arrivalsOf } from '../schedule/arrivals';
+import { durationOf, levelsOf, requestLimit, WHOLE } from '../schedule/levels';
+import { sumOf } from '../util/arithmetic';
+import type { Problem } from '../util/errors';
+import { distinct } from '../util/lists';
+import type { Supply } from '../workload/supply';
+import { hasConversations, sessionsInFiles } from './extent';
+import type { PlanFiles } from './plan-files';
+
+/** Whether each file holds what its server's protocol can send. */
+function kindProblems({ parts, load }: Traffic, planFiles: PlanFiles): string[] {
+  return parts.flatMap((part) => {
+    const { workload, server } = part;
+    const { dataset } = planFiles.dataOf(part);
+    if (!dataset) return [];
+    const { can, framing } = protocolOf(server);
+    const has = (...kinds: string[]): boolean => dataset.kinds.some((kind) => kinds.includes(kind));
+    const conversations = dataset.requests > dataset.sessions;
+    const rules: [boolean, string][] = [
+      [
+        has('messages') && !can.includes('messages'),
+        `holds messages, which ${server.protocol} cannot send: use a chat protocol`,
+      ],
+      [
+        has('body') && !can.includes('openai-bodies'),
+        `holds whole OpenAI requests, which ${server.protocol} cannot send`,
+      ],
+      [
+        has('body', 'messages') && Boolean(workload.prefix || workload.images || workload.batch > 1),
+        'is sent as written, so it cannot take "prefix", "images" or "batch"',
+      ],
+      [
+        has('body') &&
+          ((workload.system ?? workload.temperature ?? workload.ignoreEos) !== undefined ||
+            workload.maxOutput < Infinity),
+        'is sent as written, so it cannot take "system", "temperature", "ignore_eos" or "max_output": use "body"',
+      ],
+      [
+        has('text', 'messages', 'body') && workload.send === 'ids',
+        'holds text, and "send: ids" is for generated tokens',
+      ],
+      [
+        has('text', 'messages', 'body') && workload.inputIncludesTemplate === true,
+        'holds text, and "input_includes_template" is for generated text',
+      ],
+      [
+        conversations && workload.turnsGiven === true,
+        'holds conversations with their own turns, so it cannot take "turns"',
+      ],
+      [conversations && framing === null, `holds conversations, which ${server.protocol} cannot have`],
+      [
+        conversations && workload.history !== 'full' && has('length', 'blocks'),
+        'gives the whole prompt of every turn, so the server cannot keep the history',
+      ],
+      [
+        load.arrival === 'trace' && !dataset.startsAt,
+        'has no times, which "arrival: trace" needs. Name their column with "columns: { time: NAME }"',
+      ],
+    ];
+    return rules.filter(([broken]) => broken).map(([, reason]) => `${basename(dataset.path)} ${reason}`);
+  });
+}
+
+/** Files that go round again can fill one request with far more than they hold. */
+function sizeProblems({ parts }: Traffic, planFiles: PlanFiles): string[] {
+  return parts.flatMap((part) => {
+    const { name, images: asked, batch, source } = part.workload;
+    const { images, dataset } = planFiles.dataOf(part);
+    const pictures = images && 'files' in images ? images.files.flatMap(({ base64 }) => base64.pieces) : [];
+    let bytes =
+      pictures.length > 0 ? ((asked?.count ?? 0) * sumOf(pictures, ({ length }) => length)) / pictures.length : 0;
+    if (dataset && batch > 1) {
+      const rows = source.kind === 'file' && source.reuse ? batch : Math.min(batch, dataset.sessions);
+      bytes += (rows * dataset.spool.lengths.reduce((total, length) => total + length, 0)) / dataset.sessions;
+    }
+    if (bytes <= LIMITS.requestFileBytes) return [];
+    const [size, limit] = [bytes, LIMITS.requestFileBytes].map((count) => Math.ceil(count / 2 ** 20));
+    const key = batch > 1 ? '"batch"' : 'the "count" of its "images"';
+    return `a request of the workload "${name}" would hold ${size} MiB from files, and the limit is ${limit} MiB. Lower ${key}`;
+  });
+}
+
+/** The sessions that a trial surely starts, counted no further than `enough`. 0 where the file or the server decides. */
+function sessionsNeeded(
+  point: Point,
+  load: Load,
+  trial: { seed: number; trial: number },
+  enough: number,
+  planFiles: PlanFiles,
+): number {
+  const turnsOf = ({ workload, dataset }: Pick<Supply, 'workload' | 'dataset'>): number =>
+    Math.max(largest(workload.turns), dataset ? dataset.requests / dataset.sessions : 1);
+  const turns = Math.max(...point.parts.map((part) => turnsOf(planFiles.dataOf(part))));
+  const counted = Math.min(load.sessions, Math.ceil(requestLimit(load) / turns - 1e-9));
+  if (durationOf(load) === Infinity || load.pace === 'turns') return counted < Infinity ? counted : 0;
+  if (!levelsOf(load).some((level) => level.rate)) return 0;
+  const next = arrivalsOf(load, arrivalsKey(trial), null, WHOLE);
+  let arrivals = 0;
+  while (arrivals < Math.min(counted, enough) && next() < Infinity) arrivals++;
+  return arrivals;
+}
+
+function shortage(point: Point, { repeat }: LoadPhase, seed: number, planFiles: PlanFiles): string[] {
+  const { search } = point.outline;
+  const load = search ? loadAtProbe(point.load, search, search.max) : point.load;
+  const available = sessionsInFiles(point, planFiles, load.arrival !== 'trace');
+  if (available === Infinity) return [];
+  const needed = Math.max(
+    ...Array.from({ length: repeat.max }, (_, trial) =>
+      sessionsNeeded(point, load, { seed, trial }, 10 * available + 1000, planFiles),
+    ),
+  );
+  if (needed <= available) return [];
+  const files = point.parts.flatMap((part) => planFiles.dataOf(part).dataset?.path ?? []).map((path) => basename(path));
+  const remedy = load.arrival === 'trace' ? 'Ask for fewer' : 'Ask for fewer, or set "reuse: true" to go round again';
+  return [`a trial needs at least ${needed} sessions, and ${files.join(' and ')} can give ${available}. ${remedy}`];
+}
+
+/** What can be wrong with a plan only once its files are known. */
+export function fileProblems(plan: Plan, planFiles: PlanFiles): Problem[] {
+  const problems = everyLoadPhase(plan.phases).flatMap((phase) =>
+    phase.points.flatMap((point) => {
+      const paced = levelsOf(point.load).some((level) => level.rate);
+      const messages = [
+        ...[point, ...point.background].flatMap((traffic) => kindProblems(traffic, planFiles)),
+        ...[point, ...point.background].flatMap((traffic) => sizeProblems(traffic, planFiles)),
+        ...(paced && !point.load.pace && hasConversations(point, planFiles)
+          ? [`the file holds conversations: ${PACE_NEEDED}`]
+          : []),
+        ...(phase.kind === 'run' ? shortage(point, phase, plan.seed, planFiles) : []),
+      ];
+      return messages.map((message) => ({ ...point.place, message }));
+    }),
+  );
+  return distinct(problems);
+}

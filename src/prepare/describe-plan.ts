@@ -1,0 +1,156 @@
+import { type Check, samplesNeeded } from '../core/check';
+import { plural } from '../core/format';
+import {
+  everyLoadPhase,
+  everyServer,
+  everyTraffic,
+  isLoadPhase,
+  type Load,
+  type LoadPhase,
+  type Phase,
+  type Point,
+  type Server,
+} from '../core/plan';
+import { protocolOf } from '../protocols/table';
+import { durationOf, requestLimit } from '../schedule/levels';
+import { proxyFor } from '../servers/access';
+import { sumOf } from '../util/arithmetic';
+import { printable } from '../util/printable';
+import { redactor } from '../util/secrets';
+import { formatDuration } from '../util/units';
+import { extentOf, loadOf } from './extent';
+import type { PlanFiles } from './plan-files';
+import type { Prepared } from './prepare';
+import { previewOf } from './preview';
+
+// What `runner validate` prints.
+
+const POINTS_LISTED = 12;
+
+function loadWords(load: Load, { outline: { search } }: Point): string {
+  const { rate, stages, concurrency, users, sessions } = load;
+  const speed = (from: number, to: number): string => `${from === to ? from : `${from} to ${to}`}/s`;
+  const words = [
+    search && `search of ${search.key} from ${search.min} to ${search.max}`,
+    load.arrival === 'trace' && `the trace at ${load.speed}x`,
+    rate && search?.key !== 'rate' && `${speed(rate.from, rate.to)} ${load.arrival}`,
+    stages.length > 0 && `stages ${stages.map((stage) => stage.name).join(', ')}`,
+    users && plural(users, 'user'),
+    concurrency && search?.key !== 'concurrency' && `concurrency ${concurrency}`,
+    requestLimit(load) < Infinity && plural(requestLimit(load), 'request'),
+    sessions < Infinity && plural(sessions, 'session'),
+    durationOf(load) < Infinity && formatDuration(durationOf(load)),
+  ];
+  return words.filter(Boolean).join(', ');
+}
+
+function pointLine(point: Point, { kind }: LoadPhase, planFiles: PlanFiles): string {
+  const params = Object.entries(point.params).map(
+    ([key, value]) => `${key}=${typeof value === 'string' ? value : JSON.stringify(value)}`,
+  );
+  const parts = point.parts.map(({ workload, server }) => `${workload.name} to ${server.name}`).join(' + ');
+  const load = kind === 'prime' ? '' : `: ${loadWords(loadOf(point, kind, null, planFiles), point)}`;
+  const background = point.background.flatMap((traffic) =>
+    traffic.parts.map(({ workload }) => `, with ${workload.name} in the background`),
+  );
+  const before = point.before.length > 0 ? `, after ${point.before.map((phase) => phase.name).join(', ')}` : '';
+  return `${params.length > 0 ? `[${params.join(' ')}] ` : ''}${parts}${load}${background.join('')}${before}`;
+}
+
+function phaseLines(phase: Phase, index: number, planFiles: PlanFiles): string[] {
+  const { trials, estimateMs } = previewOf(phase, planFiles);
+  const heading = `  ${index + 1}. ${phase.kind} ${phase.name}`;
+  if (!isLoadPhase(phase))
+    return [phase.kind === 'http' ? `${heading}: ${phase.method} ${phase.path} on ${phase.server.name}` : heading];
+  const { points, repeat } = phase;
+  const howMany =
+    trials !== null
+      ? plural(trials, 'trial')
+      : repeat.min < repeat.max
+        ? `${repeat.min} to ${repeat.max} trials each`
+        : 'probes until it is settled';
+  const time = estimateMs ? `, ${trials === null ? 'up to' : 'about'} ${formatDuration(estimateMs)}` : '';
+  return [
+    `${heading}: ${plural(points.length, 'point')}, ${howMany}${time}`,
+    ...points.slice(0, POINTS_LISTED).map((point) => `       ${pointLine(point, phase, planFiles)}`),
+    ...(points.length > POINTS_LISTED ? [`       and ${points.length - POINTS_LISTED} more`] : []),
+  ];
+}
+
+function commandLine(words: readonly string[]): string {
+  return words.map((word) => (/^[\w./=:,@+-]+$/.test(word) ? word : JSON.stringify(word))).join(' ');
+}
+
+function serverLines(server: Server): string[] {
+  const urls = (list: Server['urls']): string => list.map(({ url }) => url).join(', ');
+  const { name, protocol, simulate, backends, metrics, launch } = server;
+  if (simulate) return [`  ${name}: ${protocol}, simulated`];
+  const proxy = server.urls.map(({ url }) => proxyFor(server, url)).find(Boolean);
+  return [
+    `  ${name}: ${protocol} at ${urls(server.urls)}${proxy ? `, through the proxy ${new URL(proxy).origin}` : ''}`,
+    ...(backends.length > 0 ? [`  ${name}: backends at ${urls(backends)}`] : []),
+    ...(metrics && metrics.urls !== 'own' ? [`  ${name}: metrics from ${urls(metrics.urls)}`] : []),
+    ...(launch ? [`  ${name}: launched with ${commandLine(launch.command)}`] : []),
+  ];
+}
+
+/** Checks that are bound to stay undecided. */
+function prediction(check: Check, point: Point, phase: LoadPhase, { plan, planFiles }: Prepared): string | undefined {
+  const streams = point.parts.some(({ server }) => server.stream && protocolOf(server).framing);
+  const subject = `"${check.text}" in the phase "${phase.name}"`;
+  if (!streams && /^(ttft|tpot|itl|time_to_answer|decode_tps)/.test(check.metric))
+    return `${subject} will have no data, since nothing is streamed.`;
+  if (check.limit.kind !== 'fixed') {
+    const undecided = phase.repeat.max < 3 && plan.outline.noise === null && plan.outline.baseline !== null;
+    return undecided ? `${subject} will be inconclusive: it needs "repeat: 3" or more, or "noise".` : undefined;
+  }
+  const { likelyRequests } = extentOf(point, loadOf(point, 'run', null, planFiles), planFiles);
+  const samples = likelyRequests === null ? Infinity : Math.round(likelyRequests * phase.repeat.min);
+  const needed = check.metric === 'itl' ? 1 : samplesNeeded(check.stat);
+  return samples < needed
+    ? `${subject} cannot pass, and will be inconclusive at best: it needs ${needed} samples, and a point has about ${samples}.`
+    : undefined;
+}
+
+function estimatedTime({ plan, planFiles }: Prepared): string {
+  const previews = plan.phases.map((phase) => previewOf(phase, planFiles));
+  const knownMs = sumOf(previews, ({ estimateMs }) => estimateMs ?? 0);
+  const unbounded = previews.filter(({ estimateMs }) => estimateMs === null).map(({ name }) => name);
+  if (unbounded.length === 0) {
+    const bound = previews.some(({ trials }) => trials === null) ? 'up to' : 'about';
+    return `${bound} ${formatDuration(knownMs)}, and the wait for each trial's last replies.`;
+  }
+  const deadline = plan.deadlineMs < Infinity ? `, but for the deadline of ${formatDuration(plan.deadlineMs)}` : '';
+  const rest = knownMs > 0 ? `, and the rest takes about ${formatDuration(knownMs)}` : '';
+  return `no bound${deadline}: the server's speed decides how long ${unbounded.join(', ')} will take${rest}.`;
+}
+
+export function describePlan(prepared: Prepared): string[] {
+  const { plan, planFiles } = prepared;
+  const datasets = new Set(
+    everyTraffic(plan.phases).flatMap(({ parts }) => parts.flatMap((part) => planFiles.dataOf(part).dataset ?? [])),
+  );
+  const notes = everyLoadPhase(plan.phases).flatMap((phase) =>
+    phase.points.flatMap((point) =>
+      point.outline.checks.flatMap((check) => prediction(check, point, phase, prepared) ?? []),
+    ),
+  );
+  const lines = [
+    `The plan ${plan.name} is valid. Nothing was sent.`,
+    '',
+    'Servers',
+    ...new Set(everyServer(plan.phases).flatMap(serverLines)),
+    ...[...datasets].flatMap(({ path, description }) => [
+      '',
+      `File ${path}`,
+      ...description.map((line) => `  ${line}`),
+    ]),
+    '',
+    'Steps',
+    ...plan.phases.flatMap((phase, index) => phaseLines(phase, index, planFiles)),
+    '',
+    `Estimated time: ${estimatedTime(prepared)}`,
+    ...[...new Set(notes)].slice(0, POINTS_LISTED).map((note) => `Warning: ${note}`),
+  ];
+  return lines.map(redactor(plan.secrets)).map(printable);
+}

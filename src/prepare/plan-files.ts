@@ -1,0 +1,180 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, extname, join } from 'node:path';
+import { type Content, estimateTokens, type Tokenizer, textContent } from '../core/content';
+import { LIMITS } from '../core/limits';
+import {
+  everyServer,
+  everyTraffic,
+  type Part,
+  type Place,
+  type Plan,
+  type Server,
+  type Tls,
+  type Workload,
+} from '../core/plan';
+import type { Dataset, FileSpec } from '../core/rows';
+import { canForceLength, protocolOf } from '../protocols/table';
+import { InputError, type Problem } from '../util/errors';
+import { sha256 } from '../util/json';
+import { keyOf, randomFrom, shuffle } from '../util/random';
+import { prepareImages } from '../workload/images';
+import { buildPool, type Pool } from '../workload/pool';
+import type { Picture, Supply } from '../workload/supply';
+import { readInput } from './read-input';
+
+const MEDIA_TYPES: Record<string, string> = {
+  '.png': 'image/png',
+  '.jpg': 'image/jpeg',
+  '.jpeg': 'image/jpeg',
+  '.webp': 'image/webp',
+  '.gif': 'image/gif',
+};
+
+type WorkloadData = Omit<Supply, 'weight' | 'pool' | 'used' | 'ranks'> & { pool(vocabulary?: number): Pool };
+
+/** Everything that a plan reads from files, read, checked and made ready once, before anything is sent. */
+export class PlanFiles {
+  /** The SHA-256 of each file that was read. */
+  readonly hashes: Record<string, string> = {};
+  private readonly made = new Map<string, unknown>();
+  private readonly allData = new Map<Workload, Map<Server, WorkloadData>>();
+  private readonly tls = new Map<Server, Tls>();
+  private spool?: string;
+
+  constructor(private readonly plan: Plan) {}
+
+  async load(): Promise<void> {
+    const problems = new Map<string, Problem>();
+    /** Goes on after a bad file, so that all are reported at once. One that names no file gets its place in the plan. */
+    const attempt = async (place: Place, work: () => unknown): Promise<void> => {
+      try {
+        await work();
+      } catch (error) {
+        if (!(error instanceof InputError)) throw error;
+        for (const problem of error.problems)
+          problems.set(JSON.stringify(problem), problem.file ? problem : { ...problem, ...place });
+      }
+    };
+    for (const server of everyServer(this.plan.phases)) {
+      const { ca, cert, key, insecure } = server.tls;
+      const read = (path?: string): string | undefined => path && String(readInput(path));
+      await attempt({ file: this.plan.path }, () =>
+        this.tls.set(server, { ca: read(ca), cert: read(cert), key: read(key), insecure }),
+      );
+    }
+    for (const { parts, place } of everyTraffic(this.plan.phases)) {
+      for (const part of parts) {
+        const byServer = this.allData.get(part.workload) ?? new Map<Server, WorkloadData>();
+        this.allData.set(part.workload, byServer);
+        if (!byServer.has(part.server))
+          await attempt(place, async () => byServer.set(part.server, await this.gather(part)));
+      }
+    }
+    if (problems.size > 0) throw new InputError([...problems.values()]);
+  }
+
+  dataOf({ workload, server }: Part): WorkloadData {
+    return this.allData.get(workload)?.get(server) as WorkloadData;
+  }
+
+  tlsOf(server: Server): Tls {
+    return this.tls.get(server) ?? {};
+  }
+
+  /** Synchronous, so that it can run as the process exits. */
+  readonly dispose = (): void => {
+    process.off('exit', this.dispose);
+    if (this.spool) rmSync(this.spool, { recursive: true, force: true });
+  };
+
+  private once<Made>(key: unknown[], make: () => Made): Made {
+    const text = JSON.stringify(key);
+    if (!this.made.has(text)) this.made.set(text, make());
+    return this.made.get(text) as Made;
+  }
+
+  private async gather({ workload, server }: Part): Promise<WorkloadData> {
+    const { source, send: form, system } = workload;
+    const { can, framing } = protocolOf(server);
+    const reference = server.tokenizer;
+    const tokenizer = reference === undefined ? undefined : await this.tokenizer(reference);
+    const count = (text: string): Content => textContent(text, tokenizer?.encode(text).length ?? estimateTokens(text));
+    const corpus = workload.corpus === undefined ? undefined : await this.corpus(workload.corpus);
+    const dataset =
+      source.kind === 'file'
+        ? await this.once(['file', source.spec, reference], () => this.index(source.spec, tokenizer))
+        : undefined;
+    const pool = (told?: number): Pool => {
+      const vocabulary = form === 'ids' ? told : undefined;
+      return this.once(['pool', form, reference, workload.corpus, vocabulary], () =>
+        buildPool({ form, tokenizer, corpus, vocabulary }),
+      );
+    };
+    pool();
+    const onlyLengths = dataset?.kinds.every((kind) => kind === 'length' || kind === 'blocks') ?? false;
+    return {
+      workload,
+      pool,
+      counted: tokenizer !== undefined,
+      ignoreEos: framing !== null && (workload.ignoreEos ?? (onlyLengths && canForceLength(server))),
+      system:
+        system === undefined
+          ? undefined
+          : count(can.includes('messages') || server.engine === 'ollama' ? system : `${system}\n\n`),
+      prompts:
+        source.kind === 'prompts'
+          ? shuffle(source.prompts.map(count), randomFrom(keyOf(this.plan.seed, 'prompts')))
+          : undefined,
+      dataset,
+      images: this.images(workload),
+    };
+  }
+
+  private tokenizer(reference: string): Promise<Tokenizer> {
+    return this.once(['tokenizer', reference], async () => {
+      const { loadTokenizer } = await import('../tokenizer/load');
+      const tokenizer = await loadTokenizer(reference, dirname(this.plan.path));
+      this.hashes[`tokenizer ${reference}`] = tokenizer.sha256;
+      return tokenizer;
+    });
+  }
+
+  private corpus(path: string): Promise<string[]> {
+    return this.once(['corpus', path], async () => {
+      const { readCorpus } = await import('../datasets/corpus');
+      const { texts, sha256 } = await readCorpus(path, LIMITS.corpusCharacters);
+      this.hashes[path] = sha256;
+      return texts;
+    });
+  }
+
+  private async index(spec: FileSpec, tokenizer?: Tokenizer): Promise<Dataset> {
+    const { indexFile } = await import('../datasets/index-file');
+    if (!this.spool) process.on('exit', this.dispose);
+    this.spool ??= mkdtempSync(join(tmpdir(), 'runner-'));
+    const dataset = await indexFile(spec, this.spool, tokenizer);
+    this.hashes[spec.path] = dataset.sha256;
+    return dataset;
+  }
+
+  private images({ images }: Workload): Supply['images'] {
+    if (!images) return undefined;
+    const { width, height, files } = images;
+    if (files.length === 0)
+      return this.once(['images', width, height], () => ({ generated: prepareImages({ width, height }) }));
+    return { files: files.map((path) => this.once(['image', path], () => this.picture(path))) };
+  }
+
+  private picture(path: string): Picture {
+    const mediaType = MEDIA_TYPES[extname(path).toLowerCase()];
+    if (!mediaType)
+      throw new InputError({
+        file: path,
+        message: `an image's name must end in ${Object.keys(MEDIA_TYPES).join(', ')}`,
+      });
+    const bytes = readInput(path);
+    this.hashes[path] = sha256(bytes);
+    return { mediaType, base64: textContent(bytes.toString('base64'), 0) };
+  }
+}

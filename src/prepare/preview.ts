@@ -1,0 +1,31 @@
+import { isLoadPhase, type Phase, type Point } from '../core/plan';
+import type { PhasePreview } from '../core/progress';
+import { maxProbes } from '../gates/search';
+import { sum } from '../util/arithmetic';
+import { extentOf, loadOf } from './extent';
+import type { PlanFiles } from './plan-files';
+
+function sumOrNull(values: readonly (number | null)[]): number | null {
+  return values.includes(null) ? null : sum(values as number[]);
+}
+
+/** The estimate is for the most trials that the phase can take. Drains, flushes and primes are not in it. */
+export function previewOf(phase: Phase, planFiles: PlanFiles): PhasePreview {
+  const { name, kind } = phase;
+  if (!isLoadPhase(phase)) return { name, kind, trials: 0, estimateMs: phase.kind === 'wait' ? phase.ms : 0 };
+  const { points, repeat } = phase;
+  if (phase.kind === 'prime') return { name, kind, trials: points.length, estimateMs: 0 };
+  const pointMs = (point: Point): number | null => {
+    const { search } = point.outline;
+    const { ms } = extentOf(point, loadOf(point, phase.kind, search?.min ?? null, planFiles), planFiles);
+    const trialMs = sumOrNull([ms, ...point.before.map((inner) => previewOf(inner, planFiles).estimateMs)]);
+    return trialMs === null ? null : trialMs * (search ? maxProbes(search) : repeat.max);
+  };
+  const certain = repeat.min === repeat.max && !points.some((point) => point.outline.search);
+  return {
+    name,
+    kind,
+    trials: certain ? points.length * repeat.min : null,
+    estimateMs: sumOrNull(points.map(pointMs)),
+  };
+}

@@ -1,0 +1,108 @@
+import { urlAt } from '../core/endpoint';
+import type { StoredTrial, TrialEnd, TrialStart } from '../core/manifest';
+import { everyPart } from '../core/plan';
+import { countFailed, type StatusCounts } from '../core/record';
+import { pointOf, type TrialStep } from '../plan/steps';
+import type { Readiness, ReadyPart } from '../preflight/readiness';
+import { loadOf } from '../prepare/extent';
+import { Scraper, type ScrapeTarget } from '../servers/scrape';
+import { monotonicMs, originIn } from '../threads/messages';
+import type { RunContext } from '../trial/context';
+import { Ledger } from '../trial/ledger';
+import { Recorder } from '../trial/recorder';
+import { SeriesWatch } from '../trial/series-watch';
+import { leaderSendsAlone, runUnder, type Team, type TrialOutcome } from '../trial/team';
+import { RunError } from '../util/errors';
+import { roundMs } from '../util/units';
+import { describeTrial, endWarnings, previewTrial } from './describe-trial';
+
+export interface RanTrial extends StoredTrial {
+  end: TrialEnd;
+  ended: StatusCounts;
+}
+
+/** Runs trials one at a time, and commits each to the run directory. */
+export class Trials {
+  readonly ledger = new Ledger();
+
+  constructor(
+    private readonly context: RunContext,
+    private readonly readiness: Readiness,
+    private readonly teams: { all: Team; alone: Team },
+  ) {}
+
+  /** `text` sets this trial's text apart from every other's. */
+  async run(step: TrialStep, text: string): Promise<RanTrial> {
+    const { prepared, manifest, writer, fleet, signal, show } = this.context;
+    const { phase, trial, probe } = step;
+    const point = pointOf(step);
+    const ready = await this.readiness.readyAll(everyPart(point), phase.kind === 'prime');
+    const load = loadOf(point, phase.kind, probe, prepared.planFiles);
+    const parts = everyPart(point).map((part, index) => ({
+      facts: (ready[index] as ReadyPart).facts,
+      used: this.ledger.of(part),
+    }));
+    const team = leaderSendsAlone(phase.kind, load, manifest.shards) ? this.teams.alone : this.teams.all;
+    const recorder = new Recorder(this.context, load, new SeriesWatch(point.outline));
+    const readied = await team.engage(
+      { phase: phase.id, point: step.point, trial, probe, salt: manifest.salt, text, parts },
+      recorder,
+    );
+
+    const scraper = this.scraperFor(phase.kind === 'run' ? ready : [], recorder);
+    await scraper.start();
+    const serverWarnings = this.readiness.warningsFor(ready.slice(0, point.parts.length));
+    const described = describeTrial(this.context, step, load, ready, serverWarnings);
+    show({ type: 'trial', trial: previewTrial(step, load, prepared.planFiles) });
+
+    let outcome: TrialOutcome;
+    let start: TrialStart;
+    try {
+      const origin = originIn(team.leadMs);
+      start = writer.startTrial({ ...described, started_at: new Date(origin.wallMs).toISOString() });
+      recorder.begin(start, performance.now() + origin.monotonicMs - monotonicMs());
+      outcome = await runUnder(signal, readied, origin);
+    } finally {
+      recorder.finish();
+      await scraper.stop();
+    }
+    // A trial during which a server died is stopped, however near its end, so that a resume repeats it.
+    if (recorder.lastError !== undefined) await fleet.checkLaunched().catch(this.context.fail);
+    if (!signal.aborted) await this.readiness.checkSurvived(ready, recorder.ended).catch(this.context.fail);
+    this.ledger.note(point, phase.kind, outcome.sessions);
+    const end = writer.endTrial({
+      outcome: signal.aborted ? 'stopped' : outcome.tooManyErrors ? 'max_errors' : 'complete',
+      sending_ms: roundMs(outcome.sendingMs),
+      length_ms: roundMs(outcome.lengthMs),
+      sessions: outcome.sessions,
+      skipped_arrivals: outcome.skippedArrivals,
+      skipped_at_cap: outcome.skippedAtCap,
+      client: outcome.health,
+      warnings: [...recorder.warnings(), ...endWarnings(point, load, outcome, recorder.lastError)],
+    });
+    if (phase.kind !== 'run' && !signal.aborted) this.judgeUnmeasured(step, end, recorder);
+    return { start, end, ended: recorder.ended };
+  }
+
+  /** A URL that several parts share is scraped once. */
+  private scraperFor(ready: readonly ReadyPart[], recorder: Recorder): Scraper {
+    const byUrl = new Map<string, ScrapeTarget>();
+    for (const target of ready.flatMap(({ known, models }) => known.scrapeTargets(models))) {
+      const url = urlAt(target.endpoint, target.path);
+      byUrl.set(url, { ...target, models: [...new Set([...(byUrl.get(url)?.models ?? []), ...target.models])] });
+    }
+    return new Scraper(this.context.fleet.caller, [...byUrl.values()], (atMs, scrapes) =>
+      recorder.scraped(atMs, scrapes),
+    );
+  }
+
+  /** Later phases rely on a prime, so it must succeed. A warm-up need not, unless it says so. */
+  private judgeUnmeasured({ phase }: TrialStep, end: TrialEnd, { ended, lastError }: Recorder): void {
+    const failures = countFailed(ended);
+    const text = `In the phase "${phase.name}", ${failures} of the requests failed. The last: ${lastError}`;
+    if (end.outcome === 'max_errors' || (failures > 0 && phase.kind === 'prime'))
+      throw new RunError(`${text}\nSee the server's log, then go on with \`runner resume\`.`);
+    for (const notice of [...(failures > 0 ? [text] : []), ...end.warnings.map((warning) => warning.message)])
+      this.context.show({ type: 'notice', text: notice });
+  }
+}

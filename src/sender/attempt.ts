@@ -1,0 +1,217 @@
+import { describeAnswer, errorMessage } from '../core/answer';
+import type { Exchange, HttpFailure, HttpListener, HttpRequest, ResponseHeaders, Transport } from '../core/endpoint';
+import { END_MARKER, statusIn } from '../protocols/frames';
+import { type Framer, NdjsonFramer, OverLimit, SseFramer, WholeFramer } from '../protocols/framing';
+import type { Protocol } from '../protocols/protocol';
+import { parseJson } from '../util/json';
+import { formatDuration } from '../util/units';
+import type { Clock, Timer } from './clock';
+import { type Failure, Reply } from './reply';
+
+/** A request, ready for the wire. */
+export interface Outgoing {
+  http: HttpRequest;
+  protocol: Protocol;
+  streamed: boolean;
+  timeoutMs: number;
+  keepsText: boolean;
+  /** The limit on output that the body holds. */
+  asked?: number;
+  choices?: number;
+  /** Whether a finish reason or the end marker is enough by itself. */
+  lenient: boolean;
+}
+
+/** How long a server may keep the response open once its reply is over. */
+const LINGER_MS = 1000;
+const ERROR_BYTES = 64 * 1024;
+const CLOSED_EARLY = 'the connection closed in the middle of the reply';
+const NO_MARKER = 'the reply ended without its end marker';
+const NO_REASON = 'the reply ended without a finish reason';
+const STATUS_OF: Record<HttpFailure['kind'], Failure['status']> = {
+  connection: 'connection_error',
+  closed: 'connection_error',
+  protocol: 'malformed',
+  client: 'client_error',
+};
+
+/** One try at a request, from the send to its end. It has failed until the protocol proves otherwise. */
+export class Attempt implements HttpListener {
+  readonly reply: Reply;
+  sentMs: number;
+  connectedMs?: number;
+  httpStatus?: number;
+  headers: ResponseHeaders = {};
+  stale = false;
+  private readonly read: (frame: string) => void;
+  private readonly lenient: boolean;
+  private readonly framer: Framer;
+  private readonly exchange: Exchange;
+  private timer: Timer;
+  private errorBody: Buffer | null = null;
+  private done = false;
+
+  constructor(
+    { http, protocol, streamed, timeoutMs, keepsText, asked, choices, lenient }: Outgoing,
+    private readonly clock: Clock,
+    transport: Transport,
+    private readonly onDone: (attempt: Attempt) => void,
+  ) {
+    this.reply = new Reply(keepsText, asked);
+    const read = protocol.reader(this.reply, streamed, choices);
+    this.read = read;
+    this.lenient = lenient;
+    if (!streamed) this.framer = new WholeFramer(read);
+    else this.framer = protocol.framing === 'sse' ? new SseFramer(read) : new NdjsonFramer(read);
+    this.sentMs = clock.now();
+    this.exchange = transport.send(http, this);
+    this.timer = this.after(timeoutMs, () => {
+      const message = `no complete reply within ${formatDuration(timeoutMs)}`;
+      this.abort({ status: 'timeout', message, lagMs: clock.now() - this.sentMs - timeoutMs });
+    });
+  }
+
+  /** Roughly the memory that the reply holds. */
+  get held(): number {
+    return this.framer.held + this.reply.text.length + 16 * (this.reply.outputMs.length + this.reply.blankMs.length);
+  }
+
+  /** Counts from the send, which `onReused` may yet move. */
+  after(ms: number, action: () => void): Timer {
+    const check = (): void => {
+      if (this.clock.now() >= this.sentMs + ms) action();
+      else timer = this.clock.at(this.sentMs + ms, check);
+    };
+    let timer = this.clock.at(this.sentMs + ms, check);
+    return { cancel: () => timer.cancel() };
+  }
+
+  abort(failure: Failure): void {
+    if (this.done) return;
+    this.exchange.abort();
+    if (this.errorBody && failure.status === 'timeout') this.refuse();
+    else this.failNow(failure);
+    this.finish();
+  }
+
+  onConnected(): void {
+    this.connectedMs = this.clock.now();
+  }
+
+  /** undici lets the event loop turn before it uses a socket again. That is our lateness, and not the server's time. */
+  onReused(): void {
+    this.sentMs = this.clock.now();
+  }
+
+  onHead(status: number, headers: ResponseHeaders): void {
+    this.httpStatus = status;
+    this.headers = headers;
+    this.reply.headersMs = this.clock.now();
+    if (status >= 300) this.errorBody = Buffer.alloc(0);
+  }
+
+  onBytes(bytes: Buffer): void {
+    const { reply } = this;
+    if (reply.over) return;
+    reply.nowMs = this.clock.now();
+    if (this.errorBody) {
+      this.errorBody = Buffer.concat([this.errorBody, bytes]);
+      if (this.errorBody.length > ERROR_BYTES) this.refuse();
+    } else {
+      this.frame(bytes);
+      reply.readEnded(this.framer.held > 0);
+    }
+    if (reply.failure) this.abort(reply.failure);
+    else if (reply.over) this.linger();
+  }
+
+  onEnd(): void {
+    if (this.errorBody) this.refuse();
+    else this.readRest(true);
+    this.finish(true);
+  }
+
+  onFailure({ kind, message, stale }: HttpFailure): void {
+    this.stale = stale;
+    if (this.errorBody) this.refuse();
+    else if (kind !== 'closed' || !this.httpStatus) this.failNow({ status: STATUS_OF[kind], message });
+    else if (this.framer instanceof WholeFramer) this.failNow({ status: 'truncated', message: CLOSED_EARLY });
+    else this.readRest(false);
+    this.finish();
+  }
+
+  private frame(bytes: Buffer | null): void {
+    try {
+      if (bytes) this.framer.push(bytes);
+      else this.framer.flush();
+    } catch (error) {
+      if (!(error instanceof OverLimit)) throw error;
+      this.reply.fail('malformed', error.message);
+    }
+  }
+
+  /** `clean`: the HTTP body ended as it should. */
+  private readRest(clean: boolean): void {
+    const { reply, framer } = this;
+    if (reply.over) return;
+    reply.nowMs ||= this.clock.now();
+    this.frame(null);
+    // What is left of a stream without a line's end is a frame cut short, not a bad one.
+    if (reply.failure?.status === 'malformed' && this.wasStream()) {
+      reply.failure = { status: 'truncated', message: 'the reply ended in the middle of a frame' };
+    }
+    if (clean && !reply.over && reply.known.finishReason && framer instanceof SseFramer && !framer.stray) {
+      // The reader gives what it kept for the end, and says whether every choice had finished.
+      this.read(END_MARKER);
+      if (reply.lacksReason) reply.failure = { status: 'truncated', message: NO_MARKER };
+      else this.allowIfLenient(NO_MARKER);
+    }
+    const stray = framer instanceof SseFramer && reply.outputMs.length === 0 ? framer.stray : '';
+    const refusal = parseJson(stray);
+    const error = errorMessage(refusal);
+    if (error) this.failNow({ status: 'stream_error', message: error, code: statusIn(refusal) });
+    else if (!'data:'.startsWith(stray))
+      this.failNow({ status: 'malformed', message: `expected server-sent events, got: ${stray}` });
+    else this.failNow({ status: 'truncated', message: clean ? NO_MARKER : CLOSED_EARLY });
+  }
+
+  /** For a reply that had half of its proper ending, and whose HTTP body then ended cleanly. */
+  private allowIfLenient(missing: string): void {
+    if (this.lenient) return;
+    const message = `${missing}, which "ending: lenient" on the server would accept`;
+    this.reply.failure ??= { status: 'truncated', message };
+  }
+
+  /** Unlike, say, a page of HTML, which has no line's end either. */
+  private wasStream(): boolean {
+    if (this.framer instanceof WholeFramer) return false;
+    const declared = String(this.headers['content-type']).includes('ndjson');
+    return this.framer instanceof SseFramer || declared || this.reply.outputMs.length > 0;
+  }
+
+  /** Waiting for the response's own end lets the connection be used again. */
+  private linger(): void {
+    this.timer.cancel();
+    this.timer = this.clock.at(this.reply.nowMs + LINGER_MS, () => this.abort({ status: 'timeout' }));
+  }
+
+  private refuse(): void {
+    const answer = { status: this.httpStatus as number, headers: this.headers, text: String(this.errorBody) };
+    this.failNow({ status: 'http_error', message: describeAnswer(answer) });
+  }
+
+  private failNow(failure: Failure): void {
+    if (this.reply.over) return;
+    this.reply.nowMs = this.clock.now();
+    this.reply.failure = failure;
+  }
+
+  private finish(clean = false): void {
+    if (this.done) return;
+    this.done = true;
+    if (this.reply.lacksReason && clean) this.allowIfLenient(NO_REASON);
+    else if (this.reply.lacksReason) this.reply.failure ??= { status: 'truncated', message: NO_REASON };
+    this.timer.cancel();
+    this.onDone(this);
+  }
+}

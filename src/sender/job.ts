@@ -1,0 +1,47 @@
+import type { Endpoint } from '../core/endpoint';
+import type { Engine, Load, Saved, Server } from '../core/plan';
+import type { RequestRecord, SessionRecord } from '../core/record';
+import type { Partition } from '../schedule/levels';
+import type { Purpose, Seeds } from '../workload/scripts';
+import type { Supply } from '../workload/supply';
+
+/** A server, with what has been learnt of it. */
+export interface Target {
+  server: Server;
+  /** One for each URL. */
+  endpoints: Endpoint[];
+  model?: string;
+  engine?: Engine;
+}
+
+export type Labels = Pick<RequestRecord, 'phase' | 'params' | 'trial' | 'measured' | 'background' | 'shard'>;
+
+/** One trial's load, as one machine sends it. Plain data, to be handed to threads. */
+export interface Job {
+  labels: Labels;
+  purpose: Purpose;
+  load: Load;
+  /** One of each for every part of a mix. */
+  supplies: Supply[];
+  targets: Target[];
+  seeds: Seeds;
+  save: Saved[];
+  secrets: string[];
+  /** Whether any session can have a second turn. */
+  conversations: boolean;
+  shard: Partition;
+  /** From 1 for background loads. */
+  lane?: number;
+}
+
+/** What one thread may hold at once. */
+export interface Ceilings {
+  requests: number;
+  bytes: number;
+}
+
+/** Where a thread's results go. */
+export interface RecordSink {
+  request(record: RequestRecord): void;
+  session(record: SessionRecord): void;
+}

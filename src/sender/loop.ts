@@ -1,0 +1,100 @@
+import { arrivalsKey } from '../schedule/arrivals';
+import type { Partition } from '../schedule/levels';
+import { Admission, type AdmissionResult, needsOneAdmission } from './admission';
+import type { Failure } from './reply';
+import { Sender, type SenderSetting } from './sender';
+import type { AdmissionOrder, Notice } from './tickets';
+
+/** The threads of one machine that send one job. Thread 0 holds the admission when they must share one. */
+export interface ThreadPeers extends Partition {
+  post(thread: number, message: AdmissionOrder | Notice): void;
+}
+
+/** The one send loop, as one thread runs it: admission gives tickets, and the sender's sessions report back. */
+export class Loop {
+  private readonly sender: Sender;
+  private readonly shared: boolean;
+  private readonly share: Partition;
+  private admission?: Admission;
+  /** Messages to this thread wait their turn, so that no part is entered while it is running. */
+  private readonly inbox: (AdmissionOrder | Notice)[] = [];
+  private handling = false;
+  private stopped = false;
+
+  constructor(
+    private readonly setting: Omit<SenderSetting, 'share' | 'notify'>,
+    private readonly peers: ThreadPeers,
+  ) {
+    const { shard, load, conversations } = setting.job;
+    this.shared = needsOneAdmission(load, conversations);
+    this.share = { index: peers.index * shard.count + shard.index, count: peers.count * shard.count };
+    const notify = (notice: Notice): void => this.post(this.shared ? 0 : peers.index, notice);
+    this.sender = new Sender({ ...setting, share: this.share, notify });
+  }
+
+  ready(): Promise<void> {
+    return this.sender.ready();
+  }
+
+  /** Sends from the clock's zero. A thread with no admission of its own has no result. */
+  async run(): Promise<AdmissionResult | undefined> {
+    const { job, clock } = this.setting;
+    const finished = this.sender.finished();
+    if (!this.shared || this.peers.index === 0) {
+      const { load, conversations, seeds, supplies } = job;
+      const key = arrivalsKey(seeds, job.lane);
+      const trace = supplies[0]?.dataset?.startsAt ?? null;
+      const share = this.shared ? job.shard : this.share;
+      this.admission = new Admission({ load, key, trace, conversations, share }, clock, (order) => this.give(order));
+      if (this.stopped) this.admission.stop();
+    }
+    await finished;
+    await this.admission?.settled;
+    return this.admission?.result;
+  }
+
+  receive(message: AdmissionOrder | Notice): void {
+    this.inbox.push(message);
+    if (this.handling) return;
+    this.handling = true;
+    for (const next of this.inbox) {
+      if (next.type === 'ended' || next.type === 'last-turn') this.admission?.notice(next);
+      else this.sender.obey(next);
+    }
+    this.inbox.length = 0;
+    this.handling = false;
+  }
+
+  stop(failure: Failure): void {
+    this.stopped = true;
+    this.admission?.stop();
+    this.sender.cutOff(failure);
+  }
+
+  /** Thread 0 has gone. If it died no order will follow, and this thread's sessions must still be closed. */
+  orphan(): void {
+    if (this.shared) this.receive({ type: 'over', atMs: this.setting.clock.now(), cutOff: true });
+  }
+
+  survey(): ReturnType<Sender['survey']> & { queued: number } {
+    return { ...this.sender.survey(), queued: this.admission?.queued() ?? 0 };
+  }
+
+  private post(thread: number, message: AdmissionOrder | Notice): void {
+    if (thread === this.peers.index) this.receive(message);
+    else this.peers.post(thread, message);
+  }
+
+  private give(order: AdmissionOrder): void {
+    if (!this.shared) return this.receive(order);
+    const owner = ({ session }: { session: number }): number =>
+      Math.floor(session / this.setting.job.shard.count) % this.peers.count;
+    if (order.type === 'send') return this.post(owner(order), order);
+    for (let thread = 0; thread < this.peers.count; thread++) {
+      this.post(
+        thread,
+        order.type === 'drop' ? { type: 'drop', turns: order.turns.filter((turn) => owner(turn) === thread) } : order,
+      );
+    }
+  }
+}

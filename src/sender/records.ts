@@ -1,0 +1,164 @@
+import { isShallow, shortMessage } from '../core/answer';
+import { isError, type Json, type RequestRecord } from '../core/record';
+import { measure } from '../metrics/measure';
+import { type Level, levelAt, levelsOf } from '../schedule/levels';
+import { sha256 } from '../util/json';
+import { type Redact, redactJson } from '../util/secrets';
+import { roundMs } from '../util/units';
+import type { Attempt, Outgoing } from './attempt';
+import type { Clock } from './clock';
+import type { Conversation, Turn } from './conversation';
+import type { Job } from './job';
+import type { Failure } from './reply';
+import type { Ticket } from './tickets';
+
+/** A turn that was sent. */
+export interface SentTurn {
+  turn: Turn;
+  ticket: Ticket;
+  first: Attempt;
+  attempts: number;
+  last: Attempt;
+  previousEndMs?: number;
+}
+
+/** Taken from the bytes that were sent. */
+function promptIn({ protocol, http }: Outgoing): Json {
+  return (protocol.promptOf(JSON.parse(Buffer.from(http.body as Uint8Array).toString())) ?? null) as Json;
+}
+
+/** Makes the lines of `requests.jsonl`. All text that came from a server is masked here. */
+export class Records {
+  private readonly levels: Level[];
+
+  constructor(
+    private readonly job: Job,
+    private readonly redact: Redact,
+    private readonly clock: Clock,
+  ) {
+    this.levels = levelsOf(job.load);
+  }
+
+  unsent(
+    conversation: Conversation,
+    session: number,
+    turn: number,
+    dueMs: number | null,
+    failure: Failure,
+  ): RequestRecord {
+    return {
+      ...this.job.labels,
+      session,
+      turn,
+      workload: conversation.route.supply.workload.name,
+      url: conversation.url.label,
+      stage: dueMs === null ? undefined : levelAt(this.levels, dueMs).stage,
+      status: failure.status,
+      error: this.masked(failure.message),
+      attempts: 0,
+      streamed: conversation.route.streamed ? undefined : false,
+      due_ms: dueMs === null ? null : roundMs(dueMs),
+    };
+  }
+
+  /** One literal, with no spread: an object that grows field by field takes several times as long to make and write. */
+  sent(conversation: Conversation, index: number, sent: SentTurn, failure: Failure | null): RequestRecord {
+    const { labels } = this.job;
+    const { turn, ticket, last, previousEndMs } = sent;
+    const firstSentMs = sent.first.sentMs;
+    const { script, outgoing } = turn;
+    const { reply } = last;
+    const { known } = reply;
+    const measured = measure(reply, {
+      sentMs: firstSentMs,
+      attemptMs: last.sentMs,
+      endedMs: reply.endedMs ?? reply.nowMs,
+      ok: failure === null,
+      streamed: outgoing.streamed,
+      generates: outgoing.protocol.framing !== null,
+      contextTokens: turn.contextTokens,
+    });
+    const record: RequestRecord = {
+      phase: labels.phase,
+      params: labels.params,
+      trial: labels.trial,
+      measured: labels.measured,
+      background: labels.background,
+      shard: labels.shard,
+      id: script.id,
+      session: ticket.session,
+      turn: index,
+      workload: conversation.route.supply.workload.name,
+      url: conversation.url.label,
+      stage: levelAt(this.levels, ticket.dueMs).stage,
+      status: failure?.status ?? 'ok',
+      error: this.masked(failure?.message),
+      called_url: failure && isError(failure.status) ? this.calledUrl(outgoing) : undefined,
+      http_status: last.httpStatus,
+      streamed: outgoing.streamed ? undefined : false,
+      attempts: sent.attempts,
+      due_ms: roundMs(ticket.dueMs),
+      sent_ms: roundMs(firstSentMs),
+      sent_at: new Date(this.clock.wall(firstSentMs)).toISOString(),
+      wait_ms: roundMs(ticket.admittedMs - ticket.dueMs),
+      lag_ms: roundMs(Math.max(0, firstSentMs - ticket.admittedMs)),
+      think_ms: previousEndMs === undefined ? undefined : roundMs(script.thinkMs),
+      think_actual_ms: previousEndMs === undefined ? undefined : roundMs(firstSentMs - previousEndMs),
+      last_attempt_ms: roundMs(last.sentMs - firstSentMs),
+      connect_ms: last.connectedMs === undefined ? undefined : roundMs(last.connectedMs - last.sentMs),
+      timeout_lag_ms: failure?.lagMs === undefined ? undefined : roundMs(failure.lagMs),
+      stale_connection: last.stale || undefined,
+      ttft_ms: measured.ttft_ms,
+      time_to_answer_ms: measured.time_to_answer_ms,
+      tpot_ms: measured.tpot_ms,
+      tpot_at_most_ms: measured.tpot_at_most_ms,
+      e2e_ms: measured.e2e_ms,
+      caveats: measured.caveats,
+      input_tokens: measured.input_tokens,
+      new_tokens: turn.newTokens,
+      output_tokens: measured.output_tokens,
+      claimed_output_tokens: measured.claimed_output_tokens,
+      reasoning_tokens: known.reasoningTokens,
+      cached_tokens: measured.cached_tokens,
+      token_source: measured.token_source,
+      planned_input_tokens: turn.contextTokens,
+      choices: (outgoing.choices ?? 1) > 1 ? outgoing.choices : undefined,
+      planned_output_tokens: outgoing.asked,
+      planned_cached_tokens: turn.sharedTokens,
+      planned_guess: script.guessed || script.images || script.query ? true : undefined,
+      extra_prompt: turn.extraPrompt || undefined,
+      repeated: script.repeated || undefined,
+      finish_reason: this.masked(known.finishReason),
+      load_ms: known.loadMs === undefined ? undefined : roundMs(known.loadMs),
+      dp_rank: known.rank,
+      server_request_id: this.masked(known.requestId),
+      itl_ms: measured.itl_ms,
+      arrival_gaps_ms: measured.arrival_gaps_ms,
+      frame_tokens: measured.frame_tokens,
+    };
+    this.addSaved(record, sent);
+    return record;
+  }
+
+  private calledUrl({ http }: Outgoing): string {
+    return this.redact(new URL(http.endpoint.url).origin + http.path);
+  }
+
+  private masked(text: string | undefined): string | undefined {
+    return text && shortMessage(text, this.redact);
+  }
+
+  private addSaved(record: RequestRecord, { turn, last: { reply } }: SentTurn): void {
+    const { text = reply.text, ids, meta } = reply.known;
+    for (const field of this.job.save) {
+      if (field === 'prompts') record.prompt = redactJson(promptIn(turn.outgoing), this.redact);
+      if (field === 'meta' && meta !== undefined && isShallow(meta)) record.meta = redactJson(meta, this.redact);
+      if (field === 'reply_hash' && record.status === 'ok')
+        record.reply_hash = sha256(ids?.length ? JSON.stringify(ids) : text);
+      if (field === 'replies') {
+        record.reply = this.redact(text);
+        record.reply_ids = ids;
+      }
+    }
+  }
+}

@@ -1,0 +1,23 @@
+import type { Transport } from '../core/endpoint';
+import type { Redact } from '../util/secrets';
+import type { Clock } from './clock';
+import type { Ceilings, Job, RecordSink } from './job';
+import type { Records } from './records';
+import type { Notice } from './tickets';
+
+/** What one thread's sessions share. */
+export interface ThreadContext {
+  job: Job;
+  clock: Clock;
+  transport: Transport;
+  sink: RecordSink;
+  records: Records;
+  redact: Redact;
+  ceilings: Ceilings;
+  notify(notice: Notice): void;
+  /** Requests that are open, and the bytes of their bodies. */
+  open: { requests: number; bytes: number };
+  /** Running totals, for the live display. */
+  totals: { sent: number; tokens: number };
+  retriesAllowed: boolean;
+}

@@ -1,0 +1,208 @@
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import type { LoadedPlan } from '../prepare/load-plan';
+import { withResources } from '../run/resources';
+import { type Origin, PULSE_MS, type StopStatus, type ThreadPulse } from '../threads/messages';
+import { LocalTeam } from '../trial/local-team';
+import type { TrialOrder } from '../trial/order';
+import type { PreparedTrial } from '../trial/team';
+import { InputError, messageOf, RunError } from '../util/errors';
+import { type Redact, redactor } from '../util/secrets';
+import { formatDuration } from '../util/units';
+import { isLeader, Mailbox } from './mailbox';
+import { type Ending, type Hello, readClocks, type ShardSetting, type ToFollower, type ToLeader } from './messages';
+import { ShardRecords } from './records';
+import { fingerprintOf, requireSplittable, Unsplittable } from './split';
+
+/** This machine's share of one trial. */
+class Shift {
+  private readied?: PreparedTrial;
+  private running?: Promise<void>;
+  private pulses: [number, ThreadPulse][] = [];
+  release = (): void => {};
+
+  constructor(
+    private readonly records: ShardRecords,
+    private readonly tell: (message: ToLeader) => void,
+    private readonly fail: (error: unknown) => void,
+  ) {}
+
+  async engage(machine: LocalTeam, order: TrialOrder, { index, count }: ShardSetting): Promise<void> {
+    const lines = (log: 'requests' | 'sessions', text: string): void => {
+      try {
+        this.records.append(log, text);
+      } catch (error) {
+        this.fail(error);
+      }
+    };
+    const pulse = (thread: number, each: ThreadPulse): void => void this.pulses.push([thread, each]);
+    this.readied = await machine.engage(order, { lines, pulse }, { index, count });
+    this.tell({ type: 'ready' });
+  }
+
+  start(origin: Origin): void {
+    this.running = this.run(this.readied as PreparedTrial, origin).catch(this.fail);
+  }
+
+  /** Resolves when all its records are written. */
+  async stop(status: StopStatus): Promise<void> {
+    if (!this.running) return;
+    this.readied?.stop(status);
+    await this.running;
+  }
+
+  private async run(readied: PreparedTrial, origin: Origin): Promise<void> {
+    const { sizes } = this.records;
+    const report = (): void => this.tell({ type: 'progress', sizes, pulses: this.pulses.splice(0) });
+    const reports = setInterval(report, PULSE_MS);
+    const ended = (tooManyErrors: boolean): Promise<void> => {
+      this.tell({ type: 'ended', tooManyErrors });
+      return new Promise((resolve) => {
+        this.release = resolve;
+      });
+    };
+    const outcome = await readied.run(origin, ended).finally(() => clearInterval(reports));
+    report();
+    this.tell({ type: 'done', sizes, outcome });
+  }
+}
+
+/** A shard other than 0. It sends its share of each trial when it is told to, and decides nothing. */
+class Follower {
+  private readonly mailbox: Mailbox<ToFollower, ToLeader>;
+  private readonly ending: Promise<Ending>;
+  private end: (ending: Ending) => void = () => {};
+  private giveUp: (error: Error) => void = () => {};
+  private readonly deadlineMs: number;
+  private readonly greeted = new Set<string>();
+  private leader?: string;
+  private shift?: Shift;
+  private failed = false;
+
+  /** With no `work` it only tells the leader why it has none. */
+  constructor(
+    private readonly setting: ShardSetting,
+    private readonly hello: Pick<Hello, 'fingerprint' | 'problem'>,
+    private readonly work?: { machine: LocalTeam; redact: Redact },
+  ) {
+    this.deadlineMs = performance.now() + setting.joinMs;
+    this.ending = new Promise((resolve, reject) => {
+      this.end = resolve;
+      this.giveUp = reject;
+    });
+    this.mailbox = new Mailbox(setting, {
+      message: (from, message) => this.receive(from, message),
+      rollCall: (present, absence) => (this.leader ? this.watch(absence(this.leader)) : this.seek(present)),
+      broken: (fault) => this.giveUp(fault),
+    });
+  }
+
+  async run(): Promise<Ending> {
+    const { signal } = this.setting.interrupt;
+    signal.addEventListener('abort', () => this.interrupted());
+    if (signal.aborted) this.interrupted();
+    try {
+      return await this.ending;
+    } finally {
+      await this.shift?.stop('unfinished');
+      await this.mailbox.close();
+    }
+  }
+
+  /** Greets every shard 0 that it finds. The remains of a dead one will not answer. */
+  private seek(present: readonly string[]): void {
+    const { index, count, joinMs, directory, interrupt } = this.setting;
+    for (const name of present.filter((each) => isLeader(each) && !this.greeted.has(each))) {
+      this.greeted.add(name);
+      this.mailbox.send(name, { type: 'hello', index, count, host: hostname(), ...this.hello });
+    }
+    if (interrupt.signal.aborted) {
+      for (const name of this.greeted)
+        this.mailbox.send(name, { type: 'interrupt', exitCode: interrupt.signal.reason });
+      this.end({ exitCode: interrupt.signal.reason });
+    } else if (performance.now() > this.deadlineMs) {
+      this.giveUp(
+        new RunError(
+          `No word from shard 0 in ${directory} within ${formatDuration(joinMs)}.\nCheck that all shards were started, with one --out on a shared file system, or raise --join-timeout.`,
+        ),
+      );
+    }
+  }
+
+  private watch(absence: 'left' | 'silent' | undefined): void {
+    if (!absence) return;
+    const what = absence === 'left' ? 'has left' : `has shown no life for ${formatDuration(this.setting.silenceMs)}`;
+    this.giveUp(new RunError(`Shard 0, which leads the run, ${what}.\nGo on with \`runner resume\`.`));
+  }
+
+  private interrupted(): void {
+    if (!this.leader) return;
+    this.tell({ type: 'interrupt', exitCode: this.setting.interrupt.signal.reason });
+    void this.shift?.stop('cancelled');
+  }
+
+  private receive(from: string, message: ToFollower): void {
+    if (this.leader === undefined) this.join(from, message);
+    if (from !== this.leader) return;
+    if (message.type === 'end') this.end(message);
+    else if (message.type === 'engage') this.engage(message);
+    else if (message.type === 'start') this.shift?.start(message.origin);
+    else if (message.type === 'release') this.shift?.release();
+    else if (message.type === 'stop') void this.shift?.stop(message.status);
+    else if (message.type === 'read-clock') {
+      this.tell({ type: 'clock', reading: readClocks() });
+      this.mailbox.hurry();
+    }
+  }
+
+  private join(leader: string, { type }: ToFollower): void {
+    const { index, count, directory, interrupt, say } = this.setting;
+    if (type === 'turned-away')
+      return this.giveUp(new InputError({ file: directory, message: 'the run here has all its shards already' }));
+    this.leader = leader;
+    if (type === 'welcome' && this.work) say(`Shard ${index} of ${count} has joined. Shard 0 reports on the run.`);
+    if (interrupt.signal.aborted) this.interrupted();
+  }
+
+  private engage({ order, records }: ToFollower & { type: 'engage' }): void {
+    const fail = (error: unknown): void => this.fail(error);
+    this.shift = new Shift(new ShardRecords(join(this.mailbox.folder, records)), (message) => this.tell(message), fail);
+    if (this.work) this.shift.engage(this.work.machine, order, this.setting).catch(fail);
+  }
+
+  /** The leader ends the run, and this shard with it. */
+  private fail(error: unknown): void {
+    if (this.failed) return;
+    this.failed = true;
+    this.tell({ type: 'fault', message: this.work?.redact(messageOf(error)) ?? '' });
+    void this.shift?.stop('unfinished');
+  }
+
+  private tell(message: ToLeader): void {
+    this.mailbox.send(this.leader as string, message);
+  }
+}
+
+/** Resolves with the leader's ending. A plan that cannot be loaded here is reported to the leader, for all to stop. */
+export async function follow(
+  load: () => LoadedPlan,
+  workers: number | undefined,
+  setting: ShardSetting,
+): Promise<Ending> {
+  let loaded = false;
+  try {
+    // Only the leader judges, so only it needs the baseline.
+    const plan = { ...load(), baselinePath: undefined };
+    return await withResources(plan, { workers, shards: setting.count }, (prepared, threads) => {
+      requireSplittable(prepared, setting.count);
+      loaded = true;
+      const work = { machine: new LocalTeam(prepared, threads), redact: redactor(plan.secrets) };
+      return new Follower(setting, { fingerprint: fingerprintOf(prepared) }, work).run();
+    });
+  } catch (error) {
+    if (loaded || !(error instanceof InputError) || error instanceof Unsplittable) throw error;
+    setting.say(`${error.message}\nWaiting to tell shard 0.`);
+    const ending = await new Follower(setting, { problem: error.message }).run().catch(() => Promise.reject(error));
+    return { exitCode: ending.exitCode };
+  }
+}

@@ -1,0 +1,101 @@
+import { DEFAULT_LOAD } from '../core/defaults';
+import { everyLoadPhase, everyPart, type LoadPhase, type Part, type Traffic } from '../core/plan';
+import type { Params } from '../core/record';
+import type { TrialStep } from '../plan/steps';
+import { pointOf } from '../plan/steps';
+import { hasConversations, loadOf } from '../prepare/extent';
+import type { Prepared } from '../prepare/prepare';
+import type { Partition } from '../schedule/levels';
+import type { Job } from '../sender/job';
+import { endpointOf } from '../servers/access';
+import type { ServerFacts } from '../servers/server-info';
+import { primings } from '../workload/scripts';
+import type { Supply } from '../workload/supply';
+
+/** What the leader tells every machine about one trial. With the plan, it settles all that is sent. It holds no secret. */
+export interface TrialOrder {
+  phase: string;
+  point: number;
+  trial: number;
+  probe: number | null;
+  salt: string;
+  /** Sets this trial's text apart from every other's. */
+  text: string;
+  /** In the order of `everyPart`. */
+  parts: { facts: ServerFacts; used: Supply['used'] }[];
+}
+
+export function paramsOf(step: Omit<TrialStep, 'kind'>): Params {
+  const { params, outline } = pointOf(step);
+  return outline.search && step.probe !== null ? { ...params, [outline.search.key]: step.probe } : params;
+}
+
+export function sendingTo(
+  { planFiles }: Prepared,
+  part: Part,
+  { facts, used }: TrialOrder['parts'][number],
+): Pick<Job, 'supplies' | 'targets'> {
+  const { server, weight } = part;
+  const data = planFiles.dataOf(part);
+  const endpoints = (facts.urls ?? server.urls).map((address, index) =>
+    endpointOf(server, address, planFiles.tlsOf(server), facts.routings[index]),
+  );
+  return {
+    supplies: [
+      {
+        ...data,
+        weight,
+        pool: data.pool(facts.vocabulary),
+        used,
+        ranks: facts.ranks,
+        templateTokens: facts.templateTokens,
+      },
+    ],
+    targets: [{ server, endpoints, model: facts.model, engine: facts.engine }],
+  };
+}
+
+/** The trial's own job, and then one for each background load. */
+export function jobsOf(prepared: Prepared, order: TrialOrder, shard: Partition): [Job, ...Job[]] {
+  const { plan, planFiles } = prepared;
+  const phase = everyLoadPhase(plan.phases).find((each) => each.id === order.phase) as LoadPhase;
+  const point = pointOf({ ...order, phase });
+  const told = everyPart(point);
+  const labels = {
+    phase: phase.name,
+    params: paramsOf({ ...order, phase }),
+    trial: order.trial,
+    shard: shard.count > 1 ? shard.index : undefined,
+  };
+  const jobFor = (traffic: Traffic, text: string): Omit<Job, 'labels' | 'purpose' | 'load'> => {
+    const parts = traffic.parts.map((part) =>
+      sendingTo(prepared, part, order.parts[told.indexOf(part)] as TrialOrder['parts'][number]),
+    );
+    return {
+      supplies: parts.flatMap((part) => part.supplies),
+      targets: parts.flatMap((part) => part.targets),
+      seeds: { seed: plan.seed, salt: order.salt, trial: order.trial, text },
+      save: plan.save,
+      secrets: plan.secrets,
+      conversations: phase.kind !== 'prime' && hasConversations(traffic, planFiles),
+      shard,
+    };
+  };
+  const own = jobFor(point, order.text);
+  const primed = phase.kind === 'prime' ? primings(own.supplies) : undefined;
+  // One prefix at a time for each rank, so that none is evicted by the crush.
+  const ranks = new Set(primed?.map(({ url, rank }) => `${url} ${rank}`)).size;
+  const load = primed
+    ? { ...DEFAULT_LOAD, sessions: primed.length, concurrency: Math.max(1, ranks) }
+    : loadOf(point, phase.kind, order.probe, planFiles);
+  const background = point.background.map(
+    (traffic, index): Job => ({
+      ...jobFor(traffic, `${order.text} background ${index}`),
+      labels: { ...labels, measured: false, background: true },
+      purpose: 'warmup',
+      load: traffic.load,
+      lane: index + 1,
+    }),
+  );
+  return [{ ...own, labels: { ...labels, measured: phase.kind === 'run' }, purpose: phase.kind, load }, ...background];
+}
