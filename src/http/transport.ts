@@ -104,7 +104,7 @@ class Handler implements Dispatcher.DispatchHandler, Exchange, BodyReader {
 /** Sends through undici's `dispatch`, which follows no redirect and retries nothing. */
 export class HttpTransport implements Transport {
   private readonly pools = new Map<string, Connections>();
-  private readonly known = new WeakMap<Endpoint, Connections>();
+  private readonly poolsByEndpoint = new WeakMap<Endpoint, Connections>();
 
   send(request: HttpRequest, listener: HttpListener): Exchange {
     try {
@@ -121,7 +121,7 @@ export class HttpTransport implements Transport {
   }
 
   private dispatch({ endpoint, method, path, headers, body }: HttpRequest, listener: HttpListener): Exchange {
-    const pool = this.known.get(endpoint) ?? this.poolFor(endpoint);
+    const pool = this.poolsByEndpoint.get(endpoint) ?? this.poolFor(endpoint);
     const connection = pool.take();
     const handler = new Handler(pool, connection, listener, endpoint.keepAlive);
     const reset = !endpoint.keepAlive;
@@ -137,7 +137,7 @@ export class HttpTransport implements Transport {
     const key = JSON.stringify(endpoint);
     const pool = this.pools.get(key) ?? new Connections(endpoint);
     this.pools.set(key, pool);
-    this.known.set(endpoint, pool);
+    this.poolsByEndpoint.set(endpoint, pool);
     return pool;
   }
 }

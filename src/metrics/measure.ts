@@ -42,16 +42,16 @@ function gapsOf(frameMs: readonly number[]): number[] {
 }
 
 /** A reply of nothing but the end token has a count of 1, and is empty all the same. */
-function isEmpty({ characters, known }: Observed, account: TokenAccount, streamed: boolean): boolean {
-  if (characters > 0 || known.text) return false;
-  if (account.outputTokens <= 1) return account.outputTokens === 0 || known.finishReason !== 'length';
-  return streamed ? account.frameMs.length === 0 : !known.ids?.length;
+function isEmpty({ characters, info }: Observed, account: TokenAccount, streamed: boolean): boolean {
+  if (characters > 0 || info.text) return false;
+  if (account.outputTokens <= 1) return account.outputTokens === 0 || info.finishReason !== 'length';
+  return streamed ? account.frameMs.length === 0 : !info.ids?.length;
 }
 
 /** The one place where a reply's events become its figures. A figure that the frames cannot support is null. */
 export function measure(seen: Observed, timing: Timing): Measured {
   const { sentMs, endedMs, ok, streamed, generates } = timing;
-  const { outputMs, known } = seen;
+  const { outputMs, info } = seen;
   const replyMs = endedMs - timing.attemptMs;
   const togetherMs = togetherWithin(replyMs, outputMs.length + seen.blankMs.length);
   const account = accountFor(seen, streamed, togetherMs, timing.attemptMs);
@@ -64,8 +64,8 @@ export function measure(seen: Observed, timing: Timing): Measured {
   const untimed = gaps !== undefined && (fault ?? delivery) !== undefined;
   const caveats = [empty ? 'no_output' : undefined, generates ? fault : undefined, delivery].filter(Boolean);
   const began = ok || outputMs.length > 0;
-  const counted = known.inputTokens !== undefined && (!generates || known.outputTokens !== undefined);
-  const claimed = generates && outputTokens !== known.outputTokens ? known.outputTokens : undefined;
+  const counted = info.inputTokens !== undefined && (!generates || info.outputTokens !== undefined);
+  const claimed = generates && outputTokens !== info.outputTokens ? info.outputTokens : undefined;
   return {
     ttft_ms: first === undefined ? null : roundMs(first - sentMs),
     time_to_answer_ms: first === undefined || seen.answerMs === null ? null : roundMs(seen.answerMs - sentMs),
@@ -75,10 +75,10 @@ export function measure(seen: Observed, timing: Timing): Measured {
     itl_ms: untimed ? null : gaps,
     arrival_gaps_ms: untimed ? gaps : undefined,
     frame_tokens: gaps && ((account.frameTokens as number[] | null) ?? undefined),
-    input_tokens: known.inputTokens ?? (began ? timing.contextTokens : null),
+    input_tokens: info.inputTokens ?? (began ? timing.contextTokens : null),
     output_tokens: generates && began ? outputTokens : null,
     claimed_output_tokens: claimed,
-    cached_tokens: known.cachedTokens ?? null,
+    cached_tokens: info.cachedTokens ?? null,
     token_source: began ? (counted ? 'server' : 'estimate') : undefined,
     caveats: ok && caveats.length > 0 ? (caveats as Caveat[]) : undefined,
   };

@@ -27,7 +27,7 @@ export interface Observed {
   /** The most tokens that the text is likely to be: one for a frame of a single word, and one for each byte of others. */
   room: number;
   otherChoices: { frames: number; bytes: number };
-  known: {
+  info: {
     inputTokens?: number;
     outputTokens?: number;
     cachedTokens?: number;
@@ -76,9 +76,9 @@ function keepsPace(earlyMs: number, steps: number, frameMs: readonly number[], l
 
 /** The most tokens that could have left so little trace. */
 export function mostTokensSent(seen: Observed): number {
-  const { known, otherChoices } = seen;
-  const bytes = seen.bytes + otherChoices.bytes + Buffer.byteLength(known.text ?? '') + (known.ids?.length ?? 0);
-  const calls = known.toolCalls?.length || Number(seen.sawToolCall);
+  const { info, otherChoices } = seen;
+  const bytes = seen.bytes + otherChoices.bytes + Buffer.byteLength(info.text ?? '') + (info.ids?.length ?? 0);
+  const calls = info.toolCalls?.length || Number(seen.sawToolCall);
   const markers = bytes > 0 ? MARKERS.reply + MARKERS.reasoning * Number(seen.sawReasoning) : 0;
   const frames = seen.outputMs.length + seen.blankMs.length + otherChoices.frames;
   // A frame with text is already among the bytes, so this errs on the high side.
@@ -105,11 +105,11 @@ function firstShare({ firstWideCharacters, characters }: Observed, tokens: numbe
 
 /** Undefined unless most frames had a running count, and those counts add up to the server's total. */
 function byRunningCounts(seen: Observed): TokenAccount | undefined {
-  const { outputMs, frameTokens, openedMs, known, otherChoices } = seen;
+  const { outputMs, frameTokens, openedMs, info, otherChoices } = seen;
   if (!frameTokens || 2 * frameTokens.filter(Boolean).length < frameTokens.length) return undefined;
   const tokens = sum(frameTokens);
-  const outputTokens = known.outputTokens ?? tokens + otherChoices.frames;
-  const missing = outputTokens - tokens - (seen.sawReasoning ? 0 : (known.reasoningTokens ?? 0));
+  const outputTokens = info.outputTokens ?? tokens + otherChoices.frames;
+  const missing = outputTokens - tokens - (seen.sawReasoning ? 0 : (info.reasoningTokens ?? 0));
   // Counts that leave no room for the other choices are of all choices together.
   const addsUp = otherChoices.frames > 0 ? missing >= otherChoices.frames / 2 : missing <= slackOf(outputTokens);
   if (!addsUp) return undefined;
@@ -159,9 +159,9 @@ function mayComeFirst({ outputMs, bytes, characters }: Observed, unseen: number,
 
 /** With a total and no running counts, the frames must explain the total by themselves. */
 function byTotal(seen: Observed, outputTokens: number, togetherMs: number, attemptMs: number): TokenAccount {
-  const { outputMs, blankMs, otherChoices, known } = seen;
+  const { outputMs, blankMs, otherChoices, info } = seen;
   const own = outputMs.length + blankMs.length;
-  const sent = outputTokens - (seen.sawReasoning ? 0 : Math.min(outputTokens, known.reasoningTokens ?? 0));
+  const sent = outputTokens - (seen.sawReasoning ? 0 : Math.min(outputTokens, info.reasoningTokens ?? 0));
   const tokens = otherChoices.frames > 0 ? Math.round((sent * own) / (own + otherChoices.frames)) : sent;
   const { frameMs, early } = framesFor(seen, tokens, togetherMs);
   const account = { frameMs, frameTokens: null, tokens, firstTokens: 1, outputTokens };
@@ -178,7 +178,7 @@ function byTotal(seen: Observed, outputTokens: number, togetherMs: number, attem
   if (unseen - early <= slackOf(tokens) && !heldAtStart) return { ...account, tokens: frameMs.length };
   // If the frames span the server's own time of decoding, the tokens that we did not see lie between them.
   const spanMs = (frameMs.at(-1) ?? 0) - (frameMs[0] ?? 0);
-  const within = known.decodeMs !== undefined && spanMs >= (1 - SLACK) * known.decodeMs * (1 - 1 / tokens);
+  const within = info.decodeMs !== undefined && spanMs >= (1 - SLACK) * info.decodeMs * (1 - 1 / tokens);
   return within ? account : { ...account, fault: 'hidden_tokens' };
 }
 
@@ -186,7 +186,7 @@ function byTotal(seen: Observed, outputTokens: number, togetherMs: number, attem
 export function accountFor(seen: Observed, streamed: boolean, togetherMs: number, attemptMs: number): TokenAccount {
   const counted = byRunningCounts(seen);
   if (counted) return counted;
-  const { outputTokens: claimed, reasoningTokens = 0 } = seen.known;
+  const { outputTokens: claimed, reasoningTokens = 0 } = seen.info;
   if (claimed === undefined) return estimated(seen, streamed);
   const declared = Math.min(claimed, reasoningTokens);
   if (claimed - declared <= mostTokensSent(seen)) {

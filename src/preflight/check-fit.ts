@@ -44,13 +44,13 @@ function forcesLength(part: Part, planFiles: PlanFiles): boolean {
 }
 
 /** What the server has said that rules out a request of this size, if anything does. */
-function lackOfRoom(part: Part, known: ServerInfo, forced: boolean, input: number, output: number): string | undefined {
-  const limit = known.contextLimit(part.workload.model) ?? Infinity;
-  const inputLimit = asCount(known.settings.max_req_input_len) ?? Infinity;
+function lackOfRoom(part: Part, info: ServerInfo, forced: boolean, input: number, output: number): string | undefined {
+  const limit = info.contextLimit(part.workload.model) ?? Infinity;
+  const inputLimit = asCount(info.settings.max_req_input_len) ?? Infinity;
   if (input > inputLimit) return `takes prompts of up to ${inputLimit}`;
   if (input + output > limit) return `has a context of ${limit}`;
   // SGLang ends a reply 2 tokens short of its context or its memory pool, and takes prompts to 6 short of that.
-  const cutAt = known.engine === 'sglang' && forced ? Math.min(limit - 2, inputLimit + 4) : Infinity;
+  const cutAt = info.engine === 'sglang' && forced ? Math.min(limit - 2, inputLimit + 4) : Infinity;
   return input + output > cutAt ? `cuts a reply short at ${cutAt} tokens in all` : undefined;
 }
 
@@ -75,7 +75,7 @@ function tooLong({ workload, server }: Part, { input, output }: ContextLength, a
  */
 export async function checkFitWithTemplate(
   part: Part,
-  known: ServerInfo,
+  info: ServerInfo,
   planFiles: PlanFiles,
   served: Served,
 ): Promise<void> {
@@ -86,7 +86,7 @@ export async function checkFitWithTemplate(
   // Replies that end by themselves may be far shorter than their limit.
   const context = forced ? longest : { ...longest, input: longest.input - longest.replies };
   const roomFor = (added: number): string | undefined =>
-    lackOfRoom(part, known, forced, context.input + added, context.output);
+    lackOfRoom(part, info, forced, context.input + added, context.output);
 
   let first = addedTokens(served.records);
   // The length of users' text may be a guess, which is too rough to refuse by a few tokens.
@@ -95,7 +95,7 @@ export async function checkFitWithTemplate(
   );
   // A count that is over the limit, for a request that was served, is not a true one.
   const isFalse = served.records.some(
-    ({ input_tokens }) => (input_tokens ?? 0) > (known.contextLimit(workload.model) ?? Infinity),
+    ({ input_tokens }) => (input_tokens ?? 0) > (info.contextLimit(workload.model) ?? Infinity),
   );
   if (first === undefined || isGuess || (prompts && !counted) || isFalse) return;
 
@@ -116,17 +116,17 @@ export async function checkFitWithTemplate(
 }
 
 /** Refuses, before anything is sent, what the server has said that it cannot serve. */
-export function checkFit(part: Part, known: ServerInfo, planFiles: PlanFiles): void {
+export function checkFit(part: Part, info: ServerInfo, planFiles: PlanFiles): void {
   const { workload, server } = part;
   const longest = longestContext(part, planFiles);
-  const room = lackOfRoom(part, known, forcesLength(part, planFiles), longest.input, longest.output);
+  const room = lackOfRoom(part, info, forcesLength(part, planFiles), longest.input, longest.output);
   if (room) throw tooLong(part, longest, 0, room);
   const whose = `the workload "${workload.name}"`;
-  if (workload.history !== 'full' && known.isRouter)
+  if (workload.history !== 'full' && info.isRouter)
     throw new RunError(
       `The server "${server.name}" is a router, which keeps no sessions for ${whose}.\nSend to an engine itself, or use "history: full".`,
     );
-  const { settings } = known;
+  const { settings } = info;
   if (workload.history === 'streaming-session' && 'dp_size' in settings && settings.enable_streaming_session !== true) {
     throw new RunError(
       `The server "${server.name}" has no streaming sessions, which ${whose} needs.\nStart SGLang with --enable-streaming-session.`,

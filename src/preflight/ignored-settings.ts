@@ -15,9 +15,9 @@ function ignored({ server }: Part, text: string): Warning {
 }
 
 /** Those that follow from the engine. */
-export function ignoredSettings(part: Part, known: ServerInfo): Warning[] {
+export function ignoredSettings(part: Part, info: ServerInfo): Warning[] {
   const { server, workload } = part;
-  const { engine, models, isRouter } = known;
+  const { engine, models, isRouter } = info;
   const protocol = protocolOf(server);
   const generates = protocol.framing !== null;
   const isOllamaV1 = engine === 'ollama' && !protocol.engine;
@@ -65,18 +65,18 @@ export function usesRankHeader({ server }: Part, { ranks }: ServerFacts): boolea
  */
 export async function ignoredRanks(
   part: Part,
-  known: ServerInfo,
+  info: ServerInfo,
   facts: ServerFacts,
   send?: SendPreflight,
 ): Promise<Warning[]> {
-  const isVllm = known.engine === 'vllm';
+  const isVllm = info.engine === 'vllm';
   // vLLM passes over a rank that is no number, and SGLang refuses one before it reaches a scheduler.
   const rankHeader = isVllm ? String(Math.max(...facts.ranks)) : 'none';
   const ignores = send
     ? (await send({ name: 'rank', rankHeader })).some(
         (record) => wasServed(record) && facts.ranks[record.session] !== 1,
       )
-    : isVllm && (protocolOf(part.server).framing === null || VLLM_WITHOUT_RANK_HEADER.test(known.version ?? ''));
+    : isVllm && (protocolOf(part.server).framing === null || VLLM_WITHOUT_RANK_HEADER.test(info.version ?? ''));
   const effect = part.server.sticky ? '"dp_routing: sticky" does nothing' : 'a prime may not reach every rank';
   const text = `ignores the rank that a request names on this route, so ${effect}. Give each rank a URL of its own, and list them in "url".`;
   return ignores ? [ignored(part, text)] : [];

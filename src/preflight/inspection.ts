@@ -36,18 +36,18 @@ export class Inspection {
   constructor(
     private readonly context: RunContext,
     private readonly preflight: Preflight,
-    private readonly known: ServerInfo,
+    private readonly info: ServerInfo,
   ) {
-    preflight.recallRoutes(known);
+    preflight.recallRoutes(info);
   }
 
   async of(part: Part, factsOf: () => Promise<ServerFacts>): Promise<Findings> {
-    const { known } = this;
+    const { info } = this;
     const { planFiles } = this.context.prepared;
     const { server, workload } = part;
     const served = server.preflight ? await this.serve(part, factsOf) : undefined;
     const facts = await factsOf();
-    if (usesRankHeader(part, facts)) this.rankWarnings ??= await ignoredRanks(part, known, facts, served?.send);
+    if (usesRankHeader(part, facts)) this.rankWarnings ??= await ignoredRanks(part, info, facts, served?.send);
     if (served) this.reportsCache ??= await this.vllmReportsCache(part, served);
     const templateTokens =
       served && workload.inputIncludesTemplate
@@ -55,36 +55,36 @@ export class Inspection {
         : undefined;
     return {
       facts: { ...facts, templateTokens },
-      reportsCache: this.reportsCache === true || known.settings.enable_cache_report === true,
-      warnings: [...ignoredSettings(part, known), ...(this.rankWarnings ?? [])],
+      reportsCache: this.reportsCache === true || info.settings.enable_cache_report === true,
+      warnings: [...ignoredSettings(part, info), ...(this.rankWarnings ?? [])],
     };
   }
 
   private async serve(part: Part, factsOf: () => Promise<ServerFacts>): Promise<Served> {
-    const { known } = this;
+    const { info } = this;
     const { prepared, show } = this.context;
     const { workload, server } = part;
     const { model, lora, send, body, system } = workload;
     const kind = JSON.stringify([model, lora, send, body, system !== undefined]);
     await factsOf();
-    checkFit(part, known, prepared.planFiles);
+    checkFit(part, info, prepared.planFiles);
     if (!this.served.has(kind)) {
       show({ type: 'activity', text: `checking ${server.name}` });
-      this.served.set(kind, await this.preflight.run(part, known, factsOf));
+      this.served.set(kind, await this.preflight.run(part, info, factsOf));
     }
     const served = this.served.get(kind) as Served;
-    if (!this.fitted.has(workload)) await checkFitWithTemplate(part, known, prepared.planFiles, served);
+    if (!this.fitted.has(workload)) await checkFitWithTemplate(part, info, prepared.planFiles, served);
     this.fitted.add(workload);
     return served;
   }
 
   /** vLLM does not tell whether it has `--enable-prompt-tokens-details`, and some versions leave out a count of 0. */
   private async vllmReportsCache({ server, workload }: Part, { records, send }: Served): Promise<boolean> {
-    if (this.known.engine !== 'vllm' || protocolOf(server).framing === null) return false;
+    if (this.info.engine !== 'vllm' || protocolOf(server).framing === null) return false;
     const counting = new Set(countingCache(records));
     if (counting.size === records.length) return true;
-    const { ranks } = await this.known.facts({ model: false, ranks: true });
-    const room = Math.ceil((this.known.contextLimit(workload.model) ?? Infinity) / 2);
+    const { ranks } = await this.info.facts({ model: false, ranks: true });
+    const room = Math.ceil((this.info.contextLimit(workload.model) ?? Infinity) / 2);
     const probe = { name: 'cache', input: Math.min(CACHED_PROBE_TOKENS, room) };
     // Each rank has a cache of its own, so only one more request than there are ranks is sure of a hit.
     for (let sent = 0; sent <= Math.max(...ranks) && counting.size < records.length; sent++)

@@ -38,24 +38,24 @@ function tinyProbes(part: Part, hasSystem: boolean): PreflightRequest[] {
   ];
 }
 
-function troubleIn({ session, error, status, http_status: httpStatus }: RequestRecord, known: ServerInfo): CallProblem {
-  const endpoint = known.endpoints[session] as Endpoint;
+function problemIn({ session, error, status, http_status: httpStatus }: RequestRecord, info: ServerInfo): CallProblem {
+  const endpoint = info.endpoints[session] as Endpoint;
   return {
     url: urlAt(endpoint, (endpoint.routing as Routing).path),
     message: error ?? status,
     httpStatus,
     proxy: endpoint.proxy,
     garbled: status === 'malformed' || status === 'truncated',
-    models: known.models,
+    models: info.models,
   };
 }
 
 /** `earlier`: the 404 after which another route was tried. */
-function notServed({ name, protocol }: Server, trouble: CallProblem, earlier?: CallProblem): RunError {
+function notServed({ name, protocol }: Server, problem: CallProblem, earlier?: CallProblem): RunError {
   const what = `The server "${name}" did not serve a first ${protocol} request`;
-  if (!earlier) return new RunError(explain(what, trouble));
+  if (!earlier) return new RunError(explain(what, problem));
   if (!lacksRoute(earlier)) return new RunError(explain(what, earlier));
-  return new RunError(explain(`${what} at ${earlier.url} (HTTP 404), nor`, trouble));
+  return new RunError(explain(`${what} at ${earlier.url} (HTTP 404), nor`, problem));
 }
 
 function mayBeTooSmall({ status, http_status }: RequestRecord): boolean {
@@ -70,15 +70,15 @@ export class Preflight {
   ) {}
 
   /** Goes back to the routes that were found before a restart or a resume. */
-  recallRoutes(known: ServerInfo): void {
-    for (const index of known.endpoints.keys()) {
-      const routing = this.keptRouting(known, index);
-      if (routing >= 0) known.reroute(index, routing);
+  recallRoutes(info: ServerInfo): void {
+    for (const index of info.endpoints.keys()) {
+      const routing = this.keptRouting(info, index);
+      if (routing >= 0) info.reroute(index, routing);
     }
   }
 
   /** Throws if some URL serves none. `factsOf` is asked again when a route has changed. */
-  async run(part: Part, known: ServerInfo, factsOf: () => Promise<ServerFacts>): Promise<Served> {
+  async run(part: Part, info: ServerInfo, factsOf: () => Promise<ServerFacts>): Promise<Served> {
     const { server } = part;
     const probes = tinyProbes(part, this.context.prepared.planFiles.dataOf(part).system !== undefined);
     /** By a URL's place: its first 404. */
@@ -91,20 +91,20 @@ export class Preflight {
       const records = await send(probe);
       const failed = records.find((record) => !wasServed(record));
       if (!failed) {
-        this.keepRoutes(known);
+        this.keepRoutes(info);
         return { records, send };
       }
       const { session: index } = failed;
-      const trouble = troubleIn(failed, known);
+      const problem = problemIn(failed, info);
       const next = (facts.routings[index] as number) + 1;
-      const mayMove = server.preflight && this.keptRouting(known, index) < 0;
-      if (mayMove && trouble.httpStatus === 404 && next < this.routingsAt(known, index).length) {
-        notFound.set(index, notFound.get(index) ?? trouble);
-        known.reroute(index, next);
+      const mayMove = server.preflight && this.keptRouting(info, index) < 0;
+      if (mayMove && problem.httpStatus === 404 && next < this.routingsAt(info, index).length) {
+        notFound.set(index, notFound.get(index) ?? problem);
+        info.reroute(index, next);
       } else if (mayBeTooSmall(failed) && probes.length > 1) {
         probes.shift();
       } else {
-        throw notServed(server, trouble, notFound.get(index));
+        throw notServed(server, problem, notFound.get(index));
       }
     }
   }
@@ -115,29 +115,29 @@ export class Preflight {
 
   /** As the manifest holds it. */
   private entryFor(
-    known: ServerInfo,
+    info: ServerInfo,
     index: number,
     { path }: Routing,
   ): { server: string; url: string; called: string } {
     const { redact } = this.context;
-    const endpoint = known.endpoints[index] as Endpoint;
-    return { server: known.server.name, url: redact(endpoint.url), called: redact(urlAt(endpoint, path)) };
+    const endpoint = info.endpoints[index] as Endpoint;
+    return { server: info.server.name, url: redact(endpoint.url), called: redact(urlAt(endpoint, path)) };
   }
 
   /** -1 where the manifest has none. */
-  private keptRouting(known: ServerInfo, index: number): number {
+  private keptRouting(info: ServerInfo, index: number): number {
     const kept = (this.context.manifest.routes ?? []).map((entry) => JSON.stringify(entry));
-    return this.routingsAt(known, index).findIndex((routing) =>
-      kept.includes(JSON.stringify(this.entryFor(known, index, routing))),
+    return this.routingsAt(info, index).findIndex((routing) =>
+      kept.includes(JSON.stringify(this.entryFor(info, index, routing))),
     );
   }
 
-  private keepRoutes(known: ServerInfo): void {
+  private keepRoutes(info: ServerInfo): void {
     const { manifest, writer } = this.context;
-    const found = known.endpoints.flatMap(({ routing }, index) =>
-      this.keptRouting(known, index) < 0 ? [this.entryFor(known, index, routing as Routing)] : [],
+    const found = info.endpoints.flatMap(({ routing }, index) =>
+      this.keptRouting(info, index) < 0 ? [this.entryFor(info, index, routing as Routing)] : [],
     );
-    if (found.length === 0 || known.server.simulate) return;
+    if (found.length === 0 || info.server.simulate) return;
     manifest.routes = [...(manifest.routes ?? []), ...found];
     writer.writeManifest(manifest);
   }

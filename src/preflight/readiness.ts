@@ -18,7 +18,7 @@ const SIGNS_OF_DEATH = ['http_error', 'stream_error', 'truncated', 'connection_e
 
 export interface ReadyPart extends Findings {
   part: Part;
-  known: ServerInfo;
+  info: ServerInfo;
   /** The model that its requests name, if they name one. */
   models: string[];
 }
@@ -55,26 +55,26 @@ export class Readiness {
   async readyAll(parts: readonly Part[], everyRank: boolean): Promise<ReadyPart[]> {
     const ready: ReadyPart[] = [];
     for (const part of parts) ready.push(await this.ready(part, everyRank));
-    for (const { known } of ready) this.context.fleet.checkStillUp(known);
+    for (const { info } of ready) this.context.fleet.checkStillUp(info);
     return ready;
   }
 
   private async ready(part: Part, everyRank: boolean): Promise<ReadyPart> {
     const { fleet, redact, noticeOnce } = this.context;
     const { server, workload } = part;
-    const known = await fleet.up(server);
-    const inspection = this.inspections.get(known) ?? new Inspection(this.context, this.preflight, known);
-    this.inspections.set(known, inspection);
+    const info = await fleet.up(server);
+    const inspection = this.inspections.get(info) ?? new Inspection(this.context, this.preflight, info);
+    this.inspections.set(info, inspection);
     const findings = await inspection.of(part, async (): Promise<ServerFacts> => {
-      const facts = await known.facts({ model: workload.model === undefined, ranks: everyRank || server.sticky });
+      const facts = await info.facts({ model: workload.model === undefined, ranks: everyRank || server.sticky });
       this.context.signal.throwIfAborted();
-      this.note(known.report());
+      this.note(info.report());
       return facts;
     });
     const warnings = findings.warnings.map(({ code, message }) => ({ code, message: redact(message) }));
     for (const { message } of warnings) noticeOnce(message);
     const model = workload.model ?? findings.facts.model;
-    return { ...findings, warnings, part, known, models: model === undefined ? [] : [model] };
+    return { ...findings, warnings, part, info, models: model === undefined ? [] : [model] };
   }
 
   /**
@@ -85,16 +85,16 @@ export class Readiness {
     const { fleet, manifest } = this.context;
     if (ended.ok) for (const { part } of ready) this.seenServing.add(part.server.name);
     if (!SIGNS_OF_DEATH.some((status) => ended[status])) return;
-    for (const each of new Map(ready.map((each) => [each.known, each])).values()) {
-      const { server, hosted } = each.known;
-      const trouble = await fleet.awaitHealth(each.known);
+    for (const each of new Map(ready.map((each) => [each.info, each])).values()) {
+      const { server, hosted } = each.info;
+      const problem = await fleet.awaitHealth(each.info);
       // Without preflight, a server that was never there has not died: its failures are the result.
       const wasUp =
         server.preflight || server.launch || this.seenServing.has(server.name) || manifest.resumed_at.length > 0;
-      if (!trouble || !(trouble.httpStatus || wasUp) || (await this.serves(each))) continue;
+      if (!problem || !(problem.httpStatus || wasUp) || (await this.serves(each))) continue;
       fleet.checkAlive();
-      const what = `The server "${server.name}" ${trouble.httpStatus ? 'has stopped serving, and fails' : 'no longer answers'}`;
-      throw new RunError(explain(what, trouble, hosted?.logEnd?.() ?? RESTART_ADVICE));
+      const what = `The server "${server.name}" ${problem.httpStatus ? 'has stopped serving, and fails' : 'no longer answers'}`;
+      throw new RunError(explain(what, problem, hosted?.logEnd?.() ?? RESTART_ADVICE));
     }
   }
 
@@ -103,7 +103,7 @@ export class Readiness {
     const { fleet, show } = this.context;
     const ready = await this.ready(part, false);
     show({ type: 'activity', text: `waiting for ${part.server.name} to go idle` });
-    const state = await fleet.awaitIdle(ready.known, ready.models);
+    const state = await fleet.awaitIdle(ready.info, ready.models);
     if (state === 'busy')
       show({
         type: 'notice',
@@ -127,9 +127,9 @@ export class Readiness {
     ]);
   }
 
-  private async serves({ part, known, facts }: ReadyPart): Promise<boolean> {
+  private async serves({ part, info, facts }: ReadyPart): Promise<boolean> {
     try {
-      await this.preflight.run(part, known, async () => facts);
+      await this.preflight.run(part, info, async () => facts);
       return true;
     } catch (error) {
       if (this.context.signal.aborted || !(error instanceof RunError)) throw error;

@@ -21,7 +21,7 @@ function offeredConcurrency(load: Load): number | null {
 }
 
 function queueWarnings(own: readonly ReadyPart[], concurrency: number | null): Warning[] {
-  const slots = own.length === 1 ? own[0]?.known.slots : undefined;
+  const slots = own.length === 1 ? own[0]?.info.slots : undefined;
   if (!slots || concurrency === null || concurrency <= slots) return [];
   const message = `The server runs ${slots} of the ${concurrency} requests at once, so the rest wait in its queue, and that time is in their ttft.`;
   return [{ code: 'queued_in_server', message }];

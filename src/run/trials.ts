@@ -87,7 +87,7 @@ export class Trials {
   /** A URL that several parts share is scraped once. */
   private scraperFor(ready: readonly ReadyPart[], recorder: Recorder): Scraper {
     const byUrl = new Map<string, ScrapeTarget>();
-    for (const target of ready.flatMap(({ known, models }) => known.scrapeTargets(models))) {
+    for (const target of ready.flatMap(({ info, models }) => info.scrapeTargets(models))) {
       const url = urlAt(target.endpoint, target.path);
       byUrl.set(url, { ...target, models: [...new Set([...(byUrl.get(url)?.models ?? []), ...target.models])] });
     }

@@ -160,7 +160,7 @@ export class Attempt implements HttpListener {
     if (reply.failure?.status === 'malformed' && this.wasStream()) {
       reply.failure = { status: 'truncated', message: 'the reply ended in the middle of a frame' };
     }
-    if (clean && !reply.over && reply.known.finishReason && framer instanceof SseFramer && !framer.stray) {
+    if (clean && !reply.over && reply.info.finishReason && framer instanceof SseFramer && !framer.stray) {
       // The reader gives what it kept for the end, and says whether every choice had finished.
       this.read(END_MARKER);
       if (reply.lacksReason) reply.failure = { status: 'truncated', message: NO_MARKER };

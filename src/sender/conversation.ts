@@ -28,10 +28,10 @@ function tokensOf(contents: readonly Content[]): number {
 }
 
 /** Where the server's count takes in reasoning or other choices, each frame of the answer is taken as a token. */
-function answerTokens({ known, sawReasoning, outputMs, answerMs, tokens, otherChoices }: Reply): number {
-  if (otherChoices.frames > 0 || (sawReasoning && !known.reasoningTokens))
+function answerTokens({ info, sawReasoning, outputMs, answerMs, tokens, otherChoices }: Reply): number {
+  if (otherChoices.frames > 0 || (sawReasoning && !info.reasoningTokens))
     return outputMs.filter((ms) => ms >= (answerMs ?? Infinity)).length;
-  return Math.max(0, (known.outputTokens ?? tokens) - (known.reasoningTokens ?? 0));
+  return Math.max(0, (info.outputTokens ?? tokens) - (info.reasoningTokens ?? 0));
 }
 
 /** Turns a script into requests, and keeps the history between them. Each piece of it is encoded once. */
@@ -122,7 +122,7 @@ export class Conversation {
 
   /** Adds the server's real answer, without its reasoning. */
   answered(turn: Turn, reply: Reply): void {
-    const { ids, text = reply.text, toolCalls = [], requestId, inputTokens, outputTokens } = reply.known;
+    const { ids, text = reply.text, toolCalls = [], requestId, inputTokens, outputTokens } = reply.info;
     const asIds = this.route.supply.workload.send === 'ids';
     // Ids, and a history that the server keeps, hold the reasoning too.
     const tokens = asIds || this.keptByServer ? (ids?.length ?? outputTokens ?? reply.tokens) : answerTokens(reply);

@@ -18,7 +18,7 @@ const UNREAD_FRAMES_ALLOWED = 2;
 
 /** How a reply that ended properly falls short, if it does. */
 export function faultOf(expected: Expected, reply: Reply): Failure | null {
-  const { finishReason, text } = reply.known;
+  const { finishReason, text } = reply.info;
   const silent = reply.characters === 0 && !text;
   if (silent && finishReason !== undefined && endingOf(finishReason) === 'unknown')
     return { status: 'stream_error', message: `the server finished the reply with "${finishReason}", and no output` };
@@ -28,15 +28,15 @@ export function faultOf(expected: Expected, reply: Reply): Failure | null {
   return message ? { status: 'mismatch', message } : null;
 }
 
-function hasUnreadOutput({ unreadFrames, characters, outputMs, frameTokens, known }: Reply): boolean {
+function hasUnreadOutput({ unreadFrames, characters, outputMs, frameTokens, info }: Reply): boolean {
   if (unreadFrames === 0 || characters === 0) return unreadFrames > 0;
   // If the frames that were read explain the server's count, then the others held no tokens.
-  const explained = frameTokens === null && (known.outputTokens ?? Infinity) <= outputMs.length + 1;
+  const explained = frameTokens === null && (info.outputTokens ?? Infinity) <= outputMs.length + 1;
   return unreadFrames > UNREAD_FRAMES_ALLOWED && !explained;
 }
 
 function mismatchOf(expected: Expected, reply: Reply): string | undefined {
-  const got = reply.known;
+  const got = reply.info;
   const differs = (what: string, wanted?: number, actual?: number): string | undefined =>
     wanted !== undefined && actual !== undefined && wanted !== actual
       ? `expected ${wanted} ${what}, got ${actual}`

@@ -68,7 +68,7 @@ export class Records {
     const firstSentMs = sent.first.sentMs;
     const { script, outgoing } = turn;
     const { reply } = last;
-    const { known } = reply;
+    const { info } = reply;
     const measured = measure(reply, {
       sentMs: firstSentMs,
       attemptMs: last.sentMs,
@@ -118,7 +118,7 @@ export class Records {
       new_tokens: turn.newTokens,
       output_tokens: measured.output_tokens,
       claimed_output_tokens: measured.claimed_output_tokens,
-      reasoning_tokens: known.reasoningTokens,
+      reasoning_tokens: info.reasoningTokens,
       cached_tokens: measured.cached_tokens,
       token_source: measured.token_source,
       planned_input_tokens: turn.contextTokens,
@@ -128,10 +128,10 @@ export class Records {
       planned_guess: script.guessed || script.images || script.query ? true : undefined,
       extra_prompt: turn.extraPrompt || undefined,
       repeated: script.repeated || undefined,
-      finish_reason: this.masked(known.finishReason),
-      load_ms: known.loadMs === undefined ? undefined : roundMs(known.loadMs),
-      dp_rank: known.rank,
-      server_request_id: this.masked(known.requestId),
+      finish_reason: this.masked(info.finishReason),
+      load_ms: info.loadMs === undefined ? undefined : roundMs(info.loadMs),
+      dp_rank: info.rank,
+      server_request_id: this.masked(info.requestId),
       itl_ms: measured.itl_ms,
       arrival_gaps_ms: measured.arrival_gaps_ms,
       frame_tokens: measured.frame_tokens,
@@ -149,7 +149,7 @@ export class Records {
   }
 
   private addSaved(record: RequestRecord, { turn, last: { reply } }: SentTurn): void {
-    const { text = reply.text, ids, meta } = reply.known;
+    const { text = reply.text, ids, meta } = reply.info;
     for (const field of this.job.save) {
       if (field === 'prompts') record.prompt = redactJson(promptIn(turn.outgoing), this.redact);
       if (field === 'meta' && meta !== undefined && isShallow(meta)) record.meta = redactJson(meta, this.redact);

@@ -52,7 +52,7 @@ export class Reply implements ReplyEvents, Observed {
   tokens = 0;
   /** The answer, if it is wanted. */
   text = '';
-  known: ReplyFacts = {};
+  info: ReplyFacts = {};
   endedMs: number | null = null;
   /** The end marker came, but no finish reason before it. */
   lacksReason = false;
@@ -118,17 +118,17 @@ export class Reply implements ReplyEvents, Observed {
     const ending = endingOf(reason);
     if (timed) this.finishMs ??= this.nowMs;
     // Of several reasons, the one that is kept is one that was not ordinary.
-    const { finishReason: earlier } = this.known;
+    const { finishReason: earlier } = this.info;
     if (earlier === undefined || ending !== 'ordinary' || (timed && endingOf(earlier) === 'ordinary'))
-      this.known.finishReason = reason;
+      this.info.finishReason = reason;
     if (ending === 'failed')
       this.fail('stream_error', detail ?? `the server finished the reply with "${reason}"`, code);
   }
 
   facts(facts: ReplyFacts): void {
     if (this.over) return;
-    const known = this.known as Record<string, unknown>;
-    for (const name in facts) known[name] = facts[name as keyof ReplyFacts] ?? known[name];
+    const info = this.info as Record<string, unknown>;
+    for (const name in facts) info[name] = facts[name as keyof ReplyFacts] ?? info[name];
   }
 
   end(): void {

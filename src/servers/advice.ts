@@ -20,7 +20,7 @@ export interface CallProblem {
   models?: string[];
 }
 
-export function troubleWith({ proxy }: Endpoint, result: CallResult): CallProblem {
+export function problemWith({ proxy }: Endpoint, result: CallResult): CallProblem {
   return { url: result.url, message: describeResult(result), httpStatus: statusOf(result), proxy };
 }
 
@@ -50,14 +50,14 @@ function adviceOnGateway({ message, httpStatus }: CallProblem): string | undefin
   return undefined;
 }
 
-export function isLasting(trouble: CallProblem): boolean {
-  return adviceOnGateway(trouble) !== undefined;
+export function isLasting(problem: CallProblem): boolean {
+  return adviceOnGateway(problem) !== undefined;
 }
 
 /** For a fault on the way to the server, whatever the call asked for. */
-export function adviceOnReaching(trouble: CallProblem): string | undefined {
-  const { message, httpStatus = 0, proxy } = trouble;
-  if (isLasting(trouble)) return adviceOnGateway(trouble);
+export function adviceOnReaching(problem: CallProblem): string | undefined {
+  const { message, httpStatus = 0, proxy } = problem;
+  if (isLasting(problem)) return adviceOnGateway(problem);
   if (/wrong version number|packet length too long|EPROTO/i.test(message))
     return 'That port does not speak TLS, so use http:// in "url".';
   if (/certificate|self.signed/i.test(message))
@@ -96,7 +96,7 @@ function adviceOnRequest({ message, httpStatus, garbled, models = [] }: CallProb
 }
 
 /** Two lines: what happened, and what to do. A fault on the way has its own advice, which wins. */
-export function explain(what: string, trouble: CallProblem, advice = adviceOnRequest(trouble)): string {
-  const message = printable(trouble.message).trimEnd().replace(/\.?$/, '.');
-  return `${printable(what)} at ${trouble.url}: ${message}\n${adviceOnReaching(trouble) ?? advice}`;
+export function explain(what: string, problem: CallProblem, advice = adviceOnRequest(problem)): string {
+  const message = printable(problem.message).trimEnd().replace(/\.?$/, '.');
+  return `${printable(what)} at ${problem.url}: ${message}\n${adviceOnReaching(problem) ?? advice}`;
 }

@@ -6,7 +6,7 @@ import { HttpTransport } from '../http/transport';
 import { RunError } from '../util/errors';
 import { asCount, asList, dig, parseJson } from '../util/json';
 import { Caller, endpointOf } from './access';
-import { adviceOnReaching, type CallProblem, explain, lacksRoute, troubleWith } from './advice';
+import { adviceOnReaching, type CallProblem, explain, lacksRoute, problemWith } from './advice';
 import { identify } from './identify';
 import { routingsOf } from './routing';
 
@@ -55,28 +55,28 @@ async function sample(
   fields: object,
 ): Promise<CallProblem | undefined> {
   const { body, key } = SAMPLES[protocol];
-  const troubles: CallProblem[] = [];
+  const problems: CallProblem[] = [];
   for (const { path } of routingsOf({ protocol }, endpoint.url)) {
     const result: CallResult = await caller.exact(endpoint, 'POST', path, {
       body: { ...body, ...fields },
       timeoutMs: TRY_TIMEOUT_MS,
     });
     if (succeeded(result) && dig(parseJson(result.text), key) !== undefined) return undefined;
-    const trouble = troubleWith(endpoint, result);
-    if (trouble.httpStatus !== 404) return trouble;
-    troubles.push(trouble);
+    const problem = problemWith(endpoint, result);
+    if (problem.httpStatus !== 404) return problem;
+    problems.push(problem);
   }
-  return troubles[0];
+  return problems[0];
 }
 
 /** Throws for a failure that says nothing of the protocol, since the next one tried might be served by chance. */
-function checkAnswered(trouble: CallProblem): void {
-  const { httpStatus } = trouble;
+function checkAnswered(problem: CallProblem): void {
+  const { httpStatus } = problem;
   if (httpStatus === 401)
-    throw new RunError(explain('The server wants a key', trouble, 'Set OPENAI_API_KEY, and run this again.'));
-  if (!httpStatus || adviceOnReaching(trouble)) throw new RunError(explain('No server answered', trouble));
+    throw new RunError(explain('The server wants a key', problem, 'Set OPENAI_API_KEY, and run this again.'));
+  if (!httpStatus || adviceOnReaching(problem)) throw new RunError(explain('No server answered', problem));
   if ([408, 429, 502, 503, 504].includes(httpStatus))
-    throw new RunError(explain('The server is not ready', trouble, 'Wait until it is idle, and run this again.'));
+    throw new RunError(explain('The server is not ready', problem, 'Wait until it is idle, and run this again.'));
 }
 
 async function findProtocol(
@@ -85,22 +85,22 @@ async function findProtocol(
   protocols: readonly Sampled[],
   model: string | undefined,
 ): Promise<Pick<Examined, 'protocol' | 'outputField'>> {
-  const troubles: CallProblem[] = [];
+  const problems: CallProblem[] = [];
   for (const protocol of protocols) {
-    const trouble = await sample(caller, endpoint, protocol, { model });
-    if (!trouble) return { protocol };
-    checkAnswered(trouble);
+    const problem = await sample(caller, endpoint, protocol, { model });
+    if (!problem) return { protocol };
+    checkAnswered(problem);
     const renamed = { model, max_tokens: undefined, max_completion_tokens: OUTPUT_TOKENS };
-    if (trouble.message.includes('max_tokens') && !(await sample(caller, endpoint, protocol, renamed)))
+    if (problem.message.includes('max_tokens') && !(await sample(caller, endpoint, protocol, renamed)))
       return { protocol, outputField: 'max_completion_tokens' };
-    troubles.push(trouble);
+    problems.push(problem);
   }
-  const trouble = troubles.find((each) => !lacksRoute(each)) ?? (troubles[0] as CallProblem);
+  const problem = problems.find((each) => !lacksRoute(each)) ?? (problems[0] as CallProblem);
   const advice =
-    trouble.httpStatus === 403
+    problem.httpStatus === 403
       ? 'Set OPENAI_API_KEY, and run this again.'
       : 'Check the port and the path, or run `runner init` with no URL and edit the plan.';
-  throw new RunError(explain('The server served no chat, completions or embeddings', trouble, advice));
+  throw new RunError(explain('The server served no chat, completions or embeddings', problem, advice));
 }
 
 /**
@@ -113,8 +113,8 @@ export async function examine(url: string, key: string | undefined, hint?: Sampl
   const headers: Server['headers'] = key ? { authorization: `Bearer ${key}` } : {};
   const endpoint = endpointOf({ ...DEFAULT_SERVER, name: '', protocol: 'openai-chat', headers }, { url }, {});
   try {
-    const { engine, models, contextLimit, trouble } = await identify(caller, endpoint);
-    if (trouble && !trouble.httpStatus) checkAnswered(trouble);
+    const { engine, models, contextLimit, problem } = await identify(caller, endpoint);
+    if (problem && !problem.httpStatus) checkAnswered(problem);
     const [first, ...others] = models;
     const usual: Sampled[] =
       engine === 'ollama'

@@ -4,7 +4,7 @@ import type { Action, Server, Tls } from '../core/plan';
 import { HttpTransport } from '../http/transport';
 import { RunError } from '../util/errors';
 import { Caller, endpointOf } from './access';
-import { type CallProblem, explain, RESTART_ADVICE, troubleWith } from './advice';
+import { type CallProblem, explain, problemWith, RESTART_ADVICE } from './advice';
 import { type Cached, flush } from './flush';
 import { type Hosted, Hosts } from './hosts';
 import { hostLaunched } from './launch';
@@ -25,9 +25,9 @@ export interface FleetSetting {
   activity(text: string): void;
 }
 
-function whyNoEngine({ server, trouble }: ServerInfo): string {
+function whyNoEngine({ server, problem }: ServerInfo): string {
   const what = `The server "${server.name}" cannot be flushed`;
-  if (trouble && trouble.httpStatus !== 404) return explain(what, trouble);
+  if (problem && problem.httpStatus !== 404) return explain(what, problem);
   return `${what}, because it does not say which engine it is.\nSet "engine" to vllm, sglang, llama.cpp or ollama, or use an "http" phase.`;
 }
 
@@ -36,7 +36,7 @@ export class Fleet {
   readonly caller: Caller;
   private readonly transport = new HttpTransport();
   private readonly hosts = new Hosts();
-  private readonly known = new Map<Server, ServerInfo>();
+  private readonly infos = new Map<Server, ServerInfo>();
 
   constructor(private readonly setting: FleetSetting) {
     this.caller = new Caller(this.transport, setting.signal);
@@ -61,10 +61,10 @@ export class Fleet {
       });
     };
     const hosted = server.simulate || launch ? await this.hosts.ensure(server, start) : undefined;
-    let known = this.known.get(server);
-    if (!known || known.hosted !== hosted) known = new ServerInfo(server, hosted, tls, caller);
-    this.known.set(server, known);
-    return known;
+    let info = this.infos.get(server);
+    if (!info || info.hosted !== hosted) info = new ServerInfo(server, hosted, tls, caller);
+    this.infos.set(server, info);
+    return info;
   }
 
   /** Throws if a server that we started has ended. */
@@ -83,47 +83,47 @@ export class Fleet {
 
   /** `checkAlive` just after a failure: a dying process closes its sockets a while before it is seen to end. */
   async checkLaunched(): Promise<void> {
-    for (const known of this.known.values())
-      if (known.server.launch && known.hosted && this.hosts.has(known.hosted)) await this.awaitAnswer(known);
+    for (const info of this.infos.values())
+      if (info.server.launch && info.hosted && this.hosts.has(info.hosted)) await this.awaitAnswer(info);
     this.checkAlive();
   }
 
   /** After connections failed. A server that is restarting gets a few seconds. */
   async checkReachable(server: Server): Promise<void> {
-    const trouble = await this.awaitAnswer(await this.up(server));
-    if (trouble) throw new RunError(explain(`The server "${server.name}" no longer answers`, trouble, RESTART_ADVICE));
+    const problem = await this.awaitAnswer(await this.up(server));
+    if (problem) throw new RunError(explain(`The server "${server.name}" no longer answers`, problem, RESTART_ADVICE));
   }
 
   /**
-   * After requests failed. Returns the trouble if, for a few seconds, no URL's `/health` is better than a 5xx or a
+   * After requests failed. Returns the problem if, for a few seconds, no URL's `/health` is better than a 5xx or a
    * broken connection. One that is only slow to answer is alive.
    */
   async awaitHealth({ endpoints }: ServerInfo): Promise<CallProblem | undefined> {
     const deadline = performance.now() + COMEBACK_MS;
     for (;;) {
       this.checkAlive();
-      const troubles = await Promise.all(
-        endpoints.map(async (endpoint) => troubleWith(endpoint, await this.caller.ask(endpoint, 'GET', '/health'))),
+      const problems = await Promise.all(
+        endpoints.map(async (endpoint) => problemWith(endpoint, await this.caller.ask(endpoint, 'GET', '/health'))),
       );
-      if (troubles.some(({ httpStatus, message }) => (httpStatus ? httpStatus < 500 : message.startsWith('no answer'))))
+      if (problems.some(({ httpStatus, message }) => (httpStatus ? httpStatus < 500 : message.startsWith('no answer'))))
         return undefined;
-      if (performance.now() > deadline) return troubles[0];
+      if (performance.now() > deadline) return problems[0];
       await sleep(HEALTH_POLL_MS, undefined, { signal: this.setting.signal });
     }
   }
 
   /** Returns why the cache may not be empty, if it may not. */
   async flush({ server, timeoutMs }: Action & { kind: 'flush' }, cached: Cached): Promise<string | undefined> {
-    const known = await this.up(server);
-    await known.identify();
-    const { engine, model } = known;
-    if (!engine) throw new RunError(whyNoEngine(known));
+    const info = await this.up(server);
+    await info.identify();
+    const { engine, model } = info;
+    if (!engine) throw new RunError(whyNoEngine(info));
     const models = [...new Set([...(model ? [model] : []), ...cached.models])];
     const flushing = { ...cached, caller: this.caller, server, models };
     const doubts = await Promise.all(
-      known.engines.map((endpoint) => flush(engine, { ...flushing, endpoint }, timeoutMs)),
+      info.engines.map((endpoint) => flush(engine, { ...flushing, endpoint }, timeoutMs)),
     );
-    const storage = known.settings.hicache_storage_backend ? 'a flush leaves its storage tier as it is' : undefined;
+    const storage = info.settings.hicache_storage_backend ? 'a flush leaves its storage tier as it is' : undefined;
     return doubts.find(Boolean) ?? storage;
   }
 
@@ -135,8 +135,8 @@ export class Fleet {
       if (isExpected && (status >= 300 || succeeded(result))) continue;
       const fault = isExpected ? 'was refused' : `did not get ${expect ? `status ${expect}` : 'a 2xx status'}`;
       const advice = `Check the path, "method" and "body" of the phase${isExpected ? '' : ', or set "expect"'}.`;
-      const trouble = troubleWith(endpoint, result);
-      throw new RunError(explain(`The call ${method} ${path} ${fault}`, trouble, status ? advice : undefined));
+      const problem = problemWith(endpoint, result);
+      throw new RunError(explain(`The call ${method} ${path} ${fault}`, problem, status ? advice : undefined));
     }
   }
 
@@ -156,16 +156,16 @@ export class Fleet {
     await Promise.all([this.transport.close(), this.hosts.close()]);
   }
 
-  /** Returns the trouble, if none of its URLs answers in time. */
+  /** Returns the problem, if none of its URLs answers in time. */
   private async awaitAnswer({ endpoints }: ServerInfo): Promise<CallProblem | undefined> {
     const deadline = performance.now() + COMEBACK_MS;
     for (;;) {
       this.checkAlive();
-      const troubles = await Promise.all(
-        endpoints.map(async (endpoint) => troubleWith(endpoint, await this.caller.ask(endpoint, 'GET', '/v1/models'))),
+      const problems = await Promise.all(
+        endpoints.map(async (endpoint) => problemWith(endpoint, await this.caller.ask(endpoint, 'GET', '/v1/models'))),
       );
-      if (troubles.some(({ httpStatus }) => httpStatus)) return undefined;
-      if (performance.now() > deadline) return troubles[0];
+      if (problems.some(({ httpStatus }) => httpStatus)) return undefined;
+      if (performance.now() > deadline) return problems[0];
       await sleep(POLL_MS, undefined, { signal: this.setting.signal });
     }
   }

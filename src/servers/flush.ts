@@ -7,7 +7,7 @@ import { RunError } from '../util/errors';
 import { asCount, asList, dig, parseJson } from '../util/json';
 import { formatDuration } from '../util/units';
 import { type Caller, forModel } from './access';
-import { explain, troubleWith } from './advice';
+import { explain, problemWith } from './advice';
 import { askLlamaRouter, isLlamaRouter } from './identify';
 import { scrapeOwn } from './scrape';
 
@@ -175,16 +175,16 @@ export async function flush(engine: Engine, flushing: Flushing, timeoutMs: numbe
   for (;;) {
     const { refused, doubt } = await ENGINES[engine].flush({ ...flushing, leftMs, post });
     if (!refused) return doubt;
-    const trouble = troubleWith(endpoint, refused);
-    const { httpStatus = 0 } = trouble;
-    if (NO_SUCH_ROUTE.includes(httpStatus)) throw new RunError(explain(what, trouble, ENGINES[engine].routeOff));
+    const problem = problemWith(endpoint, refused);
+    const { httpStatus = 0 } = problem;
+    if (NO_SUCH_ROUTE.includes(httpStatus)) throw new RunError(explain(what, problem, ENGINES[engine].routeOff));
     if ([401, 403].includes(httpStatus)) {
       const advice = 'Set "api_key", or for an admin key flush through a second server entry that has it.';
-      throw new RunError(explain(what, trouble, advice));
+      throw new RunError(explain(what, problem, advice));
     }
     if (leftMs() === 0) {
       const advice = httpStatus ? 'Stop other traffic to it, or raise the flush\'s "timeout".' : undefined;
-      throw new RunError(explain(`${what} within ${formatDuration(timeoutMs)}`, trouble, advice));
+      throw new RunError(explain(`${what} within ${formatDuration(timeoutMs)}`, problem, advice));
     }
     await sleep(Math.min(RETRY_MS, leftMs()), undefined, { signal: caller.signal });
   }

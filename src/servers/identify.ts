@@ -4,7 +4,7 @@ import type { Engine, Server } from '../core/plan';
 import type { ServerReport } from '../core/summary';
 import { asCount, asList, asText, dig, parseJson } from '../util/json';
 import { type Caller, forModel } from './access';
-import { type CallProblem, troubleWith } from './advice';
+import { type CallProblem, problemWith } from './advice';
 
 /** What one URL says of itself. */
 export interface Identity {
@@ -20,7 +20,7 @@ export interface Identity {
   router?: boolean;
   settings: ServerReport['settings'];
   /** Why it listed no models. */
-  trouble?: CallProblem;
+  problem?: CallProblem;
 }
 
 /** llama.cpp's router loads a model before it answers for it. */
@@ -161,7 +161,7 @@ export async function identify(
     }),
     vocabulary: asCount(dig(entries[0], 'meta', 'n_vocab')),
     settings: {},
-    trouble: succeeded(listing) ? undefined : troubleWith(endpoint, listing),
+    problem: succeeded(listing) ? undefined : problemWith(endpoint, listing),
   };
   if ('failure' in listing) return identity;
   for (const engine of identity.engine ? [identity.engine] : (['sglang', 'ollama'] as const)) {

@@ -10,7 +10,7 @@ import { dig, parseJson } from '../util/json';
 import { printable } from '../util/printable';
 import { formatDuration } from '../util/units';
 import type { Caller } from './access';
-import { type CallProblem, isLasting, troubleWith } from './advice';
+import { type CallProblem, isLasting, problemWith } from './advice';
 import type { Hosted } from './hosts';
 import { listModels } from './identify';
 
@@ -54,15 +54,15 @@ function signalGroup(pid: number, signal: NodeJS.Signals): boolean {
  */
 async function whyNotReady({ caller, engine }: Launching, endpoint: Endpoint): Promise<CallProblem | undefined> {
   const health = await caller.ask(endpoint, 'GET', '/health');
-  if ((statusOf(health) ?? Infinity) >= 500) return troubleWith(endpoint, health);
+  if ((statusOf(health) ?? Infinity) >= 500) return problemWith(endpoint, health);
   const listing = await listModels(caller, endpoint);
-  const trouble = troubleWith(endpoint, listing);
-  const { httpStatus = Infinity } = trouble;
-  if (!succeeded(listing)) return httpStatus >= 300 && httpStatus < 500 ? undefined : trouble;
+  const problem = problemWith(endpoint, listing);
+  const { httpStatus = Infinity } = problem;
+  if (!succeeded(listing)) return httpStatus >= 300 && httpStatus < 500 ? undefined : problem;
   const models = dig(parseJson(listing.text), 'data');
   // Ollama lists what is installed, which a later phase may add to.
   const isLoading = Array.isArray(models) && models.length === 0 && engine !== 'ollama';
-  return isLoading ? { ...trouble, message: 'it lists no models' } : undefined;
+  return isLoading ? { ...problem, message: 'it lists no models' } : undefined;
 }
 
 /** A proxy answers with a 5xx of its own where nothing listens. */
@@ -129,14 +129,14 @@ export async function hostLaunched(launching: Launching): Promise<Hosted> {
     const deadline = performance.now() + launch.timeoutMs;
     for (const endpoint of endpoints) {
       for (;;) {
-        const trouble = await whyNotReady(launching, endpoint);
+        const problem = await whyNotReady(launching, endpoint);
         // Waiting would not mend these, and the first request explains them.
-        if (!trouble || isLasting(trouble)) break;
+        if (!problem || isLasting(problem)) break;
         await sleep(POLL_MS, undefined, { signal: caller.signal });
         if (!running()) throw new RunError(hosted.death());
         if (performance.now() < deadline) continue;
-        const what = `was not ready at ${trouble.url} within ${formatDuration(launch.timeoutMs)}`;
-        throw new RunError(withTail(`${what}: ${printable(trouble.message).replace(/[.\s]+$/, '')}`));
+        const what = `was not ready at ${problem.url} within ${formatDuration(launch.timeoutMs)}`;
+        throw new RunError(withTail(`${what}: ${printable(problem.message).replace(/[.\s]+$/, '')}`));
       }
     }
     return hosted;

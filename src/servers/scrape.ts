@@ -3,7 +3,7 @@ import { type Endpoint, pathAt, urlAt } from '../core/endpoint';
 import { LIMITS } from '../core/limits';
 import type { ScrapeRecord } from '../core/record';
 import { type Caller, forModel } from './access';
-import { type CallProblem, explain, troubleWith } from './advice';
+import { type CallProblem, explain, problemWith } from './advice';
 import { declaredCounters, parsePrometheus } from './prometheus';
 
 const TIMEOUT_MS = 5000;
@@ -17,15 +17,15 @@ export interface ScrapeTarget {
 }
 
 export interface Scrape extends Pick<ScrapeRecord, 'url' | 'values' | 'counters' | 'error'> {
-  trouble?: CallProblem;
+  problem?: CallProblem;
 }
 
 /** On one line, for a notice. */
-export function explainScrape(trouble: CallProblem): string {
-  const advice = [401, 403].includes(trouble.httpStatus ?? 0)
+export function explainScrape(problem: CallProblem): string {
+  const advice = [401, 403].includes(problem.httpStatus ?? 0)
     ? 'The server\'s key goes only to its own URLs, so put credentials in the URL under "metrics".'
     : 'Check the URLs under "metrics". SGLang needs --enable-metrics, and llama-server --metrics.';
-  return explain('A scrape failed', trouble, advice).replace('\n', ' ');
+  return explain('A scrape failed', problem, advice).replace('\n', ' ');
 }
 
 function scrapeOf(endpoint: Endpoint, path: string, result: CallResult): Scrape {
@@ -33,7 +33,7 @@ function scrapeOf(endpoint: Endpoint, path: string, result: CallResult): Scrape 
   const failed = (error: string): Scrape => ({
     url,
     error,
-    trouble: { ...troubleWith(endpoint, result), message: error },
+    problem: { ...problemWith(endpoint, result), message: error },
   });
   if (!succeeded(result)) return failed(describeResult(result));
   const values = parsePrometheus(result.text);

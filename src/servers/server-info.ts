@@ -94,8 +94,8 @@ export class ServerInfo {
   }
 
   /** Why it listed no models. */
-  get trouble(): Identity['trouble'] {
-    return this.first('trouble');
+  get problem(): Identity['problem'] {
+    return this.first('problem');
   }
 
   get isRouter(): boolean {
@@ -110,8 +110,8 @@ export class ServerInfo {
     ]);
     const own =
       protocolOf(this.server).engine === 'ollama' ? asCount(dig(this.server.body, 'options', 'num_ctx')) : undefined;
-    const known = [...limits, own].filter((limit) => limit !== undefined);
-    return known.length > 0 ? Math.min(...known) : undefined;
+    const told = [...limits, own].filter((limit) => limit !== undefined);
+    return told.length > 0 ? Math.min(...told) : undefined;
   }
 
   /** `needs`: whether some request would name no model, and whether requests go to every rank. */
@@ -187,7 +187,7 @@ export class ServerInfo {
     const ranks = identity.ranks ?? (identity.engine === 'vllm' ? await vllmRanks(this.caller, endpoint) : undefined);
     if (ranks || !this.server.sticky) return ranks || 1;
     const what = `The server "${this.server.name}" did not tell how many data-parallel ranks it has`;
-    if (identity.trouble && identity.trouble.httpStatus !== 404) throw new RunError(explain(what, identity.trouble));
+    if (identity.problem && identity.problem.httpStatus !== 404) throw new RunError(explain(what, identity.problem));
     throw new RunError(
       `${what}, which "dp_routing: sticky" needs.\nSend to the engine itself and not to a router, or leave "dp_routing" out.`,
     );

@@ -105,8 +105,8 @@ export class Recorder implements GroupListener {
   /** The first round of scrapes comes before the load, when a mistake still costs nothing. */
   private announceMistakes(scrapes: readonly Scrape[]): void {
     const { redact, noticeOnce } = this.context;
-    for (const { trouble } of scrapes)
-      if (trouble) noticeOnce(explainScrape({ ...trouble, message: shortMessage(trouble.message, redact) }));
+    for (const { problem } of scrapes)
+      if (problem) noticeOnce(explainScrape({ ...problem, message: shortMessage(problem.message, redact) }));
     for (const { message } of this.series.warnings()) noticeOnce(message);
   }
 

@@ -5,9 +5,9 @@ import { runPlan, warningCodes } from '../support/runner';
 import { listing, newFleet, serverAt } from './support';
 
 async function identified(server) {
-  const known = await newFleet().up(server);
-  await known.identify();
-  return known;
+  const info = await newFleet().up(server);
+  await info.identify();
+  return info;
 }
 
 const llamaRoutes = {
@@ -19,9 +19,9 @@ const llamaRoutes = {
 };
 
 test("llama.cpp is not taken for Ollama, and its limit is a slot's context", async () => {
-  const known = await identified(serverAt(await mock(undefined, llamaRoutes)));
-  expect(known.report()).toMatchObject({ engine: 'llama.cpp', context_limit: 512 });
-  expect(known.settings).toEqual({ total_slots: 2, n_ctx: 512 });
+  const info = await identified(serverAt(await mock(undefined, llamaRoutes)));
+  expect(info.report()).toMatchObject({ engine: 'llama.cpp', context_limit: 512 });
+  expect(info.settings).toEqual({ total_slots: 2, n_ctx: 512 });
 });
 
 test.each([
@@ -29,17 +29,17 @@ test.each([
   ['openai-chat', null],
 ])("Ollama's limit under %s, with a num_ctx of 2048, is %s", async (protocol, context_limit) => {
   const server = await mock(undefined, { ...listing('library'), '/api/version': { version: '0.1' } });
-  const known = await identified(serverAt(server, { protocol, body: { options: { num_ctx: 2048 } } }));
-  expect(known.report()).toMatchObject({ engine: 'ollama', context_limit });
+  const info = await identified(serverAt(server, { protocol, body: { options: { num_ctx: 2048 } } }));
+  expect(info.report()).toMatchObject({ engine: 'ollama', context_limit });
 });
 
 test('settings and metrics come from the backends, and not from their router', async () => {
   const router = await mock(undefined, { '/server_info': { router_manager: true, workers_count: 2 } });
   const backendWith = (context_length) => mock(undefined, { '/server_info': { tp_size: 4, context_length } });
   const backends = (await Promise.all([900, 700].map(backendWith))).map(({ url }) => ({ url }));
-  const known = await identified(serverAt(router, { backends, metrics: { urls: 'own', intervalMs: 1000 } }));
-  expect(known.report()).toMatchObject({ engine: 'sglang', context_limit: 700, settings: { tp_size: 4 } });
-  expect(known.scrapeTargets().map(({ endpoint, path }) => endpoint.url + path)).toEqual(
+  const info = await identified(serverAt(router, { backends, metrics: { urls: 'own', intervalMs: 1000 } }));
+  expect(info.report()).toMatchObject({ engine: 'sglang', context_limit: 700, settings: { tp_size: 4 } });
+  expect(info.scrapeTargets().map(({ endpoint, path }) => endpoint.url + path)).toEqual(
     backends.map(({ url }) => `${url}/metrics`),
   );
 });

@@ -105,8 +105,8 @@ test.each([
   ['a session on a router', { turns: 2, history: 'session' }, { router_manager: true }, 'keeps no sessions'],
   ['a session that may change rank', { turns: 2, history: 'session' }, { dp_size: 2 }, 'dp_routing: sticky'],
   ['a streaming session', { turns: 2, history: 'streaming-session' }, { dp_size: 1 }, '--enable-streaming-session'],
-])('%s that the server cannot serve is refused', async (_name, workload, info, message) => {
-  const { url } = await mock(undefined, { '/server_info': info });
+])('%s that the server cannot serve is refused', async (_name, workload, settings, message) => {
+  const { url } = await mock(undefined, { '/server_info': settings });
   const workloads = { w: { input: 12, output: 3, ...workload } };
   const text = JSON.stringify({
     version: 1,
@@ -114,16 +114,16 @@ test.each([
   });
   const { plan, materials } = await prepare(loadPlan(join(scratch({ 'plan.yaml': text }), 'plan.yaml')));
   const [part] = plan.phases[0].points[0].parts;
-  const known = await newFleet().up(part.server);
-  await known.identify();
-  expect(() => checkFit(part, known, materials)).toThrow(message);
+  const info = await newFleet().up(part.server);
+  await info.identify();
+  expect(() => checkFit(part, info, materials)).toThrow(message);
 });
 
 test("vLLM's ranks are read from its metrics, and sticky routing is refused where none are told", async () => {
   const metrics = [0, 1, 2].map((rank) => `vllm:num_requests_running{engine="${rank}",model_name="m"} 0\n`).join('');
   const factsOf = async (routes) => {
-    const known = await newFleet().up(serverAt(await mock(undefined, routes), { sticky: true }));
-    return known.facts({ model: true, ranks: true });
+    const info = await newFleet().up(serverAt(await mock(undefined, routes), { sticky: true }));
+    return info.facts({ model: true, ranks: true });
   };
   const vllm = { ...listing('vllm'), '/metrics': (_call, response) => response.end(metrics) };
   expect((await factsOf(vllm)).ranks).toEqual([3]);
