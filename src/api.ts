@@ -32,8 +32,7 @@ export async function runPlan(plan: PlanHandle, options: RunOptions = {}): Promi
   const { workers = 1 } = options;
   if (!Number.isInteger(workers) || workers < 1 || workers > LIMITS.workers)
     throw new InputError({ message: `"workers" must be a whole number from 1 to ${LIMITS.workers}` });
-  // A run adds its files' hashes to the plan, so each gets a copy.
-  return startRun(structuredClone(plan) as LoadedPlan, options);
+  return startRun(plan as LoadedPlan, options);
 }
 
 /** Opens a run directory, finished or not, and sums it up from its records. */

@@ -1,3 +1,4 @@
+import type { DeepReadonly } from '../util/readonly';
 import type { Outline, PointOutline } from './outline';
 import type { Json, JsonObject, Params } from './record';
 import type { FileSpec } from './rows';
@@ -5,206 +6,215 @@ import type { SimulatorSettings } from './simulation';
 import type { Spread } from './spread';
 
 // A checked plan: variables filled in, defaults applied, times in milliseconds. Infinity stands for "no limit".
+// It is plain data that nothing changes after loading, and a copy of it serves as well as the original.
 
 export type Engine = 'vllm' | 'sglang' | 'llama.cpp' | 'ollama';
 export type Saved = 'prompts' | 'replies' | 'reply_hash' | 'meta';
 
 export interface Retries {
-  count: number;
-  waitMs: number;
-  withinMs: number;
-  onAny: boolean;
+  readonly count: number;
+  readonly waitMs: number;
+  readonly withinMs: number;
+  readonly onAny: boolean;
 }
 
 /** Paths in a plan; the files' contents in an endpoint. */
 export interface Tls {
-  ca?: string;
-  cert?: string;
-  key?: string;
-  insecure?: boolean;
+  readonly ca?: string;
+  readonly cert?: string;
+  readonly key?: string;
+  readonly insecure?: boolean;
 }
 
 export interface Launch {
-  command: string[];
-  env: Record<string, string>;
-  directory: string;
-  timeoutMs: number;
-  exclusive: boolean;
+  readonly command: readonly string[];
+  readonly env: Readonly<Record<string, string>>;
+  readonly directory: string;
+  readonly timeoutMs: number;
+  readonly exclusive: boolean;
 }
 
 export interface Address {
   /** Without credentials. */
-  url: string;
+  readonly url: string;
   /** From the credentials that the URL held: for this URL alone. */
-  authorization?: string;
+  readonly authorization?: string;
 }
 
 export interface Server {
-  name: string;
-  protocol: string;
-  urls: Address[];
-  backends: Address[];
-  simulate?: SimulatorSettings;
-  path?: string;
-  model?: string;
+  /** Unique in the plan. The name is not: a swept variable can make several servers of one entry. */
+  readonly id: string;
+  readonly name: string;
+  readonly protocol: string;
+  readonly urls: readonly Address[];
+  readonly backends: readonly Address[];
+  readonly simulate?: DeepReadonly<SimulatorSettings>;
+  readonly path?: string;
+  readonly model?: string;
   /** Lower-case names, the API key among them. */
-  headers: Record<string, string>;
-  body: JsonObject;
-  outputField: string;
-  stream: boolean;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body: DeepReadonly<JsonObject>;
+  readonly outputField: string;
+  readonly stream: boolean;
   /** `lenient` takes a finish reason or the end marker alone as a proper ending, if the body then ends cleanly. */
-  ending: 'strict' | 'lenient';
-  timeoutMs: number;
-  retries?: Retries;
-  keepAlive: boolean;
+  readonly ending: 'strict' | 'lenient';
+  readonly timeoutMs: number;
+  readonly retries?: Retries;
+  readonly keepAlive: boolean;
   /** True follows the environment. */
-  proxy: string | boolean;
-  tls: Tls;
-  preflight: boolean;
-  engine?: Engine;
+  readonly proxy: string | boolean;
+  readonly tls: Tls;
+  readonly preflight: boolean;
+  readonly engine?: Engine;
   /** With `own`, the engines' `/metrics`. */
-  metrics?: { urls: Address[] | 'own'; intervalMs: number };
-  sticky: boolean;
-  launch?: Launch;
-  tokenizer?: string;
+  readonly metrics?: { readonly urls: readonly Address[] | 'own'; readonly intervalMs: number };
+  readonly sticky: boolean;
+  readonly launch?: Launch;
+  readonly tokenizer?: string;
 }
 
 export type WorkloadSource =
-  | { kind: 'generated'; input: Spread }
+  | { readonly kind: 'generated'; readonly input: Spread }
   /** With the template and `multiply` applied. */
-  | { kind: 'prompts'; prompts: string[] }
-  | { kind: 'file'; spec: FileSpec; reuse: boolean };
+  | { readonly kind: 'prompts'; readonly prompts: readonly string[] }
+  | { readonly kind: 'file'; readonly spec: FileSpec; readonly reuse: boolean };
 
 export interface Workload {
-  name: string;
-  source: WorkloadSource;
-  /** Left out when false, so that the hash of a workload without it stays as it is. */
-  inputIncludesTemplate?: true;
-  corpus?: string;
-  output: Spread;
-  maxOutput: number;
+  /** Unique in the plan. The name is not: a swept variable can make several workloads of one entry. */
+  readonly id: string;
+  readonly name: string;
+  readonly source: WorkloadSource;
+  readonly inputIncludesTemplate?: true;
+  readonly corpus?: string;
+  readonly output: Spread;
+  readonly maxOutput: number;
   /** Left open, it depends on what a file holds. */
-  ignoreEos?: boolean;
-  send: 'text' | 'ids';
-  prefix?: { tokens: Spread; groups: number; zipf: number };
-  system?: string;
-  turns: Spread;
+  readonly ignoreEos?: boolean;
+  readonly send: 'text' | 'ids';
+  readonly prefix?: { readonly tokens: Spread; readonly groups: number; readonly zipf: number };
+  readonly system?: string;
+  readonly turns: Spread;
   /** Whether the plan gives `turns`, which a file of conversations has no use for. */
-  turnsGiven?: boolean;
-  followup?: Spread;
-  think: Spread;
-  history: 'full' | 'session' | 'streaming-session';
-  unique: boolean;
-  temperature?: number;
-  model?: string;
-  lora?: string;
-  body: JsonObject;
-  batch: number;
-  images?: { count: number; width: number; height: number; files: string[] };
-  cancel?: { share: number; afterMs: Spread };
+  readonly turnsGiven?: boolean;
+  readonly followup?: Spread;
+  readonly think: Spread;
+  readonly history: 'full' | 'session' | 'streaming-session';
+  readonly unique: boolean;
+  readonly temperature?: number;
+  readonly model?: string;
+  readonly lora?: string;
+  readonly body: DeepReadonly<JsonObject>;
+  readonly batch: number;
+  readonly images?: {
+    readonly count: number;
+    readonly width: number;
+    readonly height: number;
+    readonly files: readonly string[];
+  };
+  readonly cancel?: { readonly share: number; readonly afterMs: Spread };
 }
 
 export interface Part {
-  workload: Workload;
-  server: Server;
-  weight: number;
+  readonly workload: Workload;
+  readonly server: Server;
+  readonly weight: number;
 }
 
 export interface Ramp {
-  from: number;
-  to: number;
+  readonly from: number;
+  readonly to: number;
 }
 
 export interface Stage {
-  name: string;
-  rate?: Ramp;
-  concurrency?: number;
-  durationMs: number;
+  readonly name: string;
+  readonly rate?: Ramp;
+  readonly concurrency?: number;
+  readonly durationMs: number;
 }
 
 export interface Load {
-  rate?: Ramp;
-  stages: Stage[];
-  arrival: 'poisson' | 'constant' | 'uniform' | 'gamma' | 'trace';
-  burstiness: number;
-  speed: number;
-  concurrency?: number;
-  users?: number;
-  spreadMs: number;
-  pace?: 'sessions' | 'turns';
-  order: 'random' | 'fifo';
-  requests: number;
-  requestsPerUser?: number;
-  sessions: number;
-  durationMs: number;
-  drainMs: number;
-  maxErrors?: { count: number } | { share: number };
+  readonly rate?: Ramp;
+  readonly stages: readonly Stage[];
+  readonly arrival: 'poisson' | 'constant' | 'uniform' | 'gamma' | 'trace';
+  readonly burstiness: number;
+  readonly speed: number;
+  readonly concurrency?: number;
+  readonly users?: number;
+  readonly spreadMs: number;
+  readonly pace?: 'sessions' | 'turns';
+  readonly order: 'random' | 'fifo';
+  readonly requests: number;
+  readonly requestsPerUser?: number;
+  readonly sessions: number;
+  readonly durationMs: number;
+  readonly drainMs: number;
+  readonly maxErrors?: { readonly count: number } | { readonly share: number };
 }
 
 /** Where a thing stands in the plan, for errors found after its files and servers are known. */
 export interface Place {
-  file: string;
-  line?: number;
+  readonly file: string;
+  readonly line?: number;
 }
 
 export interface Traffic {
-  parts: Part[];
-  load: Load;
-  place: Place;
+  readonly parts: readonly Part[];
+  readonly load: Load;
+  readonly place: Place;
 }
 
 export interface Point extends Traffic {
-  params: Params;
-  background: Traffic[];
-  before: Phase[];
-  sameText: boolean;
-  outline: PointOutline;
+  readonly params: DeepReadonly<Params>;
+  readonly background: readonly Traffic[];
+  readonly before: readonly Phase[];
+  readonly sameText: boolean;
+  readonly outline: DeepReadonly<PointOutline>;
 }
 
 export interface LoadPhase {
-  kind: 'run' | 'warmup' | 'prime';
-  name: string;
+  readonly kind: 'run' | 'warmup' | 'prime';
+  readonly name: string;
   /** Unique in the plan, unlike the name of an unmeasured phase. */
-  id: string;
-  points: Point[];
-  repeat: { min: number; max: number };
-  interleave: boolean;
+  readonly id: string;
+  readonly points: readonly Point[];
+  readonly repeat: { readonly min: number; readonly max: number };
+  readonly interleave: boolean;
 }
 
 export type Action =
-  | { kind: 'flush'; name: string; server: Server; timeoutMs: number }
-  | { kind: 'wait'; name: string; ms: number }
+  | { readonly kind: 'flush'; readonly name: string; readonly server: Server; readonly timeoutMs: number }
+  | { readonly kind: 'wait'; readonly name: string; readonly ms: number }
   | {
-      kind: 'http';
-      name: string;
-      server: Server;
-      path: string;
-      method: string;
-      body?: Json;
-      expect?: number;
-      timeoutMs: number;
+      readonly kind: 'http';
+      readonly name: string;
+      readonly server: Server;
+      readonly path: string;
+      readonly method: string;
+      readonly body?: DeepReadonly<Json>;
+      readonly expect?: number;
+      readonly timeoutMs: number;
     };
 
 export type Phase = LoadPhase | Action;
 
 export interface Plan {
-  name: string;
-  description: string | null;
-  path: string;
-  seed: number;
-  salt?: string;
-  deadlineMs: number;
-  save: Saved[];
-  phases: Phase[];
-  outline: Outline;
-  baselinePath?: string;
-  secrets: string[];
+  readonly name: string;
+  readonly description: string | null;
+  readonly path: string;
+  readonly seed: number;
+  readonly salt?: string;
+  readonly deadlineMs: number;
+  readonly save: readonly Saved[];
+  readonly phases: readonly Phase[];
+  readonly outline: DeepReadonly<Outline>;
+  readonly baselinePath?: string;
+  readonly secrets: readonly string[];
   /** As written, and with variables filled in: both with secrets masked. */
-  text: string;
-  resolved: Json;
+  readonly text: string;
+  readonly resolved: DeepReadonly<Json>;
   /** The `--set` arguments, secrets masked. */
-  set: string[];
-  hashes: { plan: string; resolved: string };
+  readonly set: readonly string[];
+  readonly hashes: { readonly plan: string; readonly resolved: string };
 }
 
 export function isLoadPhase(phase: Phase): phase is LoadPhase {
@@ -223,8 +233,21 @@ export function everyLoadPhase(phases: readonly Phase[]): LoadPhase[] {
   return everyPhase(phases).filter(isLoadPhase);
 }
 
+/** The measured phases, as the plan's outline lists them. */
+export function outlinesOf(phases: readonly Phase[]): Plan['outline']['phases'] {
+  return phases
+    .filter(isLoadPhase)
+    .filter(({ kind }) => kind === 'run')
+    .map(({ name, repeat, points }) => ({ name, repeat, points: points.map((point) => point.outline) }));
+}
+
 export function everyTraffic(phases: readonly Phase[]): Traffic[] {
   return everyLoadPhase(phases).flatMap((phase) => phase.points.flatMap((point) => [point, ...point.background]));
+}
+
+/** The same for all parts that send one workload to one server, whatever their weights. */
+export function partKey({ workload, server }: Part): string {
+  return `${workload.id} to ${server.id}`;
 }
 
 /** A point's own parts, and then those of its background. */
@@ -234,5 +257,6 @@ export function everyPart(point: Point): Part[] {
 
 export function everyServer(phases: readonly Phase[]): Server[] {
   const loaded = everyTraffic(phases).flatMap((traffic) => traffic.parts.map((part) => part.server));
-  return [...new Set([...loaded, ...everyPhase(phases).flatMap((phase) => ('server' in phase ? [phase.server] : []))])];
+  const called = everyPhase(phases).flatMap((phase) => ('server' in phase ? [phase.server] : []));
+  return [...new Map([...loaded, ...called].map((server) => [server.id, server])).values()];
 }

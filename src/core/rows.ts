@@ -3,17 +3,17 @@ import type { JsonObject } from './record';
 /** How a workload reads its `file`. */
 export interface FileSpec {
   /** Absolute. */
-  path: string;
-  format?: string;
-  columns?: Partial<Record<'id' | 'prompt' | 'input' | 'output' | 'time' | 'session', string>>;
-  timeUnit?: 's' | 'ms';
-  rows?: { from?: number; count?: number };
+  readonly path: string;
+  readonly format?: string;
+  readonly columns?: Readonly<Partial<Record<'id' | 'prompt' | 'input' | 'output' | 'time' | 'session', string>>>;
+  readonly timeUnit?: 's' | 'ms';
+  readonly rows?: { readonly from?: number; readonly count?: number };
   /** The seed to shuffle sessions with; undefined keeps them in order. */
-  shuffleSeed?: number;
-  template?: string;
-  multiply: number;
-  maxInput?: number;
-  tooLong: 'refuse' | 'skip' | 'cut';
+  readonly shuffleSeed?: number;
+  readonly template?: string;
+  readonly multiply: number;
+  readonly maxInput?: number;
+  readonly tooLong: 'refuse' | 'skip' | 'cut';
 }
 
 /** What a row sends. Only `text` builds on the turns before it; the others are the whole prompt. */

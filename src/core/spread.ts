@@ -3,11 +3,17 @@ import { type Random, randomNormal } from '../util/random';
 
 /** A length, a count or a time that may vary from session to session. */
 export type Spread =
-  | { kind: 'exact'; value: number }
-  | { kind: 'uniform'; min: number; max: number }
-  | { kind: 'normal'; mean: number; sd: number; min: number; max: number }
-  | { kind: 'lognormal'; median: number; p99: number; min: number; max: number }
-  | { kind: 'choice'; values: number[]; weights: number[] };
+  | { readonly kind: 'exact'; readonly value: number }
+  | { readonly kind: 'uniform'; readonly min: number; readonly max: number }
+  | { readonly kind: 'normal'; readonly mean: number; readonly sd: number; readonly min: number; readonly max: number }
+  | {
+      readonly kind: 'lognormal';
+      readonly median: number;
+      readonly p99: number;
+      readonly min: number;
+      readonly max: number;
+    }
+  | { readonly kind: 'choice'; readonly values: readonly number[]; readonly weights: readonly number[] };
 
 const Z_99 = 2.3263478740408408;
 const Z_99_9 = 3.090232306167813;

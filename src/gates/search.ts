@@ -53,7 +53,7 @@ function wantedLoad(search: Search, verdicts: LoadVerdict[]): number | undefined
 }
 
 /** No search takes more probes than this. Most take about half as many. */
-export function maxProbes({ min, max, precision }: Search): number {
+export function maxProbes({ min, max, precision }: Pick<Search, 'min' | 'max' | 'precision'>): number {
   const doublings = Math.ceil(Math.log2(max / min));
   const halvings = Math.max(0, Math.ceil(Math.log2(Math.log(Math.min(2, max / min)) / Math.log1p(precision))));
   return PROBES_PER_LOAD * (1 + doublings + halvings);

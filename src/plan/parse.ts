@@ -2,7 +2,7 @@ import { basename, dirname, extname, resolve } from 'node:path';
 import type { PlanOptions } from '../core/api';
 import { LIMITS } from '../core/limits';
 import type { Outline } from '../core/outline';
-import type { LoadPhase, Phase, Plan } from '../core/plan';
+import { type LoadPhase, outlinesOf, type Phase, type Plan } from '../core/plan';
 import type { Json } from '../core/record';
 import { InputError, type Problem } from '../util/errors';
 import { asList, dig, isObject, sha256 } from '../util/json';
@@ -137,9 +137,6 @@ function readPlan(file: string, text: string, options: PlanOptions, env: Environ
 
   const resolved = resolvedOf(reader);
   const name = secrets.maskText(top.name || basename(file, extname(file)));
-  const outlined = chosen
-    .filter(isRun)
-    .map(({ name, repeat, points }) => ({ name, repeat, points: points.map((point) => point.outline) }));
   return {
     name,
     description: top.description ? secrets.maskText(top.description) : null,
@@ -149,7 +146,7 @@ function readPlan(file: string, text: string, options: PlanOptions, env: Environ
     deadlineMs,
     save: top.save ?? [],
     phases: chosen,
-    outline: { name, max_lag_ms: maxLagMs, noise, baseline, phases: outlined },
+    outline: { name, max_lag_ms: maxLagMs, noise, baseline, phases: outlinesOf(chosen) },
     baselinePath: named && typeof named === 'string' ? resolve(options.baseline ? '.' : directory, named) : undefined,
     secrets: secrets.list,
     text: secrets.maskSource(source),

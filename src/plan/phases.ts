@@ -15,6 +15,10 @@ import { fillVariables, followed, type Vars } from './variables';
 /** These hold for a whole phase, so a sweep cannot change them. */
 const PHASE_WIDE = ['name', 'repeat', 'interleave'];
 
+type PhaseWide = Pick<LoadPhase, 'name' | 'repeat' | 'interleave'>;
+/** For a phase whose sweep is so wrong that it has no point to read these from. */
+const WITHOUT_POINTS: PhaseWide = { name: '', repeat: { min: 1, max: 1 }, interleave: true };
+
 interface PhaseContext {
   path: Path;
   vars: Vars;
@@ -87,30 +91,29 @@ export class PhaseBuilder {
     }
     const manyWorkloads = swept.includes(kind) || changerOf(kind) !== undefined;
 
-    const phase: LoadPhase = {
-      kind,
-      name: '',
-      id: context.id,
-      points: [],
-      repeat: { min: 1, max: 1 },
-      interleave: true,
-    };
+    const points: Point[] = [];
+    let phaseWide: PhaseWide | undefined;
     const outer = reader.used;
     reader.used = new Set();
     let flawed = section.flawed;
     for (const combination of combinations) {
       const { vars, piece } = this.pieceAt(combination, unswept, context);
       piece.section.flawed ||= section.flawed;
-      if (phase.points.length === 0) this.readPhaseWide(phase, piece, manyWorkloads);
-      const { point, sound } = this.point(phase, piece, combination, before, { ...context, vars });
-      phase.points.push(point);
+      phaseWide ??= this.readPhaseWide(kind, piece, manyWorkloads);
+      const id = `${context.id}/${points.length}`;
+      const { point, sound } = this.point({ kind, name: phaseWide.name }, piece, combination, before, {
+        ...context,
+        vars,
+        id,
+      });
+      points.push(point);
       flawed ||= !sound;
     }
     for (const key of variables.filter((name) => !flawed && !reader.used.has(name)))
       section.fail(['sweep', key], unusedVariable(key));
     for (const name of reader.used) outer.add(name);
     reader.used = outer;
-    return phase;
+    return { kind, id: context.id, points, ...(phaseWide ?? WITHOUT_POINTS) };
   }
 
   /** The variables and the phase's keys, with one combination of swept values in their places. */
@@ -135,7 +138,7 @@ export class PhaseBuilder {
   }
 
   private point(
-    phase: LoadPhase,
+    phase: Pick<LoadPhase, 'kind' | 'name'>,
     piece: Piece<PhaseDocument>,
     combination: Combination,
     before: unknown,
@@ -149,18 +152,14 @@ export class PhaseBuilder {
     const sound = !section.flawed && !reader.metFlaw && point.parts.length > 0;
     const servers = point.parts.map(({ server }) => server.name);
     const server = servers.find((name) => name === document.server) ?? servers[0] ?? reader.names('servers')[0] ?? '';
-    point.before = this.before(before, section, {
-      ...context,
-      vars: { ...context.vars, server },
-      id: `${phase.id}/${phase.points.length}`,
-    });
-    // Last, when all the secrets that this point reaches are known.
-    Object.assign(point.params, paramsOf(combination, reader.secrets));
-    if (phase.kind === 'run') {
-      reader.spend(section, { values: shared.document.assertions?.length });
-      point.outline.checks = this.assertions.checksFor(phase.name, sound ? point : undefined, [shared, piece]);
-    }
-    return { point, sound };
+    const phasesBefore = this.before(before, section, { ...context, vars: { ...context.vars, server } });
+    // The params come last, when all the secrets that this point reaches are known and can be masked in them.
+    const params = paramsOf(combination, reader.secrets);
+    const unchecked: Point = { ...point, params, before: phasesBefore, outline: { ...point.outline, params } };
+    if (phase.kind !== 'run') return { point: unchecked, sound };
+    reader.spend(section, { values: shared.document.assertions?.length });
+    const checks = this.assertions.checksFor(phase.name, sound ? unchecked : undefined, [shared, piece]);
+    return { point: { ...unchecked, outline: { ...unchecked.outline, checks } }, sound };
   }
 
   private before(written: unknown, section: PlanSection, { path, vars, id, depth }: PhaseContext): Phase[] {
@@ -176,16 +175,19 @@ export class PhaseBuilder {
   }
 
   /** The name, `repeat` and `interleave`, which are the same at every point. */
-  private readPhaseWide(phase: LoadPhase, { document, section }: Piece<PhaseDocument>, manyWorkloads: boolean): void {
-    const { repeat = 1, interleave = true } = document;
-    const workload = document[phase.kind];
-    const afterWorkload = phase.kind === 'run' ? (workload ?? '') : `${phase.kind}-${workload}`;
-    phase.name = this.reader.secrets.maskText(document.name ?? (manyWorkloads ? phase.kind : afterWorkload));
+  private readPhaseWide(
+    kind: LoadPhase['kind'],
+    { document, section }: Piece<PhaseDocument>,
+    manyWorkloads: boolean,
+  ): PhaseWide {
+    const { repeat: written = 1, interleave = true } = document;
+    const workload = document[kind];
+    const afterWorkload = kind === 'run' ? (workload ?? '') : `${kind}-${workload}`;
+    const name = this.reader.secrets.maskText(document.name ?? (manyWorkloads ? kind : afterWorkload));
     if (document.name === '') section.fail('name', '"name" is empty');
-    phase.repeat = typeof repeat === 'number' ? { min: repeat, max: repeat } : repeat;
-    phase.interleave = interleave;
-    if (phase.repeat.min > phase.repeat.max)
-      section.fail('repeat', `min (${phase.repeat.min}) is above max (${phase.repeat.max})`);
-    if (phase.repeat.max > LIMITS.repeats) section.fail('repeat', `"repeat" must be at most ${LIMITS.repeats}`);
+    const repeat = typeof written === 'number' ? { min: written, max: written } : written;
+    if (repeat.min > repeat.max) section.fail('repeat', `min (${repeat.min}) is above max (${repeat.max})`);
+    if (repeat.max > LIMITS.repeats) section.fail('repeat', `"repeat" must be at most ${LIMITS.repeats}`);
+    return { name, repeat, interleave };
   }
 }

@@ -1,11 +1,8 @@
-import { basename } from 'node:path';
 import { DEFAULT_LOAD } from '../core/defaults';
 import { LIMITS } from '../core/limits';
 import type { PointOutline, Search } from '../core/outline';
-import type { Load, LoadPhase, Part, Point, Traffic, Workload } from '../core/plan';
-import type { Params } from '../core/record';
+import type { Load, LoadPhase, Point, Traffic } from '../core/plan';
 import { durationOf, levelsOf } from '../schedule/levels';
-import { sha256, shortHash } from '../util/json';
 import { searchOf } from './checks';
 import type { PhaseDocument } from './document';
 import { buildLoad } from './load';
@@ -16,24 +13,6 @@ import type { Vars } from './variables';
 
 export function loadAtProbe(load: Load, { key }: Pick<Search, 'key'>, probe: number): Load {
   return key === 'rate' ? { ...load, rate: { from: probe, to: probe } } : { ...load, concurrency: probe };
-}
-
-const workloadHashes = new WeakMap<Workload, string>();
-
-/** Leaves out where files lie and which model answers: neither changes the traffic. */
-function workloadHash(workload: Workload): string {
-  const { model, lora, turnsGiven, ...traffic } = workload;
-  const portable = (key: string, value: unknown): unknown =>
-    ['path', 'corpus', 'files'].includes(key) && value
-      ? [value].flat().map((path) => (typeof path === 'string' ? basename(path) : path))
-      : value;
-  const hash = workloadHashes.get(workload) ?? sha256(JSON.stringify(traffic, portable));
-  workloadHashes.set(workload, hash);
-  return hash;
-}
-
-function trafficHash(parts: readonly Part[], load: Load): string {
-  return shortHash(JSON.stringify([parts.map(({ workload, weight }) => [workloadHash(workload), weight]), load]));
 }
 
 function backgroundOf(reader: Reader, { document, section }: Piece<PhaseDocument>, asker: Asker): Traffic[] {
@@ -60,8 +39,8 @@ function backgroundOf(reader: Reader, { document, section }: Piece<PhaseDocument
 }
 
 function outlineOf(
+  reader: Reader,
   { document, section }: Piece<PhaseDocument>,
-  params: Params,
   parts: ReturnType<typeof partsOf>,
   load: Load,
 ): PointOutline {
@@ -73,7 +52,7 @@ function outlineOf(
   if (windowMs && (durationMs < Infinity ? durationMs / windowMs > LIMITS.windows : windowMs < 100))
     section.fail('window', `"window" is too short: the limit is ${LIMITS.windows} windows`);
   return {
-    params,
+    params: {},
     checks: [],
     search: null,
     slo: Object.fromEntries(parts.flatMap(({ workload, slo }) => (slo ? [[workload.name, slo]] : []))),
@@ -82,7 +61,7 @@ function outlineOf(
     stages: levelsOf(load).flatMap(({ stage, fromMs, untilMs }) =>
       stage === undefined ? [] : [{ name: stage, from_ms: fromMs, until_ms: untilMs }],
     ),
-    workload_hash: trafficHash(parts, load),
+    workload_hash: reader.hasher.hash(parts, load),
   };
 }
 
@@ -111,12 +90,10 @@ export function buildPoint(reader: Reader, kind: LoadPhase['kind'], piece: Piece
     );
   const load =
     kind === 'prime' ? DEFAULT_LOAD : buildLoad(section, search?.rate ? { ...document, rate: 1 } : document, parts);
-  // Shared with the outline, and filled in by the caller.
-  const params: Params = {};
-  const outline = outlineOf(piece, params, parts, load);
-  if (search) outline.search = searchOf(section, search, { params, parts, outline });
+  const outline = outlineOf(reader, piece, parts, load);
+  if (search) outline.search = searchOf(section, search, { params: {}, parts, outline });
   return {
-    params,
+    params: {},
     parts,
     load,
     place: section.place(),

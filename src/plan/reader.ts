@@ -6,6 +6,7 @@ import { InputError } from '../util/errors';
 import { dig, isObject } from '../util/json';
 import { suggest } from '../util/nearest';
 import type { PlanDocument, ServerDocument, SloDocument, WorkloadDocument } from './document';
+import { WorkloadHasher } from './hashes';
 import type { Secrets } from './masking';
 import { PlanProblems } from './problems';
 import { PlanSection, toMs } from './section';
@@ -60,6 +61,7 @@ export function sloOf(written: SloDocument | undefined): Slo | undefined {
  */
 export class Reader {
   readonly problems: PlanProblems;
+  readonly hasher = new WorkloadHasher();
   /** With a section that is one whole reference followed. */
   readonly written: Record<string, unknown>;
   /** The keys that hold for the whole run. */
@@ -73,6 +75,7 @@ export class Reader {
   private readonly spent = { values: 0, characters: 0 };
   private readonly filled = new Map<string, { names: string[]; pieces: Map<string, Piece<unknown>> }>();
   private readonly built = new WeakMap<Piece<unknown>, Map<unknown, unknown>>();
+  private builtCount = 0;
 
   constructor(
     source: PlanSource,
@@ -148,9 +151,10 @@ export class Reader {
     const piece = this.named<ServerDocument>('server', name, vars, naming, keys);
     if (!piece) return undefined;
     const { tokenizer } = this.perPoint(vars).document;
-    const server = this.once(piece, tokenizer, () =>
-      buildServer(name, piece.document, piece.section, { ...this.setting, tokenizer }),
-    );
+    const server = this.once(piece, tokenizer, (id) => ({
+      ...buildServer(name, piece.document, piece.section, { ...this.setting, tokenizer }),
+      id,
+    }));
     this.metFlaw ||= piece.section.flawed;
     return piece.document.protocol ? server : undefined;
   }
@@ -159,12 +163,12 @@ export class Reader {
     const piece = this.named<WorkloadDocument>('workload', name, vars, naming, keys);
     this.metFlaw ||= !piece || piece.section.flawed;
     if (!piece || piece.document.mix) return piece;
-    return this.once(piece, undefined, () => {
+    return this.once(piece, undefined, (id) => {
       const seed = this.setting.seed ?? this.top.document.seed ?? 1;
       const workload = buildWorkload(name, piece.document, piece.section, { ...this.setting, seed });
       const prompts = workload?.source.kind === 'prompts' ? workload.source.prompts : [];
       this.spend(piece.section, { characters: sumOf(prompts, (prompt) => prompt.length) });
-      return workload && { ...piece, workload };
+      return workload && { ...piece, workload: { ...workload, id } };
     });
   }
 
@@ -210,10 +214,11 @@ export class Reader {
     return piece;
   }
 
-  private once<Built>(piece: Piece<unknown>, variant: unknown, build: () => Built): Built {
+  /** Builds each variant of a server or workload once, with an id that no other has. */
+  private once<Built>(piece: Piece<unknown>, variant: unknown, build: (id: string) => Built): Built {
     const variants = this.built.get(piece) ?? new Map();
     this.built.set(piece, variants);
-    if (!variants.has(variant)) variants.set(variant, build());
+    if (!variants.has(variant)) variants.set(variant, build(String(this.builtCount++)));
     return variants.get(variant);
   }
 }

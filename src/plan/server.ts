@@ -132,7 +132,7 @@ export function buildServer(
   written: Partial<ServerDocument>,
   section: PlanSection,
   context: ServerContext,
-): Server {
+): Omit<Server, 'id'> {
   const { protocol = 'openai-chat', simulate } = written;
   const { can, engine: ownEngine, framing } = protocolOf({ protocol });
   const meaningless = `has no meaning for the protocol ${protocol}`;
@@ -148,7 +148,7 @@ export function buildServer(
   checkBody(section, document);
 
   const file = (path?: string): string | undefined => path && resolve(context.directory, path);
-  const server: Server = {
+  const server: Omit<Server, 'id'> = {
     ...DEFAULT_SERVER,
     name,
     protocol,

@@ -1,6 +1,6 @@
 import type { TrialEnd } from '../core/manifest';
-import type { Search } from '../core/outline';
-import { type Action, isLoadPhase, type LoadPhase, type Phase, type Plan, type Point } from '../core/plan';
+import type { Outline, Search } from '../core/outline';
+import { type Action, isLoadPhase, type LoadPhase, type Phase, type Point } from '../core/plan';
 import type { MeasuredPoint, PointSummary, Summary } from '../core/summary';
 import { needsMoreTrials } from '../gates/repeats';
 import { nextProbe, type Probe, probeOf } from '../gates/search';
@@ -57,7 +57,7 @@ function* repeatSteps(phase: LoadPhase, needsMore: (points: PointSummary[]) => b
  * The steps of one phase. Each depends only on the plan and the trials before it,
  * so a resume feeds in the stored trials and arrives where the run left off.
  */
-export function* stepsOf(phase: Phase, { outline }: Pick<Plan, 'outline'>, baseline: Summary | null): Walk {
+export function* stepsOf(phase: Phase, { outline }: { outline: Outline }, baseline: Summary | null): Walk {
   if (!isLoadPhase(phase)) return void (yield phase);
   if (!phase.points.some((point) => point.outline.search)) {
     return yield* repeatSteps(

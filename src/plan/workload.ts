@@ -115,7 +115,7 @@ export function buildWorkload(
   document: WorkloadDocument,
   section: PlanSection,
   context: WorkloadContext,
-): Workload | undefined {
+): Omit<Workload, 'id'> | undefined {
   const { output, turns, followup, think, cancel, corpus, batch = DEFAULT_WORKLOAD.batch } = document;
   checkBody(section, document);
   if (batch > LIMITS.batch) section.fail('batch', `"batch" must be at most ${LIMITS.batch}`);
@@ -202,18 +202,17 @@ function checkPairing(workload: Workload, section: PlanSection, server: Server):
     section.fail('send', '"send: ids" is for generated tokens, and cannot be used with "prompts" or "system"');
 }
 
-const variants = { generating: new WeakMap<Workload, Workload>(), pooling: new WeakMap<Workload, Workload>() };
-
 /** What a workload sends to this server. One that chat and embeddings share keeps `system` for the first, and `batch` for the second. */
 export function pairedWith(server: Server, workload: Workload, section: PlanSection): Workload {
   const generates = protocolOf(server).framing !== null;
-  const { system, batch } = workload;
+  const { id, system, batch } = workload;
   const refusal = `cannot be used with the server "${server.name}": ${server.protocol}`;
   section.usable({ system }, ['system'], generates, `${refusal} takes no system message`);
   if (batch > 1) section.usable({ batch }, ['batch'], !generates, `${refusal} takes one prompt at a time`);
   checkPairing(workload, section, server);
   if (generates ? batch === 1 : system === undefined) return workload;
-  const made = variants[generates ? 'generating' : 'pooling'];
-  if (!made.has(workload)) made.set(workload, { ...workload, ...(generates ? { batch: 1 } : { system: undefined }) });
-  return made.get(workload) as Workload;
+  return {
+    ...workload,
+    ...(generates ? { id: `${id} unbatched`, batch: 1 } : { id: `${id} without system`, system: undefined }),
+  };
 }

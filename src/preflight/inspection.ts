@@ -1,4 +1,4 @@
-import type { Part, Workload } from '../core/plan';
+import type { Part } from '../core/plan';
 import type { RequestRecord } from '../core/record';
 import type { Warning } from '../core/summary';
 import { protocolOf } from '../protocols/table';
@@ -29,7 +29,8 @@ function countingCache(records: readonly RequestRecord[]): number[] {
 export class Inspection {
   /** By all that a probe takes from a workload. */
   private readonly served = new Map<string, Served>();
-  private readonly fitted = new Set<Workload>();
+  /** The ids of the workloads that are known to fit. */
+  private readonly fitted = new Set<string>();
   private reportsCache?: boolean;
   private rankWarnings?: Warning[];
 
@@ -73,8 +74,8 @@ export class Inspection {
       this.served.set(kind, await this.preflight.run(part, info, factsOf));
     }
     const served = this.served.get(kind) as Served;
-    if (!this.fitted.has(workload)) await checkFitWithTemplate(part, info, prepared.planFiles, served);
-    this.fitted.add(workload);
+    if (!this.fitted.has(workload.id)) await checkFitWithTemplate(part, info, prepared.planFiles, served);
+    this.fitted.add(workload.id);
     return served;
   }
 

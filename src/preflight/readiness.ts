@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { everyServer, everyTraffic, type Part, type Phase, type Server } from '../core/plan';
+import { everyServer, everyTraffic, type Part, type Phase, partKey, type Server } from '../core/plan';
 import type { StatusCounts } from '../core/record';
 import type { ServerReport, Warning } from '../core/summary';
 import { originsOf } from '../servers/access';
@@ -42,12 +42,9 @@ export class Readiness {
   /** So that a wrong server is found now, and not hours into the run. One that we start waits for its first use. */
   async checkAhead(phases: readonly Phase[]): Promise<void> {
     const later = startedLater(everyServer(phases));
-    const checked = new Map<Server, Set<Part['workload']>>();
-    for (const part of everyTraffic(phases).flatMap(({ parts }) => parts)) {
-      const { server, workload } = part;
-      const workloads = checked.get(server) ?? new Set();
-      if (server.preflight && !later.has(server) && !workloads.has(workload)) await this.ready(part, false);
-      checked.set(server, workloads.add(workload));
+    const parts = everyTraffic(phases).flatMap((traffic) => traffic.parts);
+    for (const part of new Map(parts.map((each) => [partKey(each), each])).values()) {
+      if (part.server.preflight && !later.has(part.server.id)) await this.ready(part, false);
     }
   }
 
@@ -147,15 +144,17 @@ export class Readiness {
   }
 }
 
-/** Those that are launched, or reached at a launched one's URL, and simulators whose settings are swept. */
-function startedLater(servers: readonly Server[]): Set<Server> {
+/** The ids of those that are launched, or reached at a launched one's URL, and simulators whose settings are swept. */
+function startedLater(servers: readonly Server[]): Set<string> {
   const launched = new Set(servers.filter(({ launch }) => launch).flatMap(originsOf));
   const simulation = new Map(servers.map(({ name, simulate }) => [name, JSON.stringify(simulate)]));
   const swept = new Set(
     servers.filter(({ name, simulate }) => simulation.get(name) !== JSON.stringify(simulate)).map(({ name }) => name),
   );
   return new Set(
-    servers.filter((server) => swept.has(server.name) || originsOf(server).some((origin) => launched.has(origin))),
+    servers
+      .filter((server) => swept.has(server.name) || originsOf(server).some((origin) => launched.has(origin)))
+      .map(({ id }) => id),
   );
 }
 

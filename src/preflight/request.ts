@@ -1,6 +1,6 @@
 import { DEFAULT_LOAD, DEFAULT_WORKLOAD } from '../core/defaults';
 import type { Part, Workload } from '../core/plan';
-import type { Json, JsonObject, RequestRecord } from '../core/record';
+import type { RequestRecord } from '../core/record';
 import { exactly } from '../core/spread';
 import { WHOLE } from '../schedule/levels';
 import type { Job } from '../sender/job';
@@ -41,8 +41,8 @@ export function wasServed({ status }: RequestRecord): boolean {
 }
 
 /** SGLang and Ollama keep their limits one level down. A null, which removes a field, stays. */
-function withLimit(body: JsonObject, output: number): JsonObject {
-  const entries = Object.entries(body).flatMap(([key, value]): [string, Json][] => {
+function withLimit(body: Workload['body'], output: number): Workload['body'] {
+  const entries = Object.entries(body).flatMap(([key, value]): [string, Workload['body'][string]][] => {
     if (['sampling_params', 'options'].includes(key) && isObject(value)) return [[key, withLimit(value, output)]];
     if (MINIMUM_KEYS.includes(key)) return [];
     return [[key, LIMIT_KEYS.includes(key) && value !== null ? output : value]];
@@ -52,10 +52,11 @@ function withLimit(body: JsonObject, output: number): JsonObject {
 
 function jobOf({ prepared, manifest }: RunContext, part: Part, facts: ServerFacts, probe: PreflightRequest): Job {
   const { input, output, turns = 1, system, rankHeader } = probe;
-  const limited = (body: JsonObject): JsonObject => (probe.keepsLimits ? body : withLimit(body, output));
+  const limited = (body: Workload['body']): Workload['body'] => (probe.keepsLimits ? body : withLimit(body, output));
   const { name, send, model, lora, temperature, body } = part.workload;
   const workload: Workload = {
     ...DEFAULT_WORKLOAD,
+    id: 'preflight',
     name,
     source: { kind: 'generated', input: exactly(input) },
     output: exactly(output),

@@ -7,7 +7,7 @@ import { InputError } from '../util/errors';
 import { readInput } from './read-input';
 
 export interface LoadedPlan extends Plan {
-  options: PlanOptions;
+  readonly options: Readonly<PlanOptions>;
 }
 
 /** Reads and checks a plan, without its data files. Throws an InputError that lists everything wrong with it. */

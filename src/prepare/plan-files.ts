@@ -9,6 +9,7 @@ import {
   type Part,
   type Place,
   type Plan,
+  partKey,
   type Server,
   type Tls,
   type Workload,
@@ -38,8 +39,9 @@ export class PlanFiles {
   /** The SHA-256 of each file that was read. */
   readonly hashes: Record<string, string> = {};
   private readonly made = new Map<string, unknown>();
-  private readonly allData = new Map<Workload, Map<Server, WorkloadData>>();
-  private readonly tls = new Map<Server, Tls>();
+  private readonly allData = new Map<string, WorkloadData>();
+  /** By a server's id. */
+  private readonly tls = new Map<string, Tls>();
   private spool?: string;
 
   constructor(private readonly plan: Plan) {}
@@ -60,26 +62,24 @@ export class PlanFiles {
       const { ca, cert, key, insecure } = server.tls;
       const read = (path?: string): string | undefined => path && String(readInput(path));
       await attempt({ file: this.plan.path }, () =>
-        this.tls.set(server, { ca: read(ca), cert: read(cert), key: read(key), insecure }),
+        this.tls.set(server.id, { ca: read(ca), cert: read(cert), key: read(key), insecure }),
       );
     }
     for (const { parts, place } of everyTraffic(this.plan.phases)) {
       for (const part of parts) {
-        const byServer = this.allData.get(part.workload) ?? new Map<Server, WorkloadData>();
-        this.allData.set(part.workload, byServer);
-        if (!byServer.has(part.server))
-          await attempt(place, async () => byServer.set(part.server, await this.gather(part)));
+        const key = partKey(part);
+        if (!this.allData.has(key)) await attempt(place, async () => this.allData.set(key, await this.gather(part)));
       }
     }
     if (problems.size > 0) throw new InputError([...problems.values()]);
   }
 
-  dataOf({ workload, server }: Part): WorkloadData {
-    return this.allData.get(workload)?.get(server) as WorkloadData;
+  dataOf(part: Part): WorkloadData {
+    return this.allData.get(partKey(part)) as WorkloadData;
   }
 
   tlsOf(server: Server): Tls {
-    return this.tls.get(server) ?? {};
+    return this.tls.get(server.id) ?? {};
   }
 
   /** Synchronous, so that it can run as the process exits. */

@@ -1,11 +1,14 @@
 import { statSync } from 'node:fs';
 import type { PointName } from '../core/comparison';
-import { isLoadPhase } from '../core/plan';
+import type { Outline } from '../core/outline';
+import { isLoadPhase, outlinesOf, type Point } from '../core/plan';
+import type { Params } from '../core/record';
 import type { Summary } from '../core/summary';
 import { baselineProblems } from '../gates/stored-baseline';
+import { hashWithFiles } from '../plan/hashes';
 import { readSummary } from '../results/open';
 import { InputError } from '../util/errors';
-import { shortHash } from '../util/json';
+import { writableCopy } from '../util/readonly';
 import { redactor } from '../util/secrets';
 import { fileProblems } from './check-files';
 import type { LoadedPlan } from './load-plan';
@@ -13,33 +16,48 @@ import { PlanFiles } from './plan-files';
 
 /** A plan whose files and baseline have been read and checked. */
 export interface Prepared {
+  /** A copy of the loaded plan, in which each `workload_hash` also covers the contents of the data files. */
   plan: LoadedPlan;
+  /** This run's own copy of the plan's outline. It goes into the manifest, and so to whoever called the API. */
+  outline: Outline;
   planFiles: PlanFiles;
   baseline: Summary | null;
 }
 
-/** `kept`: a resumed run's own copy of its baseline. The caller disposes of the materials. */
-export async function prepare(plan: LoadedPlan, kept?: Summary | null): Promise<Prepared> {
-  const planFiles = new PlanFiles(plan);
+function withFileHashes(plan: LoadedPlan, planFiles: PlanFiles): LoadedPlan {
+  const rehash = (point: Point): Point => {
+    const files = point.parts.flatMap((part) => planFiles.dataOf(part).dataset?.sha256 ?? []);
+    return {
+      ...point,
+      outline: { ...point.outline, workload_hash: hashWithFiles(point.outline.workload_hash, files) },
+    };
+  };
+  const phases = plan.phases.map((phase) =>
+    isLoadPhase(phase) ? { ...phase, points: phase.points.map(rehash) } : phase,
+  );
+  return { ...plan, phases, outline: { ...plan.outline, phases: outlinesOf(phases) } };
+}
+
+/** Reads a plan's files. `kept` is a resumed run's own copy of its baseline. The caller disposes of `planFiles`. */
+export async function prepare(loaded: LoadedPlan, kept?: Summary | null): Promise<Prepared> {
+  const planFiles = new PlanFiles(loaded);
   try {
     await planFiles.load();
-    for (const { parts, outline } of plan.phases.filter(isLoadPhase).flatMap((phase) => phase.points)) {
-      const files = parts.flatMap((part) => planFiles.dataOf(part).dataset?.sha256 ?? []);
-      if (files.length > 0) outline.workload_hash = shortHash(String([outline.workload_hash, files]));
-    }
+    const plan = withFileHashes(loaded, planFiles);
+    const outline = writableCopy<Outline>(plan.outline);
     const baseline = kept ?? (plan.baselinePath === undefined ? null : readBaseline(plan.baselinePath));
     const missing = baseline
-      ? baselineProblems(plan.outline, baseline, simulatedPoints(plan)).map((message) => ({
+      ? baselineProblems(outline, baseline, simulatedPoints(plan)).map((message) => ({
           file: plan.baselinePath,
           message,
         }))
       : [];
     const problems = [...fileProblems(plan, planFiles), ...missing];
     if (problems.length > 0) throw new InputError(problems);
-    return { plan, planFiles, baseline };
+    return { plan, outline, planFiles, baseline };
   } catch (error) {
     planFiles.dispose();
-    const redact = redactor(plan.secrets);
+    const redact = redactor(loaded.secrets);
     throw error instanceof InputError
       ? new InputError(
           error.problems.map((problem) => ({
@@ -59,7 +77,7 @@ export function simulatedPoints({ phases }: LoadedPlan): PointName[] {
     .flatMap(({ name, points }) =>
       points
         .filter(({ parts }) => parts.some(({ server }) => server.simulate))
-        .map(({ params }) => ({ phase: name, params })),
+        .map(({ params }) => ({ phase: name, params: writableCopy<Params>(params) })),
     );
 }
 

@@ -2,6 +2,7 @@ import type { TrialStart } from '../core/manifest';
 import type { Load, Point } from '../core/plan';
 import type { TrialPreview } from '../core/progress';
 import type { Warning } from '../core/summary';
+import { trafficHash } from '../plan/hashes';
 import { pointOf, type TrialStep } from '../plan/steps';
 import type { ReadyPart } from '../preflight/readiness';
 import { extentOf, mostInFlight } from '../prepare/extent';
@@ -11,7 +12,6 @@ import type { RunContext } from '../trial/context';
 import { paramsOf } from '../trial/order';
 import type { TrialOutcome } from '../trial/team';
 import { finiteOrNull } from '../util/arithmetic';
-import { shortHash } from '../util/json';
 
 // What the run directory and the display are told of a trial.
 
@@ -49,7 +49,7 @@ export function describeTrial(
     measured: step.phase.kind === 'run',
     point: step.point,
     probe: step.probe,
-    traffic: shortHash(String([outline.workload_hash, plan.seed, step.trial, step.probe])),
+    traffic: trafficHash(outline.workload_hash, plan.seed, step.trial, step.probe),
     model: models.size > 0 ? redact([...models].join(', ')) : null,
     simulated: parts.some(({ server }) => server.simulate),
     open_loop: isOpenLoop(load),

@@ -6,9 +6,11 @@ import { promisify } from 'node:util';
 import { version } from '../../package.json';
 import { FORMAT_VERSION, type Manifest, METHOD } from '../core/manifest';
 import { everyTraffic } from '../core/plan';
+import type { Json } from '../core/record';
 import type { Warning } from '../core/summary';
 import { baselineWarnings } from '../gates/stored-baseline';
 import { type Prepared, simulatedPoints } from '../prepare/prepare';
+import { writableCopy } from '../util/readonly';
 import { redactor } from '../util/secrets';
 
 export async function gitCommitOf(planPath: string): Promise<string | null> {
@@ -19,7 +21,7 @@ export async function gitCommitOf(planPath: string): Promise<string | null> {
   return found?.stdout.trim() ?? null;
 }
 
-function warningsOf({ plan, planFiles, baseline }: Prepared): Warning[] {
+function warningsOf({ plan, outline, planFiles, baseline }: Prepared): Warning[] {
   const rough = everyTraffic(plan.phases).flatMap(({ parts }) =>
     parts.filter((part) => {
       const { pool, dataset } = planFiles.dataOf(part);
@@ -36,7 +38,7 @@ function warningsOf({ plan, planFiles, baseline }: Prepared): Warning[] {
   };
   return [
     ...(rough.length > 0 ? [approximate] : []),
-    ...(baseline ? baselineWarnings(plan.outline, baseline, simulatedPoints(plan)) : []),
+    ...(baseline ? baselineWarnings(outline, baseline, simulatedPoints(plan)) : []),
   ];
 }
 
@@ -68,13 +70,13 @@ export function newManifest(
     command: run.command.map((word) => redact(masked(word))),
     invocation: {
       plan_path: plan.path,
-      set: plan.set,
+      set: [...plan.set],
       only: only ?? null,
       simulate,
       baseline: baseline === false ? false : baseline ? (plan.baselinePath as string) : null,
     },
-    plan: plan.resolved,
-    outline: plan.outline,
+    plan: writableCopy<Json>(plan.resolved),
+    outline: prepared.outline,
     hashes: { ...plan.hashes, files: planFiles.hashes },
     versions: { runner: version, node: process.versions.node },
     machine: {

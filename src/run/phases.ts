@@ -56,7 +56,7 @@ export class Phases {
 
   /** `owner`: the trial that it comes before, if it does. */
   private async unmeasured(phase: Phase, owner?: TrialStep): Promise<void> {
-    for (const step of stepsOf(phase, this.context.prepared.plan, null)) {
+    for (const step of stepsOf(phase, this.context.prepared, null)) {
       if (step.kind !== 'trial') await this.act(step);
       else if (step.phase.kind !== 'prime' || pointOf(step).parts.some(({ workload }) => workload.prefix)) {
         await this.trial({ ...step, trial: step.trial + (owner?.trial ?? 0) * step.phase.repeat.max }, owner);

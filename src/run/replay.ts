@@ -28,7 +28,7 @@ interface PhaseLeft {
 
 /** Feeds a run's finished trials back through its plan, and returns what is still to do. For a new run that is everything. */
 export function phasesLeft(
-  { plan, baseline }: Prepared,
+  { plan, outline, baseline }: Prepared,
   stored: readonly StoredTrial[],
   recall: (step: TrialStep, trial: StoredTrial & { end: TrialEnd }) => MeasuredPoint,
 ): PhaseLeft[] {
@@ -36,7 +36,7 @@ export function phasesLeft(
     (phase, index): PhaseLeft => ({
       index,
       phase,
-      trials: phase.kind === 'run' ? new Cursor(stepsOf(phase, plan, baseline)) : undefined,
+      trials: phase.kind === 'run' ? new Cursor(stepsOf(phase, { outline }, baseline)) : undefined,
     }),
   );
   for (const trial of stored.filter(({ start }) => start.measured)) {

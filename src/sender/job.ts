@@ -25,8 +25,8 @@ export interface Job {
   supplies: Supply[];
   targets: Target[];
   seeds: Seeds;
-  save: Saved[];
-  secrets: string[];
+  save: readonly Saved[];
+  secrets: readonly string[];
   /** Whether any session can have a second turn. */
   conversations: boolean;
   shard: Partition;

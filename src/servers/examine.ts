@@ -111,7 +111,7 @@ export async function examine(url: string, key: string | undefined, hint?: Sampl
   const transport = new HttpTransport();
   const caller = new Caller(transport);
   const headers: Server['headers'] = key ? { authorization: `Bearer ${key}` } : {};
-  const endpoint = endpointOf({ ...DEFAULT_SERVER, name: '', protocol: 'openai-chat', headers }, { url }, {});
+  const endpoint = endpointOf({ ...DEFAULT_SERVER, id: '', name: '', protocol: 'openai-chat', headers }, { url }, {});
   try {
     const { engine, models, contextLimit, problem } = await identify(caller, endpoint);
     if (problem && !problem.httpStatus) checkAnswered(problem);

@@ -36,7 +36,8 @@ export class Fleet {
   readonly caller: Caller;
   private readonly transport = new HttpTransport();
   private readonly hosts = new Hosts();
-  private readonly infos = new Map<Server, ServerInfo>();
+  /** By a server's id. */
+  private readonly infos = new Map<string, ServerInfo>();
 
   constructor(private readonly setting: FleetSetting) {
     this.caller = new Caller(this.transport, setting.signal);
@@ -61,9 +62,9 @@ export class Fleet {
       });
     };
     const hosted = server.simulate || launch ? await this.hosts.ensure(server, start) : undefined;
-    let info = this.infos.get(server);
+    let info = this.infos.get(server.id);
     if (!info || info.hosted !== hosted) info = new ServerInfo(server, hosted, tls, caller);
-    this.infos.set(server, info);
+    this.infos.set(server.id, info);
     return info;
   }
 

@@ -29,6 +29,7 @@ function cannedReply(): string {
 function jobFor(url: string): Job {
   const workload: Workload = {
     ...DEFAULT_WORKLOAD,
+    id: 'rehearsal',
     name: 'rehearsal',
     source: { kind: 'generated', input: exactly(32) },
   };
@@ -42,7 +43,7 @@ function jobFor(url: string): Job {
     ],
     targets: [
       {
-        server: { ...DEFAULT_SERVER, name: 'rehearsal', protocol: 'openai-chat', timeoutMs: 1000 },
+        server: { ...DEFAULT_SERVER, id: 'rehearsal', name: 'rehearsal', protocol: 'openai-chat', timeoutMs: 1000 },
         endpoints: [{ url, headers: {}, keepAlive: true, proxy: null, tls: {} }],
       },
     ],

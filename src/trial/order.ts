@@ -1,5 +1,5 @@
 import { DEFAULT_LOAD } from '../core/defaults';
-import { everyLoadPhase, everyPart, type LoadPhase, type Part, type Traffic } from '../core/plan';
+import { everyLoadPhase, everyPart, type LoadPhase, type Part, partKey, type Traffic } from '../core/plan';
 import type { Params } from '../core/record';
 import type { TrialStep } from '../plan/steps';
 import { pointOf } from '../plan/steps';
@@ -9,6 +9,7 @@ import type { Partition } from '../schedule/levels';
 import type { Job } from '../sender/job';
 import { endpointOf } from '../servers/access';
 import type { ServerFacts } from '../servers/server-info';
+import { writableCopy } from '../util/readonly';
 import { primings } from '../workload/scripts';
 import type { Supply } from '../workload/supply';
 
@@ -26,7 +27,8 @@ export interface TrialOrder {
 }
 
 export function paramsOf(step: Omit<TrialStep, 'kind'>): Params {
-  const { params, outline } = pointOf(step);
+  const { outline } = pointOf(step);
+  const params = writableCopy<Params>(outline.params);
   return outline.search && step.probe !== null ? { ...params, [outline.search.key]: step.probe } : params;
 }
 
@@ -60,7 +62,7 @@ export function jobsOf(prepared: Prepared, order: TrialOrder, shard: Partition):
   const { plan, planFiles } = prepared;
   const phase = everyLoadPhase(plan.phases).find((each) => each.id === order.phase) as LoadPhase;
   const point = pointOf({ ...order, phase });
-  const told = everyPart(point);
+  const told = new Map(everyPart(point).map((part, index) => [partKey(part), order.parts[index]]));
   const labels = {
     phase: phase.name,
     params: paramsOf({ ...order, phase }),
@@ -69,7 +71,7 @@ export function jobsOf(prepared: Prepared, order: TrialOrder, shard: Partition):
   };
   const jobFor = (traffic: Traffic, text: string): Omit<Job, 'labels' | 'purpose' | 'load'> => {
     const parts = traffic.parts.map((part) =>
-      sendingTo(prepared, part, order.parts[told.indexOf(part)] as TrialOrder['parts'][number]),
+      sendingTo(prepared, part, told.get(partKey(part)) as TrialOrder['parts'][number]),
     );
     return {
       supplies: parts.flatMap((part) => part.supplies),

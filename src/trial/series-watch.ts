@@ -1,6 +1,6 @@
 import { closest } from 'fastest-levenshtein';
 import { SERIES_PREFIX } from '../core/check';
-import type { PointOutline } from '../core/outline';
+import type { Point } from '../core/plan';
 import { seriesName } from '../core/series';
 import type { Warning } from '../core/summary';
 import type { Scrape } from '../servers/scrape';
@@ -10,7 +10,7 @@ export class SeriesWatch {
   private readonly wanted: Set<string>;
   private readonly seen = new Set<string>();
 
-  constructor({ checks, search }: PointOutline) {
+  constructor({ checks, search }: Point['outline']) {
     const metrics = [...checks, ...(search?.holds ?? [])].map(({ metric }) => metric);
     this.wanted = new Set(
       metrics
