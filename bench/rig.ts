@@ -25,7 +25,7 @@ export async function withServer(firstTokenMs, betweenTokensMs, work) {
 }
 
 /** `terminal` runs it in a pseudo-terminal. `whileRunning` is given the process. */
-export async function node(args, { terminal = false, whileRunning } = {}) {
+export async function node(args, { terminal = false, whileRunning, env: extra } = {}) {
   const usagePath = join(scratch, 'usage.json');
   const command = [process.execPath, '--require', resolve('bench/usage.cjs'), ...args.map(String)];
   const inTerminal = [
@@ -35,7 +35,7 @@ export async function node(args, { terminal = false, whileRunning } = {}) {
     '/dev/null',
   ];
   const [program, ...rest] = terminal ? inTerminal : command;
-  const env = { PATH: process.env.PATH, TERM: 'xterm-256color', BENCH_USAGE: usagePath };
+  const env = { PATH: process.env.PATH, TERM: 'xterm-256color', BENCH_USAGE: usagePath, ...extra };
   const spawnedUs = Number(process.hrtime.bigint()) / 1000;
   const child = spawn(program, rest, { env, stdio: ['ignore', 'pipe', 'pipe'], timeout: LONGEST_S * 1000 });
   whileRunning?.(child);
@@ -57,9 +57,9 @@ export async function node(args, { terminal = false, whileRunning } = {}) {
   };
 }
 
-export function planFile({ url }, { protocol = 'openai-chat', workload, phase }) {
+export function planFile({ url }, { protocol = 'openai-chat', engine, workload, phase }) {
   const path = join(scratch, 'plan.yaml');
-  const servers = { fixed: { protocol, url, model: 'fixed', preflight: false } };
+  const servers = { fixed: { protocol, engine, url, model: 'fixed', preflight: false } };
   writeFileSync(
     path,
     JSON.stringify({ version: 1, servers, workloads: { load: workload }, phases: [{ run: 'load', ...phase }] }),
@@ -68,11 +68,23 @@ export function planFile({ url }, { protocol = 'openai-chat', workload, phase })
 }
 
 /** The built command, writing its run directory as always. */
-export async function runner(server, { output, workload, workers = 1, protocol, terminal, whileRunning, ...phase }) {
+export async function runner(
+  server,
+  { output, workload, workers = 1, protocol, engine, terminal, whileRunning, env, ...phase },
+) {
   const out = join(scratch, 'out');
   rmSync(out, { recursive: true, force: true });
-  const plan = planFile(server, { protocol, workload: { input: 32, output, ignore_eos: true, ...workload }, phase });
-  const measured = await node(['dist/cli.js', plan, '--out', out, '--workers', workers], { terminal, whileRunning });
+  const plan = planFile(server, {
+    protocol,
+    engine,
+    workload: { input: 32, output, ignore_eos: true, ...workload },
+    phase,
+  });
+  const measured = await node(['dist/cli.js', plan, '--out', out, '--workers', workers], {
+    terminal,
+    whileRunning,
+    env,
+  });
   const [point] = JSON.parse(readFileSync(join(out, 'summary.json'), 'utf8')).points;
   const totals = await server.totals();
   if (point.metrics.output_tokens.sum !== totals.tokens)

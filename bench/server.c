@@ -4,6 +4,7 @@
 //
 // A POST streams as many tokens as it asks for, one write each: as SGLang's cumulative frames on /generate, and as
 // chat frames anywhere else. A reply's id is the server's own time to its first token, in microseconds.
+// Chat frames carry a running count, as vLLM's do, if the request asks for one.
 // A GET gives the totals since the last GET.
 #define _GNU_SOURCE
 #include <arpa/inet.h>
@@ -22,7 +23,7 @@ enum { SOCKETS = 65536, LONGEST_REPLY = 8192, WRITES_PER_TURN = 16 };
 
 typedef struct Stream {
   struct Stream *next;
-  int fd, native, wanted, written, queued;
+  int fd, native, counting, wanted, written, queued;
   long due_us, arrived_us, ttft_us;
   char *request;
   size_t length, room;
@@ -82,8 +83,11 @@ static void write_token(Stream *stream) {
                      count * 5, all_text, count * 5 - 1, all_ids, stream->ttft_us, last ? "{\"type\":\"length\"}" : "null", count);
   } else {
     length = sprintf(data, chat, stream->ttft_us);
-    length += sprintf(data + length, "[{\"index\":0,\"delta\":{\"content\":\"%s\"},\"logprobs\":null,\"finish_reason\":%s}]}",
+    length += sprintf(data + length, "[{\"index\":0,\"delta\":{\"content\":\"%s\"},\"logprobs\":null,\"finish_reason\":%s}]",
                       words[count % 7], last ? "\"length\"" : "null");
+    if (stream->counting)
+      length += sprintf(data + length, ",\"usage\":{\"prompt_tokens\":32,\"total_tokens\":%d,\"completion_tokens\":%d}", 32 + count, count);
+    data[length++] = '}';
   }
   int size = add_event(out, data, length);
   if (last && !stream->native) {
@@ -126,6 +130,7 @@ static void answer(Stream *stream, const char *body) {
   stream->wanted = limit ? atoi(limit + 9) : 1;
   if (stream->wanted < 1 || stream->wanted > LONGEST_REPLY) stream->wanted = 1;
   stream->native = !strncmp(stream->request, "POST /generate", 14);
+  stream->counting = strstr(body, "\"continuous_usage_stats\":true") != NULL;
   stream->written = 0;
   put(stream, text, sprintf(text, "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"));
   join(&opening, stream, stream->arrived_us + first_token_us);

@@ -65,7 +65,9 @@ export class Connections {
   constructor({ url, proxy, tls: { insecure, ...files } }: Endpoint) {
     this.origin = new URL(url).origin;
     const tls = { ...files, rejectUnauthorized: !insecure, timeout: 0 };
-    const connect = this.origin.startsWith('https:') ? buildConnector(tls) : connectDirectly;
+    // The variable lets the tests and the benchmark take undici's own socket, to compare the two.
+    const direct = this.origin.startsWith('http:') && !process.env.RUNNER_NO_DIRECT_SOCKET;
+    const connect = direct ? connectDirectly : buildConnector(tls);
     this.way = { origin: this.origin, proxy, tls, connect };
   }
 

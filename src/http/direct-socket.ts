@@ -27,6 +27,8 @@ function soleChunkAt(bytes: Uint8Array, size: number): number {
  * A socket for undici that makes a token cheap. It reads into one buffer and calls the parser at once, with no stream
  * between. And between two chunks of a body, a read that is one more whole chunk goes straight to the reader: the
  * parser would have passed on the same bytes, and been left in the same state.
+ *
+ * This depends on how undici reads a socket, which it does not promise. See "Private ways" in docs/building.md.
  */
 export class DirectSocket extends Socket {
   private unread: Buffer | null = null;

@@ -2,7 +2,8 @@ import { END_MARKER } from './frames';
 import type { OutputKind, Protocol, ReplyEvents } from './protocol';
 
 // Nearly every frame of a stream is the one before with other text in one string. Once that is proved of a
-// stream, its frames are compared with the pattern instead of being parsed. The only shortcut in parsing.
+// stream, its frames are compared with the pattern instead of being parsed. A frame with a running count never
+// matches, since its count changes too.
 
 interface Pattern {
   before: string;
@@ -57,6 +58,8 @@ function learn(reader: Protocol['reader'], frame: string): Pattern | undefined {
 
 /** For a reader whose text frames each stand alone, and which takes the reply's id from the first frame. */
 export function withShortcut(reader: Protocol['reader']): Protocol['reader'] {
+  // The variable lets the tests and the benchmark parse every frame, to compare the two ways.
+  if (process.env.RUNNER_NO_FRAME_SHORTCUT) return reader;
   return (events, streamed) => {
     const plain = reader(events, streamed);
     let pattern: Pattern | undefined;

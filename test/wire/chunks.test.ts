@@ -39,12 +39,13 @@ async function serving() {
   };
 }
 
-test('whole chunks go around the parser', async () => {
+test('whole chunks go around the parser, unless the direct socket is switched off', async () => {
   const exchange = await serving();
   const parsed = vi.spyOn(DirectSocket.prototype, 'parsed');
   onTestFinished(() => parsed.mockRestore());
   expect(await exchange([CHUNKED, ...new Array(200).fill(chunk('token')), '0\r\n\r\n'])).toBe('token'.repeat(200));
   expect(parsed.mock.calls.length).toBeLessThan(200);
+  expect(parsed.mock.calls.length === 0).toBe(Boolean(process.env.RUNNER_NO_DIRECT_SOCKET));
 });
 
 test('a body is the same in any writes, even where its text looks like chunks', async () => {

@@ -1,6 +1,6 @@
 import { createParser } from 'eventsource-parser';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { NdjsonFramer, SseFramer } from '../../src/protocols/framing';
 import { plainReader } from '../../src/protocols/openai-reader';
 import { withShortcut } from '../../src/protocols/shortcut';
@@ -188,6 +188,12 @@ test.each([
   expect(counted.parsed).toBe(5);
   for (const protocol of ['openai-chat', 'openai-completions'])
     expect(protocolOf({ protocol }).reader).not.toBe(plainReader);
+});
+
+test('RUNNER_NO_FRAME_SHORTCUT leaves every frame to the plain reader', () => {
+  vi.stubEnv('RUNNER_NO_FRAME_SHORTCUT', '1');
+  onTestFinished(() => vi.unstubAllEnvs());
+  expect(withShortcut(plainReader)).toBe(plainReader);
 });
 
 /** The keys that the readers look for, each holding anything at all. */
