@@ -3,6 +3,7 @@ import { type FileHandle, open } from 'node:fs/promises';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { InputError, messageOf } from '../util/errors';
+import { linesBeforeFault, Utf8Decoder } from '../util/utf8';
 import type { RowProblems } from './problems';
 
 const CHUNK_BYTES = 128 * 1024;
@@ -43,35 +44,27 @@ async function withFile<T>(problems: RowProblems, use: (file: FileHandle) => Pro
 
 /** Hands over a UTF-8 file, gzipped or not, in pieces with `\n` for every line end, until `take` returns false. */
 export function readText(problems: RowProblems, take: (text: string) => boolean): Promise<void> {
-  const decoder = new TextDecoder('utf-8', { fatal: true });
+  const decoder = new Utf8Decoder();
   let line = 1;
   let endedInReturn = false;
 
-  const refuse = (bytes?: Buffer): never => {
-    // Bytes that finish a character of the piece before are not the fault.
-    const text = String(bytes ?? '').replace(/^\ufffd{1,3}(?=[^\ufffd\0]{2})/, '');
-    const before = countLineEnds(text, 0, text.search(/[\ufffd\0]/));
-    const cause = text.includes('\0') ? ': it has NUL bytes, as UTF-16 and binary files do' : '';
-    return problems.stop(line + before, `this is not UTF-8 text${cause}. Save it as UTF-8 (in Excel, "CSV UTF-8").`);
-  };
-  const decode = (bytes?: Buffer): string => {
-    try {
-      return decoder.decode(bytes, { stream: bytes !== undefined });
-    } catch {
-      return refuse(bytes);
-    }
+  const decode = (bytes: Buffer, more: boolean): string => {
+    const text = decoder.decode(bytes, { more });
+    if (text !== undefined) return text;
+    const cause = bytes.includes(0) ? ': it has NUL bytes, as UTF-16 and binary files do' : '';
+    const message = `this is not UTF-8 text${cause}. Save it as UTF-8 (in Excel, "CSV UTF-8").`;
+    return problems.stop(line + linesBeforeFault(bytes), message);
   };
 
   return withFile(problems, async (file) => {
     for await (const bytes of bytesOf(file)) {
-      if (bytes.includes(0)) refuse(bytes);
-      const raw = decode(bytes);
+      const raw = decode(bytes, true);
       const text = (endedInReturn && raw.startsWith('\n') ? raw.slice(1) : raw).replace(/\r\n?/g, '\n');
       endedInReturn = raw.endsWith('\r');
       if (!take(text)) return;
       line += countLineEnds(text);
     }
-    decode();
+    decode(Buffer.alloc(0), false);
   });
 }
 
