@@ -1,12 +1,23 @@
 import { defineConfig } from 'vitest/config';
 import { vitestPlugin } from './scripts/build-plugins.js';
 
-const QUICK = { include: ['test/!(slow|real)/**/*.test.{ts,tsx}'], testTimeout: 120_000, hookTimeout: 120_000 };
-const SLOW = { ...QUICK, include: ['test/slow/*.test.ts'] };
+const QUICK = {
+  name: 'quick',
+  include: ['test/!(slow|real)/**/*.test.{ts,tsx}'],
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+};
+const SLOW = { ...QUICK, name: 'slow', include: ['test/slow/*.test.ts'] };
 // vLLM takes over a minute to start on a busy machine, and two at once would disturb each other's timing.
-const REAL = { include: ['test/real/*.test.ts'], testTimeout: 360_000, hookTimeout: 360_000, fileParallelism: false };
+const REAL = {
+  name: 'real',
+  include: ['test/real/*.test.ts'],
+  testTimeout: 360_000,
+  hookTimeout: 360_000,
+  fileParallelism: false,
+};
 
-// The wire tests that use real sockets run a second time, through undici's own socket and with every frame parsed.
+// The wire tests that use real sockets or recorded frames run a second time, through undici's own socket and with every frame parsed.
 const WITHOUT_SHORTCUTS = {
   ...QUICK,
   name: 'without shortcuts',

@@ -1,47 +1,12 @@
-// What the build and the tests must resolve alike: `?bundle` and `?validators` imports, and the tokenizer part of transformers.js.
+// What the build and the tests must resolve alike: `?bundle` and `?validators` imports, and transformers.js.
 import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { resolve } from 'node:path';
 import Ajv from 'ajv';
 import standaloneCode from 'ajv/dist/standalone/index.js';
 import { build } from 'esbuild';
+import { TRANSFORMERS, transformersWithoutRuntime } from './build-pinned.js';
 
 const BUNDLE = '?bundle';
 const VALIDATORS = '\0validators';
-const TRANSFORMERS = '@huggingface/transformers';
-
-/** Keeps `PreTrainedTokenizer`, and leaves out tensors (which load an inference runtime) and the library's downloader. */
-export const tokenizersOnly = {
-  name: 'tokenizers-only',
-  setup(bundler) {
-    bundler.onResolve({ filter: new RegExp(`^${TRANSFORMERS}$`) }, () => ({
-      path: resolve(createRequire(import.meta.url).resolve(TRANSFORMERS), '../../src/tokenization_utils.js'),
-    }));
-    bundler.onLoad({ filter: /transformers.src.utils.(.*\W)?(tensor|hub|logger|get_tokenizer_files)\.js$/ }, () => ({
-      contents: 'export class Tensor {}; export const logger = console; export let getModelJSON, get_tokenizer_files;',
-    }));
-  },
-};
-
-/** undici's entry loads fetch, WebSocket, caches and mocks too. The transport, which every thread loads, needs none. */
-export const dispatchOnly = {
-  name: 'dispatch-only',
-  setup(bundler) {
-    const parts = { Client: 'dispatcher/client', ProxyAgent: 'dispatcher/proxy-agent', buildConnector: 'core/connect' };
-    const lines = Object.entries(parts).map(
-      ([name, path]) => `export { default as ${name} } from 'undici/lib/${path}.js';`,
-    );
-    // The proxy agent opens its tunnels with this method, which the entry would add.
-    const connect = `import Dispatcher from 'undici/lib/dispatcher/dispatcher.js'; import connect from 'undici/lib/api/api-connect.js'; Dispatcher.prototype.connect = connect;`;
-    bundler.onResolve({ filter: /^undici$/ }, ({ importer }) =>
-      /src.http./.test(importer) ? { path: 'undici', namespace: 'dispatch' } : undefined,
-    );
-    bundler.onLoad({ filter: /./, namespace: 'dispatch' }, () => ({
-      contents: [...lines, connect].join('\n'),
-      resolveDir: '.',
-    }));
-  },
-};
 
 async function bundleInMemory(entry, options) {
   const { outputFiles, metafile } = await build({
@@ -105,6 +70,8 @@ export const vitestPlugin = {
     if (id === VALIDATORS) return validatorsOf('schemas/plan.schema.json');
     if (id.endsWith(BUNDLE)) return (await bundleAsText(id.slice(0, -BUNDLE.length))).module;
     if (id !== `\0${TRANSFORMERS}`) return undefined;
-    return (await bundleInMemory(TRANSFORMERS, { format: 'esm', platform: 'node', plugins: [tokenizersOnly] })).code;
+    return (
+      await bundleInMemory(TRANSFORMERS, { format: 'esm', platform: 'node', plugins: [transformersWithoutRuntime] })
+    ).code;
   },
 };

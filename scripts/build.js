@@ -2,7 +2,8 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { noticesFor } from './build-notices.js';
-import { browserBundles, dispatchOnly, schemaValidators, tokenizersOnly } from './build-plugins.js';
+import { transformersWithoutRuntime, undiciDispatchOnly } from './build-pinned.js';
+import { browserBundles, schemaValidators } from './build-plugins.js';
 
 const entries = {
   cli: 'src/cli/main.ts',
@@ -27,10 +28,13 @@ const { metafile } = await build({
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },
-  plugins: [tokenizersOnly, dispatchOnly, schemaValidators, browserBundles(browserMetafiles)],
+  plugins: [transformersWithoutRuntime, undiciDispatchOnly, schemaValidators, browserBundles(browserMetafiles)],
   // Less to parse at every start. Names are kept, for stacks and profiles.
   minifyWhitespace: true,
   lineLimit: 200,
+  // The maps name files and lines. The sources themselves would more than double the package.
+  sourcemap: true,
+  sourcesContent: false,
   metafile: true,
   logLevel: 'warning',
 });

@@ -28,7 +28,7 @@ test.each(['README.md', ...DOCS])('the links of %s lead somewhere', (page) => {
 });
 
 test('every command and option is in the manual', () => {
-  const source = read('src/cli/main.ts');
+  const source = read('src/cli/program.ts');
   const names = [...source.matchAll(/\.command\('(\w+)'|[oO]ption\(\s*'(--[\w-]+)/g)].map(
     ([, command, option]) => command ?? option,
   );

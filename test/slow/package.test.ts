@@ -1,6 +1,6 @@
 // Installs the package outside the checkout, in each way that users do. RUNNER_OTHER_NODE names a second `node` to try.
-import { execFileSync } from 'node:child_process';
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -65,6 +65,20 @@ test.for([
   for (const file of ['scenarios/demo.yaml', 'schemas/plan.schema.json'])
     expect(existsSync(join(modules, 'runner', file))).toBe(true);
   expect(readFileSync(join(modules, 'runner/dist/THIRD-PARTY-NOTICES.txt'), 'utf8')).toContain('undici');
+});
+
+test('names the source file and line in a stack, and no folder of the machine that built it', {
+  timeout: TIMEOUT,
+}, () => {
+  const { folder, modules, command } = install(tarball, false);
+  const { stderr } = spawnSync(command, ['missing.yaml'], { cwd: folder, env: { ...env, RUNNER_DEBUG: '1' } });
+  const [, line] = /runner\/src\/prepare\/read-input\.ts:(\d+)/.exec(String(stderr));
+  expect(readFileSync(join(ROOT, 'src/prepare/read-input.ts'), 'utf8').split('\n')[line - 1]).toContain(
+    'new InputError',
+  );
+  const dist = join(modules, 'runner/dist');
+  const files = readdirSync(dist).filter((name) => /\.(js|map)$/.test(name));
+  expect(files.filter((name) => readFileSync(join(dist, name), 'utf8').includes(`${ROOT}/`))).toEqual([]);
 });
 
 test('exports a typed API, and nothing else', { timeout: TIMEOUT }, () => {
