@@ -4,7 +4,7 @@ import { LIMITS } from './core/limits';
 import type { Summary } from './core/summary';
 import { type LoadedPlan, loadPlan as load } from './prepare/load-plan';
 import { readRun as read } from './results/open';
-import { startRun } from './run/start';
+import { startRun } from './run/run';
 import { InputError } from './util/errors';
 
 export type { Manifest } from './core/manifest';
@@ -32,7 +32,8 @@ export async function runPlan(plan: PlanHandle, options: RunOptions = {}): Promi
   const { workers = 1 } = options;
   if (!Number.isInteger(workers) || workers < 1 || workers > LIMITS.workers)
     throw new InputError({ message: `"workers" must be a whole number from 1 to ${LIMITS.workers}` });
-  return startRun(plan as LoadedPlan, options);
+  const { out, signal, onEvent } = options;
+  return startRun(plan as LoadedPlan, { out, workers: options.workers, signal, onEvent });
 }
 
 /** Opens a run directory, finished or not, and sums it up from its records. */

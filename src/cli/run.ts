@@ -1,11 +1,11 @@
 import { appendFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import type { Run, RunOptions } from '../core/api';
+import type { Run } from '../core/api';
 import type { RunEvent } from '../core/progress';
 import type { Summary } from '../core/summary';
 import { type LoadedPlan, loadPlan } from '../prepare/load-plan';
 import { planOfRun, resumeRun } from '../run/resume';
-import { type Sharding, startRun } from '../run/start';
+import { type StartOptions, startRun } from '../run/run';
 import { follow } from '../shards/follower';
 import { alone, ShardLeader } from '../shards/leader';
 import type { Ending, ShardSetting } from '../shards/messages';
@@ -23,7 +23,8 @@ import { interruptOnSignals } from './signals';
 const JOIN_TIMEOUT_MS = 5 * 60_000;
 const SHARD_TIMEOUT_MS = 30_000;
 
-type Start = (watched: Pick<RunOptions, 'signal' | 'onEvent'>, sharding?: Sharding) => Promise<Run>;
+/** Starts or resumes a run. */
+type Start = (options: Pick<StartOptions, 'signal' | 'onEvent' | 'sharding'>) => Promise<Run>;
 
 async function appendStepSummary(file: string, summary: Summary): Promise<void> {
   const { renderMarkdown } = await import('../report/markdown');
@@ -65,7 +66,9 @@ async function runAlone(flags: RunFlags, start: Start): Promise<number> {
 /** However the run ends, the followers are told. */
 async function runAsLeader(flags: RunFlags, setting: ShardSetting, start: Start): Promise<number> {
   const leader = new ShardLeader(setting);
-  const ending = await watch(flags, setting.interrupt.signal, (watched) => start(watched, leader)).catch((error) => {
+  const ending = await watch(flags, setting.interrupt.signal, (watched) =>
+    start({ ...watched, sharding: leader }),
+  ).catch((error) => {
     if (error instanceof Unsplittable) throw error;
     return { exitCode: reportFailure(error), error: messageOf(error) };
   });
@@ -91,8 +94,8 @@ async function runAsShard(
 export function runCommand(path: string, flags: RunFlags): Promise<number> {
   const { out, workers } = flags;
   const load = (): LoadedPlan => loadPlan(path, planOptionsOf(flags));
-  const start: Start = async (watched, sharding) =>
-    startRun(load(), { ...watched, out, workers, command: ['runner', ...process.argv.slice(2)] }, sharding);
+  const start: Start = async (options) =>
+    startRun(load(), { ...options, out, workers, command: ['runner', ...process.argv.slice(2)] });
   const shard = shardOf(flags.shard, process.env);
   if (!shard) return runAlone(flags, start);
   if (out === undefined)
@@ -104,8 +107,7 @@ export function runCommand(path: string, flags: RunFlags): Promise<number> {
 
 export function resumeCommand(directory: string, flags: RunFlags): Promise<number> {
   const { set = [], workers } = flags;
-  const start: Start = (watched, sharding = alone(directory)) =>
-    resumeRun(directory, { ...watched, set, workers }, sharding);
+  const start: Start = (options) => resumeRun(directory, { sharding: alone(directory), ...options, set, workers });
   const shard = shardOf(flags.shard, process.env);
   return shard
     ? runAsShard({ ...shard, directory }, flags, () => planOfRun(directory, set), start)

@@ -10,6 +10,13 @@ export interface PhasePreview {
   estimateMs: number | null;
 }
 
+export interface RunPreview {
+  name: string;
+  simulated: boolean;
+  maxLagMs: number;
+  phases: PhasePreview[];
+}
+
 export interface TrialPreview {
   /** For a trial under `before`, not the name of the phase in progress. */
   phase: string;
@@ -46,7 +53,7 @@ export interface Pulse {
 }
 
 export type RunEvent =
-  | { type: 'started'; name: string; directory: string; simulated: boolean; maxLagMs: number; phases: PhasePreview[] }
+  | ({ type: 'started'; directory: string } & RunPreview)
   /** By its place in `phases`. Those before it are done. */
   | { type: 'phase'; index: number }
   /** What the runner is doing between trials, such as "flushing main". */

@@ -126,19 +126,16 @@ export class Preflight {
 
   /** -1 where the manifest has none. */
   private keptRouting(info: ServerInfo, index: number): number {
-    const kept = (this.context.manifest.routes ?? []).map((entry) => JSON.stringify(entry));
+    const kept = (this.context.manifest.current.routes ?? []).map((entry) => JSON.stringify(entry));
     return this.routingsAt(info, index).findIndex((routing) =>
       kept.includes(JSON.stringify(this.entryFor(info, index, routing))),
     );
   }
 
   private keepRoutes(info: ServerInfo): void {
-    const { manifest, writer } = this.context;
     const found = info.endpoints.flatMap(({ routing }, index) =>
       this.keptRouting(info, index) < 0 ? [this.entryFor(info, index, routing as Routing)] : [],
     );
-    if (found.length === 0 || info.server.simulate) return;
-    manifest.routes = [...(manifest.routes ?? []), ...found];
-    writer.writeManifest(manifest);
+    if (!info.server.simulate) this.context.manifest.addRoutes(found);
   }
 }

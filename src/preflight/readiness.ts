@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { everyServer, everyTraffic, type Part, type Phase, partKey, type Server } from '../core/plan';
 import type { StatusCounts } from '../core/record';
 import type { ServerReport, Warning } from '../core/summary';
@@ -87,7 +86,10 @@ export class Readiness {
       const problem = await fleet.awaitHealth(each.info);
       // Without preflight, a server that was never there has not died: its failures are the result.
       const wasUp =
-        server.preflight || server.launch || this.seenServing.has(server.name) || manifest.resumed_at.length > 0;
+        server.preflight ||
+        server.launch ||
+        this.seenServing.has(server.name) ||
+        manifest.current.resumed_at.length > 0;
       if (!problem || !(problem.httpStatus || wasUp) || (await this.serves(each))) continue;
       fleet.checkAlive();
       const what = `The server "${server.name}" ${problem.httpStatus ? 'has stopped serving, and fails' : 'no longer answers'}`;
@@ -135,12 +137,8 @@ export class Readiness {
   }
 
   private note(found: ServerReport): void {
-    const { manifest, writer, redact } = this.context;
-    const report = { ...redactJson(found, redact), name: found.name };
-    if (manifest.servers.some((other) => tellsAllOf(other, report))) return;
-    // A server that was launched with other settings is listed again; one that we have only learnt more of is not.
-    manifest.servers = [...manifest.servers.filter((other) => !tellsAllOf(report, other)), report];
-    writer.writeManifest(manifest);
+    const { manifest, redact } = this.context;
+    manifest.addServer({ ...redactJson(found, redact), name: found.name });
   }
 }
 
@@ -155,13 +153,6 @@ function startedLater(servers: readonly Server[]): Set<string> {
     servers
       .filter((server) => swept.has(server.name) || originsOf(server).some((origin) => launched.has(origin)))
       .map(({ id }) => id),
-  );
-}
-
-function tellsAllOf(report: ServerReport, other: ServerReport): boolean {
-  return Object.entries(other).every(
-    ([key, value]) =>
-      value === null || isDeepStrictEqual(value, {}) || isDeepStrictEqual(value, report[key as keyof ServerReport]),
   );
 }
 

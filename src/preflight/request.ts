@@ -102,7 +102,7 @@ function jobOf({ prepared, manifest }: RunContext, part: Part, facts: ServerFact
         headers: { ...endpoint.headers, ...server.headers },
       })),
     })),
-    seeds: { seed: 0, salt: manifest.salt, trial: 0, text: probe.name },
+    seeds: { seed: 0, salt: manifest.current.salt, trial: 0, text: probe.name },
     save: [],
     secrets: prepared.plan.secrets,
     conversations: turns > 1,

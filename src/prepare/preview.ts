@@ -1,9 +1,10 @@
-import { isLoadPhase, type Phase, type Point } from '../core/plan';
-import type { PhasePreview } from '../core/progress';
+import { everyServer, isLoadPhase, type Phase, type Point } from '../core/plan';
+import type { PhasePreview, RunPreview } from '../core/progress';
 import { maxProbes } from '../gates/search';
 import { sum } from '../util/arithmetic';
 import { extentOf, loadOf } from './extent';
 import type { PlanFiles } from './plan-files';
+import type { Prepared } from './prepare';
 
 function sumOrNull(values: readonly (number | null)[]): number | null {
   return values.includes(null) ? null : sum(values as number[]);
@@ -27,5 +28,14 @@ export function previewOf(phase: Phase, planFiles: PlanFiles): PhasePreview {
     kind,
     trials: certain ? points.length * repeat.min : null,
     estimateMs: sumOrNull(points.map(pointMs)),
+  };
+}
+
+export function previewRun({ plan, planFiles }: Prepared): RunPreview {
+  return {
+    name: plan.name,
+    simulated: everyServer(plan.phases).some((server) => server.simulate),
+    maxLagMs: plan.outline.max_lag_ms,
+    phases: plan.phases.map((phase) => previewOf(phase, planFiles)),
   };
 }

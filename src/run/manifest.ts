@@ -91,3 +91,8 @@ export function newManifest(
     warnings: warningsOf(prepared),
   };
 }
+
+export function resumedManifest(stored: Manifest, run: Pick<Manifest, 'workers' | 'shards'>): Manifest {
+  const resumed_at = [...stored.resumed_at, new Date().toISOString()];
+  return { ...stored, ...run, status: 'running', error: null, ended_at: null, resumed_at };
+}

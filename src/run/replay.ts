@@ -23,7 +23,7 @@ interface PhaseLeft {
   index: number;
   phase: Phase;
   /** For a `run` phase. */
-  trials?: Cursor;
+  cursor?: Cursor;
 }
 
 /** Feeds a run's finished trials back through its plan, and returns what is still to do. For a new run that is everything. */
@@ -36,12 +36,12 @@ export function phasesLeft(
     (phase, index): PhaseLeft => ({
       index,
       phase,
-      trials: phase.kind === 'run' ? new Cursor(stepsOf(phase, { outline }, baseline)) : undefined,
+      cursor: phase.kind === 'run' ? new Cursor(stepsOf(phase, { outline }, baseline)) : undefined,
     }),
   );
   for (const trial of stored.filter(({ start }) => start.measured)) {
     const { start, end } = trial;
-    const cursor = all.find(({ trials }) => trials?.due)?.trials;
+    const cursor = all.find((each) => each.cursor?.due)?.cursor;
     const step = cursor?.due;
     if (!end || step?.phase.name !== start.phase || step.point !== start.point || step.trial !== start.trial) {
       throw new RunError(
@@ -51,6 +51,6 @@ export function phasesLeft(
     cursor?.advance({ measured: recall(step, trial as StoredTrial & { end: TrialEnd }), outcome: end.outcome });
   }
   // The server may have restarted since, so whatever prepared it is done again if a trial is left to need it.
-  if (all.some(({ trials }) => trials?.due)) return all.filter(({ trials }) => !trials || trials.due);
-  return all.slice(all.findLastIndex(({ trials }) => trials) + 1);
+  if (all.some(({ cursor }) => cursor?.due)) return all.filter(({ cursor }) => !cursor || cursor.due);
+  return all.slice(all.findLastIndex(({ cursor }) => cursor) + 1);
 }

@@ -23,25 +23,32 @@ function resourceProblems(plan: Plan, { openFiles, requests }: Resources, shards
     .slice(0, 1);
 }
 
-/** Gives `work` a plan's threads and files, and lets go of them afterwards. The threads start while the files are read. */
-export async function withResources<Result>(
+/** What one machine needs in order to send a plan. */
+export interface RunResources {
+  prepared: Prepared;
+  threads: Threads;
+  close(): Promise<void>;
+}
+
+/** Reads a plan's files while its threads start. `kept` is a resumed run's own copy of its baseline. */
+export async function openResources(
   plan: LoadedPlan,
-  setting: { workers?: number; shards: number; kept?: Prepared['baseline'] },
-  work: (prepared: Prepared, threads: Threads) => Promise<Result>,
-): Promise<Result> {
+  { workers = defaultThreads(), shards, kept }: { workers?: number; shards: number; kept?: Prepared['baseline'] },
+): Promise<RunResources> {
   const points = everyLoadPhase(plan.phases).flatMap((phase) => phase.points);
-  const threads = new Threads(
-    setting.workers ?? defaultThreads(),
-    points.reduce((most, point) => Math.max(most, point.background.length), 0),
-  );
-  let prepared: Prepared | undefined;
+  const backgrounds = points.reduce((most, point) => Math.max(most, point.background.length), 0);
+  const threads = new Threads(workers, backgrounds);
   try {
-    const problems = resourceProblems(plan, threads.resources, setting.shards);
+    const problems = resourceProblems(plan, threads.resources, shards);
     if (problems.length > 0) throw new InputError(problems);
-    prepared = await prepare(plan, setting.kept);
-    return await work(prepared, threads);
-  } finally {
+    const prepared = await prepare(plan, kept);
+    const close = async (): Promise<void> => {
+      await threads.close();
+      prepared.planFiles.dispose();
+    };
+    return { prepared, threads, close };
+  } catch (error) {
     await threads.close();
-    prepared?.planFiles.dispose();
+    throw error;
   }
 }

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
-import type { Run, RunOptions } from '../core/api';
+import type { Run } from '../core/api';
 import type { Manifest, StoredTrial } from '../core/manifest';
 import type { RequestRecord } from '../core/record';
 import { type LoadedPlan, loadPlan } from '../prepare/load-plan';
@@ -12,9 +12,9 @@ import { readKeptBaseline, readLog, readManifest, readTrials } from '../store/re
 import { InputError } from '../util/errors';
 import { sha256 } from '../util/json';
 import { MASK } from '../util/secrets';
-import { removeReports } from './conclude';
-import { withResources } from './resources';
-import { leadIn, type Sharding } from './start';
+import { resumedManifest } from './manifest';
+import { openResources } from './resources';
+import { runIn, type StartOptions } from './run';
 
 const nameOf = (setting: string): string => setting.split('=', 1)[0] as string;
 
@@ -97,35 +97,24 @@ async function reopen(directory: string): Promise<Run> {
 /** Goes on from the first unfinished trial. A run that is complete is only read. */
 export async function resumeRun(
   directory: string,
-  options: Omit<RunOptions, 'out'> & { set?: string[] },
-  sharding?: Sharding,
+  options: Omit<StartOptions, 'out' | 'command'> & { set?: string[] },
 ): Promise<Run> {
   const manifest = readManifest(directory);
   requireFree(directory);
   if (manifest.status === 'completed') return reopen(directory);
   const plan = planOfRun(directory, options.set ?? []);
-  const { workers = manifest.workers, signal, onEvent } = options;
+  const { workers = manifest.workers, sharding } = options;
   const shards = sharding?.count ?? 1;
-  return withResources(plan, { workers, shards, kept: readKeptBaseline(directory) }, async (prepared, threads) => {
-    checkFiles(manifest, prepared);
+  const resources = await openResources(plan, { workers, shards, kept: readKeptBaseline(directory) });
+  try {
+    checkFiles(manifest, resources.prepared);
     const stored = readTrials(directory);
     const trials = stored.slice(0, stored.findLastIndex(({ end }) => end && end.outcome !== 'stopped') + 1);
     const lostSessions = sessionsOf(directory, stored[trials.length]);
-    Object.assign(manifest, {
-      status: 'running',
-      error: null,
-      ended_at: null,
-      workers,
-      shards,
-      resumed_at: [...manifest.resumed_at, new Date().toISOString()],
-    });
-    return leadIn(
-      directory,
-      { prepared, manifest, threads, trials, lostSessions, signal, onEvent, gather: await sharding?.gather(prepared) },
-      (writer) => {
-        removeReports(writer);
-        return writer.keepOnly(trials);
-      },
-    );
-  });
+    const resumed = resumedManifest(manifest, { workers, shards });
+    await sharding?.gather(resources.prepared);
+    return await runIn(directory, resources, resumed, options, { trials, lostSessions });
+  } finally {
+    await resources.close();
+  }
 }

@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import type { LoadedPlan } from '../prepare/load-plan';
-import { withResources } from '../run/resources';
+import { openResources } from '../run/resources';
 import { type Origin, PULSE_MS, type StopStatus, type ThreadPulse } from '../threads/messages';
 import { LocalTeam } from '../trial/local-team';
 import type { TrialOrder } from '../trial/order';
@@ -193,12 +193,15 @@ export async function follow(
   try {
     // Only the leader judges, so only it needs the baseline.
     const plan = { ...load(), baselinePath: undefined };
-    return await withResources(plan, { workers, shards: setting.count }, (prepared, threads) => {
+    const { prepared, threads, close } = await openResources(plan, { workers, shards: setting.count });
+    try {
       requireSplittable(prepared, setting.count);
       loaded = true;
       const work = { machine: new LocalTeam(prepared, threads), redact: redactor(plan.secrets) };
-      return new Follower(setting, { fingerprint: fingerprintOf(prepared) }, work).run();
-    });
+      return await new Follower(setting, { fingerprint: fingerprintOf(prepared) }, work).run();
+    } finally {
+      await close();
+    }
   } catch (error) {
     if (loaded || !(error instanceof InputError) || error instanceof Unsplittable) throw error;
     setting.say(`${error.message}\nWaiting to tell shard 0.`);

@@ -3,8 +3,8 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Prepared } from '../prepare/prepare';
-import type { Leading } from '../run/lead';
-import type { Sharding } from '../run/start';
+import type { RunContext } from '../trial/context';
+import type { Sharding, Team } from '../trial/team';
 import { InputError, RunError } from '../util/errors';
 import { formatDuration } from '../util/units';
 import { evictOthers, isLeader, Mailbox } from './mailbox';
@@ -30,9 +30,10 @@ async function takeOver(directory: string, own: readonly string[]): Promise<void
 export function alone(directory: string): Sharding {
   return {
     count: 1,
-    gather: async () => async (machine) => {
+    gather: async () => {},
+    join: async (local) => {
       await takeOver(directory, []);
-      return machine;
+      return local;
     },
   };
 }
@@ -59,11 +60,11 @@ export class ShardLeader implements Sharding {
   }
 
   /** A shard that differs is bad input. One that never comes is a fault of the run, which can then be resumed. */
-  async gather(prepared: Prepared): Promise<Leading['gather']> {
+  async gather(prepared: Prepared): Promise<void> {
     const { count, directory, joinMs, interrupt } = this.setting;
     requireSplittable(prepared, count);
     this.fingerprint = fingerprintOf(prepared);
-    const { name, folder } = this.open();
+    this.open();
     await this.waitForAll(() => this.refusal !== undefined);
     if (this.refusal) throw new InputError({ message: this.refusal });
     if (manifestText(directory) !== this.manifestAtFirst)
@@ -73,20 +74,18 @@ export class ShardLeader implements Sharding {
       this.fault ??= new RunError(
         `No word from ${this.missing()} within ${formatDuration(joinMs)}.\nCheck that all shards were started, with one --out on a shared file system, or raise --join-timeout. Then go on with \`runner resume\`.`,
       );
-    return async (machine, context) => {
-      context.signal.throwIfAborted();
-      await takeOver(directory, [name, ...this.peers.keys()]);
-      if (this.fault) throw this.fault;
-      this.onFault = context.fail;
-      const { warnings } = context.manifest;
-      const fresh = splitWarnings(prepared, count).filter(
-        ({ message }) => !warnings.some((w) => w.message === message),
-      );
-      warnings.push(...fresh);
-      const peers = [...this.peers.values()].sort((a, b) => a.index - b.index);
-      this.team = new ShardTeam(machine, peers, folder, context);
-      return this.team;
-    };
+  }
+
+  async join(local: Team, context: RunContext): Promise<Team> {
+    const { name, folder } = this.open();
+    context.signal.throwIfAborted();
+    await takeOver(this.setting.directory, [name, ...this.peers.keys()]);
+    if (this.fault) throw this.fault;
+    this.onFault = context.fail;
+    context.manifest.addWarnings(splitWarnings(context.prepared, this.count));
+    const peers = [...this.peers.values()].sort((a, b) => a.index - b.index);
+    this.team = new ShardTeam(local, peers, folder, context);
+    return this.team;
   }
 
   /** Tells every shard, and waits for those that have yet to start, for as long as they may. */

@@ -2,7 +2,6 @@ import { join } from 'node:path';
 import type { GroupListener } from '../threads/group';
 import type { Origin, StopStatus } from '../threads/messages';
 import type { RunContext } from '../trial/context';
-import type { LocalTeam } from '../trial/local-team';
 import type { TrialOrder } from '../trial/order';
 import { combine, type PreparedTrial, type Team, type TrialOutcome } from '../trial/team';
 import { RunError } from '../util/errors';
@@ -27,7 +26,7 @@ export class ShardTeam implements Team {
   private members: Member[] = [];
 
   constructor(
-    private readonly machine: LocalTeam,
+    private readonly machine: Team,
     private readonly peers: readonly Peer[],
     private readonly folder: string,
     private readonly context: Pick<RunContext, 'fail' | 'guarded' | 'signal'>,

@@ -16,9 +16,9 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import type { Manifest, Offsets, StoredTrial, TrialEnd, TrialStart } from '../core/manifest';
+import type { Offsets, StoredTrial, TrialEnd, TrialStart } from '../core/manifest';
 import { InputError, messageOf, RunError } from '../util/errors';
-import { isAt, isTemporary, jsonText, LOGS, type Log, logPath, replaceFile } from './files';
+import { isAt, isTemporary, LOGS, type Log, logPath, replaceFile } from './files';
 import { sizeOfLines } from './lines';
 import { takeLock } from './lock';
 import { isDirectory } from './read';
@@ -97,10 +97,6 @@ export class RunWriter {
           `${path} was moved, replaced or deleted while the run was writing to it.\nPut it back and go on with \`runner resume\`, or start a new run.`,
         );
     }
-  }
-
-  writeManifest(manifest: Manifest): void {
-    this.write('manifest.json', jsonText(manifest));
   }
 
   /** All of the lines or none. After a failure nothing more is logged, so no trial can end with a hole in it. */

@@ -1,14 +1,14 @@
-import type { Manifest } from '../core/manifest';
 import type { RunEvent } from '../core/progress';
 import type { Prepared } from '../prepare/prepare';
 import type { Fleet } from '../servers/fleet';
+import type { ManifestWriter } from '../store/manifest-writer';
 import type { RunWriter } from '../store/run-writer';
 import type { Redact } from '../util/secrets';
 
 /** What the parts of a leader's run share. */
 export interface RunContext {
   prepared: Prepared;
-  manifest: Manifest;
+  manifest: ManifestWriter;
   writer: RunWriter;
   fleet: Fleet;
   redact: Redact;

@@ -1,10 +1,13 @@
 import type { Load, LoadPhase } from '../core/plan';
 import type { ClientHealth } from '../core/summary';
 import { mostInFlight } from '../prepare/extent';
+import type { Prepared } from '../prepare/prepare';
+import type { Partition } from '../schedule/levels';
 import type { GroupListener } from '../threads/group';
 import type { Origin, StopStatus } from '../threads/messages';
 import { sumOf } from '../util/arithmetic';
 import { RunError } from '../util/errors';
+import type { RunContext } from './context';
 import type { TrialOrder } from './order';
 
 export interface TrialOutcome {
@@ -32,7 +35,17 @@ export interface PreparedTrial {
 export interface Team {
   /** How far ahead a trial's start must lie, for everyone to hear of it in time. */
   readonly leadMs: number;
-  engage(order: TrialOrder, listener: GroupListener): Promise<PreparedTrial>;
+  /** Makes a trial ready to start. A machine that is one of several is told its `shard`. */
+  engage(order: TrialOrder, listener: GroupListener, shard?: Partition): Promise<PreparedTrial>;
+}
+
+/** How the leader of a run on several machines finds the other shards. */
+export interface Sharding {
+  count: number;
+  /** Waits for them, before the run directory is taken. Throws an InputError if the plan cannot be split. */
+  gather(prepared: Prepared): Promise<void>;
+  /** Makes one team of them and this machine, once the run has begun. */
+  join(local: Team, context: RunContext): Promise<Team>;
 }
 
 /** Counts add up; for the rest, the worst stands for all. */

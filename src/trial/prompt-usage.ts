@@ -3,7 +3,7 @@ import { mixOf, type Purpose } from '../workload/scripts';
 import type { Supply } from '../workload/supply';
 
 /** Which prompts and rows a run has sent so far, so that a repeat can be told. */
-export class Ledger {
+export class PromptUsage {
   private readonly used = new Map<string, Supply['used']>();
 
   of({ workload, server }: Part): Supply['used'] {
