@@ -16,6 +16,7 @@ const EXTENSIONS = { '^(x-|<<$)': true };
 
 async function tables() {
   const contents = `export { PROTOCOL_NAMES } from './src/protocols/table'; export { DURATION } from './src/util/units';
+    export { ENGINE_NAMES } from './src/engines/table';
     import { FORMATS } from './src/datasets/formats'; export const FORMAT_NAMES = [...FORMATS.keys()];`;
   const { outputFiles } = await build({
     stdin: { contents, resolveDir: '.' },
@@ -37,7 +38,7 @@ const generator = createGenerator({
 });
 
 /** For errors that name one cause, a union becomes one branch for each JSON type. Any value may be a reference. */
-function planSchema({ PROTOCOL_NAMES, FORMAT_NAMES, DURATION }) {
+function planSchema({ PROTOCOL_NAMES, ENGINE_NAMES, FORMAT_NAMES, DURATION }) {
   const { definitions } = generator.createSchema('PlanDocument');
   const nameOf = ($ref) => $ref.slice('#/definitions/'.length);
   const isShared = (name) => /Document$|^SimulatorSettings$/.test(name);
@@ -65,7 +66,7 @@ function planSchema({ PROTOCOL_NAMES, FORMAT_NAMES, DURATION }) {
       return { ...rest, type: [...new Set(options.flatMap(typeOf))], allOf: choices };
     }
     if (format === 'duration') return { ...rest, pattern: DURATION.source };
-    if (format) return { ...rest, enum: format === 'protocol' ? PROTOCOL_NAMES : FORMAT_NAMES };
+    if (format) return { ...rest, enum: { protocol: PROTOCOL_NAMES, engine: ENGINE_NAMES }[format] ?? FORMAT_NAMES };
     if (rest.properties)
       rest.properties = Object.fromEntries(
         Object.entries(rest.properties).map(([key, value]) => [key, orReference(value)]),

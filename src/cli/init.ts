@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
 import { type Fitting, starterPlan } from '../plan/starter';
-import { examine, type Sampled } from '../servers/examine';
+import type { ProtocolName } from '../protocols/table';
+import { examine } from '../servers/examine';
 import { InputError, messageOf, RunError } from '../util/errors';
 import { isSecretName, redactor } from '../util/secrets';
 import { EXIT } from './exit';
 import { print, save } from './output';
 
 /** The route that a pasted URL ends in says which protocol is wanted. Chat is tried first anyway. */
-function hintIn({ pathname }: URL): Sampled | undefined {
+function hintIn({ pathname }: URL): ProtocolName | undefined {
   if (/\/embeddings\/?$/.test(pathname)) return 'openai-embeddings';
   return /(?<!\/chat)\/completions\/?$/.test(pathname) ? 'openai-completions' : undefined;
 }

@@ -3,11 +3,14 @@ import { type Answer, compressionOf, type Endpoint, type HttpFailure } from './e
 
 const DEEPEST = 100;
 
+export const JSON_TYPE = 'application/json';
+
 /** `url` is the whole URL that was called. */
 export type CallResult = (Answer | { failure: HttpFailure }) & { url: string };
 
-export function headersFor(endpoint: Endpoint, session: string, hasBody: boolean): Record<string, string> {
-  const headers: Record<string, string> = hasBody ? { 'content-type': 'application/json' } : {};
+/** A request with no body has no `contentType`. */
+export function headersFor(endpoint: Endpoint, session: string, contentType?: string): Record<string, string> {
+  const headers: Record<string, string> = contentType ? { 'content-type': contentType } : {};
   for (const name in endpoint.headers)
     headers[name] = (endpoint.headers[name] as string).replaceAll('{{session}}', session);
   return headers;

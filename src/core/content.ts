@@ -8,6 +8,12 @@ export interface Content {
   tokens: number;
 }
 
+/** A file that goes with a message, such as an image. */
+export interface Attachment {
+  mediaType: string;
+  base64: Content;
+}
+
 /** Counts as the server would, without special tokens or a chat template. */
 export interface Tokenizer {
   encode(text: string): number[];

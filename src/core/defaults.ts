@@ -8,7 +8,6 @@ export const DEFAULT_SERVER = {
   backends: [],
   headers: {},
   body: {},
-  outputField: 'max_tokens',
   stream: true,
   ending: 'strict',
   timeoutMs: 600_000,

@@ -72,6 +72,11 @@ export function pathAt({ url, routing }: Endpoint, route: string): string {
   return pathUnder(routing?.base ?? url, route);
 }
 
+/** Adds a model to a route's query, for a router that passes a GET on to the model that it names. */
+export function forModel(route: string, model: string): string {
+  return `${route}${route.includes('?') ? '&' : '?'}model=${encodeURIComponent(model)}`;
+}
+
 /** The whole URL of a call. */
 export function urlAt({ url }: Endpoint, path: string): string {
   return new URL(url).origin + path;

@@ -8,7 +8,6 @@ import type { Spread } from './spread';
 // A checked plan: variables filled in, defaults applied, times in milliseconds. Infinity stands for "no limit".
 // It is plain data that nothing changes after loading, and a copy of it serves as well as the original.
 
-export type Engine = 'vllm' | 'sglang' | 'llama.cpp' | 'ollama';
 export type Saved = 'prompts' | 'replies' | 'reply_hash' | 'meta';
 
 export interface Retries {
@@ -54,7 +53,7 @@ export interface Server {
   /** Lower-case names, the API key among them. */
   readonly headers: Readonly<Record<string, string>>;
   readonly body: DeepReadonly<JsonObject>;
-  readonly outputField: string;
+  readonly outputField?: string;
   readonly stream: boolean;
   /** `lenient` takes a finish reason or the end marker alone as a proper ending, if the body then ends cleanly. */
   readonly ending: 'strict' | 'lenient';
@@ -65,7 +64,8 @@ export interface Server {
   readonly proxy: string | boolean;
   readonly tls: Tls;
   readonly preflight: boolean;
-  readonly engine?: Engine;
+  /** A name from the table of engines. */
+  readonly engine?: string;
   /** With `own`, the engines' `/metrics`. */
   readonly metrics?: { readonly urls: readonly Address[] | 'own'; readonly intervalMs: number };
   readonly sticky: boolean;

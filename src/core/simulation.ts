@@ -4,7 +4,7 @@ export type Duration = string;
 /** What a plan may write under a server's `simulate:` key. */
 export interface SimulatorSettings {
   /** Which engine to imitate: what it says of itself, its control routes, error shapes and metric names. Default `vllm`. */
-  engine?: 'vllm' | 'sglang' | 'llama.cpp' | 'ollama';
+  engine?: (typeof SIMULATED_ENGINES)[number];
   /** The model that it lists. A request may name any model. Default `simulated-model`. */
   model?: string;
   /** Requests without this bearer key get a 401. Default: none is needed. */
@@ -114,3 +114,6 @@ export interface SimulatorSettings {
   /** How long a request on Ollama's routes waits when the model is not loaded. Default `200ms`. */
   load_time?: Duration;
 }
+
+/** The engines that the simulator can imitate, which need not be all that the runner knows. */
+export const SIMULATED_ENGINES = ['vllm', 'sglang', 'llama.cpp', 'ollama'] as const;

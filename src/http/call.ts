@@ -1,4 +1,4 @@
-import { type CallResult, headersFor } from '../core/answer';
+import { type CallResult, headersFor, JSON_TYPE } from '../core/answer';
 import {
   type Answer,
   type Endpoint,
@@ -43,8 +43,9 @@ export function call(transport: Transport, request: Call): Promise<CallResult> {
       Math.min(timeoutMs, LIMITS.timerMs),
     );
     const body = request.body === undefined ? null : Buffer.from(JSON.stringify(request.body));
+    const headers = headersFor(endpoint, request.session ?? 'runner', body ? JSON_TYPE : undefined);
     const exchange = transport.send(
-      { endpoint, method, path, headers: headersFor(endpoint, request.session ?? 'runner', body !== null), body },
+      { endpoint, method, path, headers, body },
       {
         onConnected: () => {},
         onReused: () => {},

@@ -8,9 +8,13 @@ import {
   type ResponseHeaders,
   type Transport,
 } from '../core/endpoint';
+import { ENGINES } from '../engines/table';
 import { type Connection, Connections } from './connections';
 import type { BodyReader } from './direct-socket';
 import { failureOf } from './failure';
+
+/** The `Server` headers of the engines that close the socket after a stream without saying so. */
+const CLOSE_AFTER_STREAM = new Set<unknown>(ENGINES.flatMap(({ closesStreamsAs }) => closesStreamsAs ?? []));
 
 /** undici takes whatever a handler throws for a failure of the request, which would blame our fault on the server. */
 function raise(error: unknown): void {
@@ -46,8 +50,7 @@ class Handler implements Dispatcher.DispatchHandler, Exchange, BodyReader {
   onResponseStart(_controller: unknown, status: number, headers: ResponseHeaders): void {
     if (status < 200 || this.over) return;
     this.answered = true;
-    // llama-server closes the socket after a stream without saying so.
-    if (headers.server === 'llama.cpp' && headers['transfer-encoding']) this.reusable = false;
+    if (CLOSE_AFTER_STREAM.has(headers.server) && headers['transfer-encoding']) this.reusable = false;
     this.listener.onHead(status, headers);
     // A compressor holds tokens back, so its stream could not be timed. A refusal still has a status worth keeping.
     const compression = status < 300 && compressionOf(headers);

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../core/record';
 import type { Duration, SimulatorSettings } from '../core/simulation';
+import type { OutputField } from '../protocols/openai';
 
 // A plan as it is written. schemas/plan.schema.json and the tables of docs/plan.md are made from this file.
 
@@ -86,7 +87,7 @@ export interface ServerDocument {
   /** Merged deeply over each generated body. Lists replace, and `null` removes. */
   body?: JsonObject;
   /** The name of the output limit on OpenAI's routes. Default `max_tokens`. */
-  output_field?: 'max_tokens' | 'max_completion_tokens';
+  output_field?: OutputField;
   /** Default true. Without streaming, `ttft`, `tpot` and `itl` have no samples. */
   stream?: boolean;
   /**
@@ -106,8 +107,11 @@ export interface ServerDocument {
   tls?: { ca?: string; cert?: string; key?: string; insecure?: boolean };
   /** Default true: a few small requests before the first phase, and a check that the longest context fits. */
   preflight?: boolean;
-  /** Chooses how to flush. Default: from the protocol, or what the server says of itself. */
-  engine?: 'vllm' | 'sglang' | 'llama.cpp' | 'ollama';
+  /**
+   * Chooses how to flush. Default: from the protocol, or what the server says of itself.
+   * @format engine
+   */
+  engine?: string;
   /** The engines behind a router. Flushes, settings and `metrics: true` go to these. */
   backends?: string[];
   /** Prometheus text to scrape: `true` for the server's own, URLs, or `{ urls, interval }` (default `1s`). */

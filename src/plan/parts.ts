@@ -66,7 +66,7 @@ export function partsOf(reader: Reader, name: string, asker: Asker, inMix = fals
       ? chosenServer(reader, asker.server, asker)
       : reader.server(document.server, asker.vars, section, 'server');
   if (!server) return [];
-  if (slo?.tpot !== undefined && !server.stream && protocolOf(server).framing) {
+  if (slo?.tpot !== undefined && !server.stream && protocolOf(server).generates) {
     asker.section.fail([], `the slo limits "tpot", which the server "${server.name}" cannot show with "stream: false"`);
   }
   const paired = pairedWith(server, workload, section);

@@ -2,6 +2,8 @@ import { resolve } from 'node:path';
 import { unescape as percentDecoded } from 'node:querystring';
 import { DEFAULT_SERVER } from '../core/defaults';
 import type { Address, Launch, Retries, Server } from '../core/plan';
+import { SIMULATED_ENGINES } from '../core/simulation';
+import type { Protocol } from '../protocols/protocol';
 import { protocolOf } from '../protocols/table';
 import type { LaunchDocument, RetriesDocument, ServerDocument } from './document';
 import { type PlanSection, toMs } from './section';
@@ -42,14 +44,19 @@ function addressOf(section: PlanSection, keys: Path, text: string): Address {
   };
 }
 
-function headersOf(section: PlanSection, { headers = {}, api_key }: Partial<ServerDocument>): Record<string, string> {
+function headersOf(
+  section: PlanSection,
+  { headers = {}, api_key }: Partial<ServerDocument>,
+  auth: Protocol['auth'],
+): Record<string, string> {
   const key = String(api_key ?? '');
   const entries: [Path, string, string][] = Object.entries(headers).map(([name, value]) => [
     ['headers', name],
     name.toLowerCase(),
     String(value),
   ]);
-  if (key) entries.unshift([['api_key'], 'authorization', `Bearer ${key}`]);
+  const fromKey = Object.entries(key ? auth(key) : {});
+  entries.unshift(...fromKey.map(([name, value]): [Path, string, string] => [['api_key'], name, value]));
   for (const [keys, name, value] of entries) {
     if (!HEADER_NAME.test(name)) section.fail(keys, `${JSON.stringify(name)} is not a valid name for a header`);
     if (RESERVED_HEADERS.includes(name)) section.fail(keys, `the header "${name}" is the runner's own to set`);
@@ -58,8 +65,13 @@ function headersOf(section: PlanSection, { headers = {}, api_key }: Partial<Serv
     else if (!HEADER_VALUE.test(value))
       section.fail(keys, `the value of "${keys.at(-1)}" holds a character that a header cannot`);
   }
-  if (key && entries.filter(([, name]) => name === 'authorization').length > 1)
-    section.fail('api_key', 'give "api_key" or an Authorization header, not both');
+  for (const [own, value] of fromKey) {
+    if (value.includes(key) && entries.filter(([, name]) => name === own).length > 1)
+      section.fail(
+        'api_key',
+        `give "api_key" or an ${own.replace(/^./, (first) => first.toUpperCase())} header, not both`,
+      );
+  }
   return Object.fromEntries(entries.map(([, name, value]) => [name, value]));
 }
 
@@ -134,12 +146,12 @@ export function buildServer(
   context: ServerContext,
 ): Omit<Server, 'id'> {
   const { protocol = 'openai-chat', simulate } = written;
-  const { can, engine: ownEngine, framing } = protocolOf({ protocol });
+  const { can, auth, engine: ownEngine } = protocolOf({ protocol });
   const meaningless = `has no meaning for the protocol ${protocol}`;
   let document = section.usable(written, ['url', 'launch'], !simulate, 'cannot stand beside "simulate"');
   document = section.usable(document, ['dp_routing'], can.includes('ranks'), meaningless);
-  document = section.usable(document, ['output_field'], !ownEngine && framing !== null, meaningless);
-  document = section.usable(document, ['ending'], framing === 'sse', meaningless);
+  document = section.usable(document, ['output_field'], can.includes('output-field'), meaningless);
+  document = section.usable(document, ['ending'], can.includes('lenient-ending'), meaningless);
   const { url = [], tls = {}, timeout, launch } = document;
   const urls = [url].flat().map((text, index) => addressOf(section, ['url', index], text));
   if (urls.length === 0 && !simulate) section.lack([], `the server "${name}" needs a "url", or "simulate"`);
@@ -156,9 +168,9 @@ export function buildServer(
     backends: (document.backends ?? []).map((text, index) => addressOf(section, ['backends', index], text)),
     path: document.path,
     model: document.model || undefined,
-    headers: headersOf(section, document),
+    headers: headersOf(section, document, auth),
     body: document.body ?? {},
-    outputField: document.output_field ?? DEFAULT_SERVER.outputField,
+    outputField: document.output_field,
     stream: document.stream ?? DEFAULT_SERVER.stream,
     ending: document.ending ?? DEFAULT_SERVER.ending,
     timeoutMs: timeout === 'none' ? Infinity : (section.positive('timeout', timeout) ?? DEFAULT_SERVER.timeoutMs),
@@ -174,9 +186,12 @@ export function buildServer(
     tokenizer: document.tokenizer || context.tokenizer || undefined,
   };
   if (!simulate && !context.simulate) return server;
-  const settings = { engine: server.engine, ...(typeof simulate === 'object' ? simulate : {}) };
+  // The simulator stands in for an engine that it cannot imitate as its default one, and is identified as that.
+  const engine = SIMULATED_ENGINES.find((imitated) => imitated === server.engine);
+  const settings = { engine, ...(typeof simulate === 'object' ? simulate : {}) };
   return {
     ...server,
+    engine,
     simulate: settings,
     launch: undefined,
     proxy: false,

@@ -1,9 +1,10 @@
-import type { Engine } from '../core/plan';
+import { engineOf } from '../engines/table';
+import { protocolOf } from '../protocols/table';
 
 /** What a starter plan is fitted to. */
 export interface Fitting {
   url: string;
-  engine?: Engine;
+  engine?: string;
   model?: string;
   otherModels: string[];
   contextLimit?: number;
@@ -20,8 +21,8 @@ function quoted(text: string): string {
 export function starterPlan(fitting?: Fitting): string {
   const { engine, model, otherModels = [], contextLimit, protocol = 'openai-chat', outputField } = fitting ?? {};
   const room = contextLimit ?? 4096;
-  const embeds = protocol === 'openai-embeddings';
-  const forces = fitting === undefined || (engine !== undefined && engine !== 'ollama');
+  const embeds = !protocolOf({ protocol }).generates;
+  const forces = fitting === undefined || engineOf(fitting)?.forcesLength;
   const found = [engine ?? 'an OpenAI-compatible server', contextLimit && `with a context of ${contextLimit} tokens`]
     .filter(Boolean)
     .join(' ');

@@ -3,7 +3,8 @@ import { DEFAULT_WORKLOAD } from '../core/defaults';
 import { LIMITS } from '../core/limits';
 import type { Server, Workload, WorkloadSource } from '../core/plan';
 import { exactly, largest } from '../core/spread';
-import { canForceLength, protocolOf } from '../protocols/table';
+import { canForceLength } from '../engines/table';
+import { protocolOf } from '../protocols/table';
 import { sumOf } from '../util/arithmetic';
 import type { WorkloadDocument } from './document';
 import type { PlanSection } from './section';
@@ -166,8 +167,7 @@ export function buildWorkload(
 
 /** Whether a server's protocol can send what a workload asks for. */
 function checkPairing(workload: Workload, section: PlanSection, server: Server): void {
-  const { can, framing } = protocolOf(server);
-  const generates = framing !== null;
+  const { can, generates } = protocolOf(server);
   const ids = workload.send === 'ids';
   const rules: [key: keyof WorkloadDocument, asked: boolean, possible: boolean, reason: string][] = [
     ['send', ids, can.includes('ids'), 'takes no token ids'],
@@ -180,7 +180,7 @@ function checkPairing(workload: Workload, section: PlanSection, server: Server):
     ['history', workload.history !== 'full', can.includes('sessions'), 'keeps no history'],
     ['history', workload.history !== 'full', server.backends.length === 0, 'keeps no history behind a router'],
     ['turns', hasSeveralTurns(workload), generates, 'holds no conversation'],
-    ['images', workload.images !== undefined, can.includes('messages'), 'takes no images'],
+    ['images', workload.images !== undefined, can.includes('images'), 'takes no images'],
     [
       'input_includes_template',
       workload.inputIncludesTemplate === true,
@@ -204,7 +204,7 @@ function checkPairing(workload: Workload, section: PlanSection, server: Server):
 
 /** What a workload sends to this server. One that chat and embeddings share keeps `system` for the first, and `batch` for the second. */
 export function pairedWith(server: Server, workload: Workload, section: PlanSection): Workload {
-  const generates = protocolOf(server).framing !== null;
+  const { generates } = protocolOf(server);
   const { id, system, batch } = workload;
   const refusal = `cannot be used with the server "${server.name}": ${server.protocol}`;
   section.usable({ system }, ['system'], generates, `${refusal} takes no system message`);

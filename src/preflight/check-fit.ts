@@ -1,10 +1,11 @@
 import type { Part } from '../core/plan';
 import { largest } from '../core/spread';
+import { engineOf } from '../engines/table';
 import type { PlanFiles } from '../prepare/plan-files';
 import { protocolOf } from '../protocols/table';
 import type { ServerInfo } from '../servers/server-info';
 import { RunError } from '../util/errors';
-import { asCount, mergeDeep } from '../util/json';
+import { mergeDeep } from '../util/json';
 import type { Served } from './preflight';
 import { addedTokens } from './template';
 
@@ -23,7 +24,7 @@ function longestContext(part: Part, planFiles: PlanFiles): ContextLength {
   const { workload, server } = part;
   const { dataset, prompts, system } = planFiles.dataOf(part);
   const outputOf = (own = 0): number =>
-    protocolOf(server).framing ? Math.min(own || largest(workload.output), workload.maxOutput) : 0;
+    protocolOf(server).generates ? Math.min(own || largest(workload.output), workload.maxOutput) : 0;
   const shared = (system?.tokens ?? 0) + (workload.prefix ? largest(workload.prefix.tokens) : 0);
   let [first, output] = [0, outputOf()];
   if (workload.source.kind === 'generated') first = largest(workload.source.input);
@@ -46,12 +47,12 @@ function forcesLength(part: Part, planFiles: PlanFiles): boolean {
 /** What the server has said that rules out a request of this size, if anything does. */
 function lackOfRoom(part: Part, info: ServerInfo, forced: boolean, input: number, output: number): string | undefined {
   const limit = info.contextLimit(part.workload.model) ?? Infinity;
-  const inputLimit = asCount(info.settings.max_req_input_len) ?? Infinity;
-  if (input > inputLimit) return `takes prompts of up to ${inputLimit}`;
+  const room = engineOf(info)?.room?.(limit, info.settings);
+  if (room && input > room.prompt) return `takes prompts of up to ${room.prompt}`;
   if (input + output > limit) return `has a context of ${limit}`;
-  // SGLang ends a reply 2 tokens short of its context or its memory pool, and takes prompts to 6 short of that.
-  const cutAt = info.engine === 'sglang' && forced ? Math.min(limit - 2, inputLimit + 4) : Infinity;
-  return input + output > cutAt ? `cuts a reply short at ${cutAt} tokens in all` : undefined;
+  return room && forced && input + output > room.forced
+    ? `cuts a reply short at ${room.forced} tokens in all`
+    : undefined;
 }
 
 function tooLong({ workload, server }: Part, { input, output }: ContextLength, added: number, room: string): RunError {
@@ -121,20 +122,10 @@ export function checkFit(part: Part, info: ServerInfo, planFiles: PlanFiles): vo
   const longest = longestContext(part, planFiles);
   const room = lackOfRoom(part, info, forcesLength(part, planFiles), longest.input, longest.output);
   if (room) throw tooLong(part, longest, 0, room);
-  const whose = `the workload "${workload.name}"`;
   if (workload.history !== 'full' && info.isRouter)
     throw new RunError(
-      `The server "${server.name}" is a router, which keeps no sessions for ${whose}.\nSend to an engine itself, or use "history: full".`,
+      `The server "${server.name}" is a router, which keeps no sessions for the workload "${workload.name}".\nSend to an engine itself, or use "history: full".`,
     );
-  const { settings } = info;
-  if (workload.history === 'streaming-session' && 'dp_size' in settings && settings.enable_streaming_session !== true) {
-    throw new RunError(
-      `The server "${server.name}" has no streaming sessions, which ${whose} needs.\nStart SGLang with --enable-streaming-session.`,
-    );
-  }
-  if (workload.history !== 'full' && Number(settings.dp_size) > 1 && !server.sticky) {
-    throw new RunError(
-      `The server "${server.name}" keeps a session's history on one of its ${settings.dp_size} ranks, and ${whose} does not stay on one.\nSet "dp_routing: sticky".`,
-    );
-  }
+  const refusal = engineOf(info)?.refuses?.(info.engineUse(part));
+  if (refusal) throw new RunError(`The server "${server.name}" ${refusal}`);
 }

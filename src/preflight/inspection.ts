@@ -1,6 +1,7 @@
 import type { Part } from '../core/plan';
 import type { RequestRecord } from '../core/record';
 import type { Warning } from '../core/summary';
+import { engineOf } from '../engines/table';
 import { protocolOf } from '../protocols/table';
 import type { ServerFacts, ServerInfo } from '../servers/server-info';
 import type { RunContext } from '../trial/context';
@@ -8,9 +9,6 @@ import { checkFit, checkFitWithTemplate } from './check-fit';
 import { ignoredRanks, ignoredSettings, usesRankHeader } from './ignored-settings';
 import type { Preflight, Served } from './preflight';
 import { templateToInclude } from './template';
-
-/** More than one block of vLLM's prefix cache, for the usual sizes up to 128. */
-const CACHED_PROBE_TOKENS = 160;
 
 /** What has been learnt of a server, as it bears on one workload. */
 export interface Findings {
@@ -23,6 +21,11 @@ export interface Findings {
 /** The places of the URLs whose replies gave a count of cached tokens. */
 function countingCache(records: readonly RequestRecord[]): number[] {
   return records.filter(({ cached_tokens }) => typeof cached_tokens === 'number').map(({ session }) => session);
+}
+
+function isSetToCountCache(info: ServerInfo): boolean {
+  const setting = engineOf(info)?.cachedTokens?.setting;
+  return setting !== undefined && info.settings[setting] === true;
 }
 
 /** All that is checked of one running server before its load. Each probe is sent once, however many trials follow. */
@@ -49,14 +52,14 @@ export class Inspection {
     const served = server.preflight ? await this.serve(part, factsOf) : undefined;
     const facts = await factsOf();
     if (usesRankHeader(part, facts)) this.rankWarnings ??= await ignoredRanks(part, info, facts, served?.send);
-    if (served) this.reportsCache ??= await this.vllmReportsCache(part, served);
+    if (served) this.reportsCache ??= await this.probeCacheCounts(part, served);
     const templateTokens =
       served && workload.inputIncludesTemplate
         ? templateToInclude(part, served.records, planFiles.dataOf(part).pool().exact)
         : undefined;
     return {
       facts: { ...facts, templateTokens },
-      reportsCache: this.reportsCache === true || info.settings.enable_cache_report === true,
+      reportsCache: this.reportsCache === true || isSetToCountCache(info),
       warnings: [...ignoredSettings(part, info), ...(this.rankWarnings ?? [])],
     };
   }
@@ -79,14 +82,15 @@ export class Inspection {
     return served;
   }
 
-  /** vLLM does not tell whether it has `--enable-prompt-tokens-details`, and some versions leave out a count of 0. */
-  private async vllmReportsCache({ server, workload }: Part, { records, send }: Served): Promise<boolean> {
-    if (this.info.engine !== 'vllm' || protocolOf(server).framing === null) return false;
+  /** Whether every URL counts cached tokens. A count of 0 may be left out, so a prompt is repeated until it is cached. */
+  private async probeCacheCounts({ server, workload }: Part, { records, send }: Served): Promise<boolean> {
+    const probeTokens = engineOf(this.info)?.cachedTokens?.probeTokens;
+    if (!probeTokens || !protocolOf(server).generates) return false;
     const counting = new Set(countingCache(records));
     if (counting.size === records.length) return true;
     const { ranks } = await this.info.facts({ model: false, ranks: true });
     const room = Math.ceil((this.info.contextLimit(workload.model) ?? Infinity) / 2);
-    const probe = { name: 'cache', input: Math.min(CACHED_PROBE_TOKENS, room) };
+    const probe = { name: 'cache', input: Math.min(probeTokens, room) };
     // Each rank has a cache of its own, so only one more request than there are ranks is sure of a hit.
     for (let sent = 0; sent <= Math.max(...ranks) && counting.size < records.length; sent++)
       for (const url of countingCache(await send(probe))) counting.add(url);

@@ -26,10 +26,10 @@ export interface Served {
 
 /** The first is the smallest. Each is tried when the one before is refused, and the last has the plan's own limits. */
 function tinyProbes(part: Part, hasSystem: boolean): PreflightRequest[] {
-  const { can, framing } = protocolOf(part.server);
+  const { can, generates } = protocolOf(part.server);
   const system = hasSystem && can.includes('messages') ? SHORT_SYSTEM : undefined;
   const smallest = { name: 'preflight', input: TINY_TOKENS, output: 1, system };
-  if (framing === null) return [smallest];
+  if (!generates) return [smallest];
   const own = Math.min(Math.round(typical(part.workload.output)), part.workload.maxOutput);
   return [
     smallest,

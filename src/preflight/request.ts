@@ -2,6 +2,8 @@ import { DEFAULT_LOAD, DEFAULT_WORKLOAD } from '../core/defaults';
 import type { Part, Workload } from '../core/plan';
 import type { RequestRecord } from '../core/record';
 import { exactly } from '../core/spread';
+import type { PlanBody } from '../protocols/protocol';
+import { protocolOf } from '../protocols/table';
 import { WHOLE } from '../schedule/levels';
 import type { Job } from '../sender/job';
 import type { ServerFacts } from '../servers/server-info';
@@ -10,12 +12,9 @@ import type { RunContext } from '../trial/context';
 import type { LocalTeam } from '../trial/local-team';
 import { sendingTo } from '../trial/order';
 import { runUnder } from '../trial/team';
-import { isObject } from '../util/json';
 import type { Supply } from '../workload/supply';
 
 const MOST_RETRIES = 3;
-const LIMIT_KEYS = ['max_tokens', 'max_completion_tokens', 'max_new_tokens', 'n_predict', 'num_predict'];
-const MINIMUM_KEYS = ['min_tokens', 'min_new_tokens'];
 
 /** A made-up request that has a workload's model, adapter and body. */
 export interface PreflightRequest {
@@ -27,8 +26,8 @@ export interface PreflightRequest {
   system?: Supply['system'];
   /** Probes with the same name and length have the same text. */
   name: string;
-  /** A rank to ask for in place of the session's own. */
-  rankHeader?: string;
+  /** A rank to name in the protocol's rank header, in place of the session's own. */
+  rank?: string;
 }
 
 export type SendPreflight = (
@@ -40,19 +39,10 @@ export function wasServed({ status }: RequestRecord): boolean {
   return status === 'ok' || status === 'mismatch';
 }
 
-/** SGLang and Ollama keep their limits one level down. A null, which removes a field, stays. */
-function withLimit(body: Workload['body'], output: number): Workload['body'] {
-  const entries = Object.entries(body).flatMap(([key, value]): [string, Workload['body'][string]][] => {
-    if (['sampling_params', 'options'].includes(key) && isObject(value)) return [[key, withLimit(value, output)]];
-    if (MINIMUM_KEYS.includes(key)) return [];
-    return [[key, LIMIT_KEYS.includes(key) && value !== null ? output : value]];
-  });
-  return Object.fromEntries(entries);
-}
-
 function jobOf({ prepared, manifest }: RunContext, part: Part, facts: ServerFacts, probe: PreflightRequest): Job {
-  const { input, output, turns = 1, system, rankHeader } = probe;
-  const limited = (body: Workload['body']): Workload['body'] => (probe.keepsLimits ? body : withLimit(body, output));
+  const { input, output, turns = 1, system, rank } = probe;
+  const { withLimit, rankHeader } = protocolOf(part.server);
+  const limited = (body: PlanBody): PlanBody => (probe.keepsLimits ? body : withLimit(body, output));
   const { name, send, model, lora, temperature, body } = part.workload;
   const workload: Workload = {
     ...DEFAULT_WORKLOAD,
@@ -72,11 +62,12 @@ function jobOf({ prepared, manifest }: RunContext, part: Part, facts: ServerFact
     ...part.server,
     body: limited(part.server.body),
     retries: retries && { ...retries, count: Math.min(retries.count, MOST_RETRIES) },
-    ...(rankHeader && {
-      sticky: false,
-      retries: undefined,
-      headers: { ...headers, 'x-data-parallel-rank': rankHeader },
-    }),
+    ...(rank &&
+      rankHeader && {
+        sticky: false,
+        retries: undefined,
+        headers: { ...headers, [rankHeader]: rank },
+      }),
   };
   const { supplies, targets } = sendingTo(prepared, part, { facts, used: { front: 0, back: 0 } });
   const urls = facts.ranks.length;

@@ -20,7 +20,7 @@ function kindProblems({ parts, load }: Traffic, planFiles: PlanFiles): string[] 
     const { workload, server } = part;
     const { dataset } = planFiles.dataOf(part);
     if (!dataset) return [];
-    const { can, framing } = protocolOf(server);
+    const { can, generates, replay } = protocolOf(server);
     const has = (...kinds: string[]): boolean => dataset.kinds.some((kind) => kinds.includes(kind));
     const conversations = dataset.requests > dataset.sessions;
     const rules: [boolean, string][] = [
@@ -28,10 +28,7 @@ function kindProblems({ parts, load }: Traffic, planFiles: PlanFiles): string[] 
         has('messages') && !can.includes('messages'),
         `holds messages, which ${server.protocol} cannot send: use a chat protocol`,
       ],
-      [
-        has('body') && !can.includes('openai-bodies'),
-        `holds whole OpenAI requests, which ${server.protocol} cannot send`,
-      ],
+      [has('body') && !replay, `holds whole OpenAI requests, which ${server.protocol} cannot send`],
       [
         has('body', 'messages') && Boolean(workload.prefix || workload.images || workload.batch > 1),
         'is sent as written, so it cannot take "prefix", "images" or "batch"',
@@ -54,7 +51,7 @@ function kindProblems({ parts, load }: Traffic, planFiles: PlanFiles): string[] 
         conversations && workload.turnsGiven === true,
         'holds conversations with their own turns, so it cannot take "turns"',
       ],
-      [conversations && framing === null, `holds conversations, which ${server.protocol} cannot have`],
+      [conversations && !generates, `holds conversations, which ${server.protocol} cannot have`],
       [
         conversations && workload.history !== 'full' && has('length', 'blocks'),
         'gives the whole prompt of every turn, so the server cannot keep the history',

@@ -11,7 +11,7 @@ import {
   type Point,
   type Server,
 } from '../core/plan';
-import { protocolOf } from '../protocols/table';
+import { isStreamed } from '../protocols/table';
 import { durationOf, requestLimit } from '../schedule/levels';
 import { proxyFor } from '../servers/access';
 import { sumOf } from '../util/arithmetic';
@@ -96,7 +96,7 @@ function serverLines(server: Server): string[] {
 
 /** Checks that are bound to stay undecided. */
 function prediction(check: Check, point: Point, phase: LoadPhase, { plan, planFiles }: Prepared): string | undefined {
-  const streams = point.parts.some(({ server }) => server.stream && protocolOf(server).framing);
+  const streams = point.parts.some(({ server }) => isStreamed(server));
   const subject = `"${check.text}" in the phase "${phase.name}"`;
   if (!streams && /^(ttft|tpot|itl|time_to_answer|decode_tps)/.test(check.metric))
     return `${subject} will have no data, since nothing is streamed.`;

@@ -15,7 +15,8 @@ import {
   type Workload,
 } from '../core/plan';
 import type { Dataset, FileSpec } from '../core/rows';
-import { canForceLength, protocolOf } from '../protocols/table';
+import { canForceLength, engineOf } from '../engines/table';
+import { protocolOf } from '../protocols/table';
 import { InputError, type Problem } from '../util/errors';
 import { sha256 } from '../util/json';
 import { keyOf, randomFrom, shuffle } from '../util/random';
@@ -96,7 +97,7 @@ export class PlanFiles {
 
   private async gather({ workload, server }: Part): Promise<WorkloadData> {
     const { source, send: form, system } = workload;
-    const { can, framing } = protocolOf(server);
+    const { can, generates } = protocolOf(server);
     const reference = server.tokenizer;
     const tokenizer = reference === undefined ? undefined : await this.tokenizer(reference);
     const count = (text: string): Content => textContent(text, tokenizer?.encode(text).length ?? estimateTokens(text));
@@ -117,11 +118,11 @@ export class PlanFiles {
       workload,
       pool,
       counted: tokenizer !== undefined,
-      ignoreEos: framing !== null && (workload.ignoreEos ?? (onlyLengths && canForceLength(server))),
+      ignoreEos: generates && (workload.ignoreEos ?? (onlyLengths && canForceLength(server))),
       system:
         system === undefined
           ? undefined
-          : count(can.includes('messages') || server.engine === 'ollama' ? system : `${system}\n\n`),
+          : count(can.includes('messages') || engineOf(server)?.keepsSystemApart ? system : `${system}\n\n`),
       prompts:
         source.kind === 'prompts'
           ? shuffle(source.prompts.map(count), randomFrom(keyOf(this.plan.seed, 'prompts')))

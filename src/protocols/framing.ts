@@ -11,9 +11,11 @@ export interface Framer {
   flush(): void;
   /** Bytes kept while their frame is incomplete. */
   readonly held: number;
+  /** Whether only the clean end of the HTTP body shows that the reply is whole, since it has no ending of its own. */
+  readonly endsWithBody: boolean;
 }
 
-type OnFrame = (frame: string) => void;
+export type OnFrame = (frame: string) => void;
 
 /** Keeps bytes until they can be decoded whole, so that no character is cut in two. */
 class PendingBytes {
@@ -39,7 +41,8 @@ class PendingBytes {
   }
 }
 
-export class WholeFramer implements Framer {
+class WholeFramer implements Framer {
+  readonly endsWithBody = true;
   private readonly backlog = new PendingBytes('the reply', LIMITS.replyBytes);
 
   constructor(private readonly onFrame: OnFrame) {}
@@ -58,6 +61,7 @@ export class WholeFramer implements Framer {
 }
 
 abstract class LineFramer implements Framer {
+  readonly endsWithBody = false;
   private readonly backlog = new PendingBytes('a frame', LIMITS.frameBytes);
 
   constructor(protected readonly onFrame: OnFrame) {}
@@ -114,7 +118,7 @@ export class SseFramer extends LineFramer {
       if (this.data.length > LIMITS.frameBytes)
         throw new OverLimit(`a frame is over the limit of ${LIMITS.frameBytes / 2 ** 20} MiB`);
     } else if (text.startsWith('error:')) {
-      // Older builds of llama-server.
+      // Older builds of llama-server send their errors this way.
       this.onFrame(`{"error":${text.slice(6)}}`);
     } else if (text.startsWith('\ufeffdata:')) {
       this.line(text.slice(1));
@@ -122,4 +126,19 @@ export class SseFramer extends LineFramer {
       this.stray += text;
     }
   }
+}
+
+/** The whole reply is one frame. */
+export function wholeReply(onFrame: OnFrame): Framer {
+  return new WholeFramer(onFrame);
+}
+
+/** Each event of a stream is a frame. A reply that is not streamed is one frame. */
+export function serverSentEvents(onFrame: OnFrame, streamed: boolean): Framer {
+  return streamed ? new SseFramer(onFrame) : new WholeFramer(onFrame);
+}
+
+/** Each line of a stream is a frame. A reply that is not streamed is one frame. */
+export function jsonLines(onFrame: OnFrame, streamed: boolean): Framer {
+  return streamed ? new NdjsonFramer(onFrame) : new WholeFramer(onFrame);
 }

@@ -3,7 +3,9 @@ import type { Json } from '../core/record';
 import { asCount, asList, asText, dig, parseJson } from '../util/json';
 import { spliced, splicedPrompt } from './encode';
 import { parseFrame, reportTexts, unreadField } from './frames';
-import type { Ask, Body, Message, Protocol, ToolCall } from './protocol';
+import { jsonLines } from './framing';
+import { JSON_API } from './json-api';
+import type { Ask, Body, ControlCall, Message, PlanBody, Protocol, ToolCall } from './protocol';
 
 const reader: Protocol['reader'] = (events) => {
   const toolCalls: ToolCall[] = [];
@@ -76,10 +78,11 @@ function wireMessage({ role, content, images, toolCalls, answers }: Message): Bo
 }
 
 export const ollama: Protocol = {
+  ...JSON_API,
   route: '/api/generate',
-  framing: 'ndjson',
+  generates: true,
   engine: 'ollama',
-  can: [],
+  can: ['stream'],
   body: (ask) => {
     const system = ask.messages.find((message) => message.role === 'system');
     return {
@@ -94,17 +97,35 @@ export const ollama: Protocol = {
     extraPrompt: (tools ?? template) !== undefined,
   }),
   promptOf: (body) => body.prompt,
+  contextIn: ({ options }) => asCount(dig(options, 'num_ctx')),
+  framer: jsonLines,
   reader,
 };
 
 export const ollamaChat: Protocol = {
   ...ollama,
   route: '/api/chat',
-  can: ['messages'],
+  can: ['stream', 'messages', 'images'],
   body: (ask) => ({
     model: ask.model,
     messages: [...ask.messages.map(wireMessage), ...(ask.recorded ?? [])],
     ...settings(ask),
   }),
   promptOf: (body) => body.messages,
+  sample: {
+    body: { messages: [{ role: 'user', content: 'Hello' }], stream: false, options: { num_predict: 1 } },
+    replyKey: 'message',
+  },
 };
+
+/** Ollama reads these fields on its own routes, and not on its OpenAI-compatible ones. */
+export const NATIVE_ONLY_FIELDS = ['options', 'keep_alive'];
+
+export function unloadCall(model: string): ControlCall {
+  return { route: ollama.route, body: { model, keep_alive: 0 } };
+}
+
+/** Loads a model with the options of a plan's `body`. With any others, the first request would load it again. */
+export function loadCall(model: string, generates: boolean, { options, shift, keep_alive }: PlanBody): ControlCall {
+  return { route: generates ? ollama.route : '/api/embed', body: { model, options, shift, keep_alive } };
+}

@@ -1,10 +1,11 @@
-import { joinContent, textContent } from '../core/content';
+import { type Attachment, joinContent, textContent } from '../core/content';
 import { spliced } from './encode';
-import { asksFor, generating, modelName, rankHeader } from './openai';
+import { serverSentEvents } from './framing';
+import { asksFor, generating, modelName, OPENAI_API, SAMPLE_TOKENS } from './openai';
 import { reader } from './openai-reader';
-import type { Body, Image, Message, Protocol } from './protocol';
+import type { Body, Message, Protocol } from './protocol';
 
-function imagePart({ mediaType, base64 }: Image): Body {
+function imagePart({ mediaType, base64 }: Attachment): Body {
   const url = joinContent([textContent(`data:${mediaType};base64,`, 0), base64]);
   return { type: 'image_url', image_url: { url: spliced(url) } };
 }
@@ -19,13 +20,15 @@ function wireMessage({ role, content, images, toolCalls, answers }: Message): Bo
 }
 
 export const openaiChat: Protocol = {
+  ...OPENAI_API,
   route: '/v1/chat/completions',
-  framing: 'sse',
-  can: ['messages', 'force-length', 'ranks', 'lora', 'openai-bodies'],
+  generates: true,
+  can: ['stream', 'lenient-ending', 'messages', 'images', 'force-length', 'output-field', 'ranks', 'lora'],
   body: (ask) =>
     generating({ model: modelName(ask), messages: ask.messages.map(wireMessage).concat(ask.recorded ?? []) }, ask),
-  headers: rankHeader,
   asksFor,
   promptOf: (body) => body.messages,
+  sample: { body: { messages: [{ role: 'user', content: 'Hello' }], max_tokens: SAMPLE_TOKENS }, replyKey: 'choices' },
+  framer: serverSentEvents,
   reader,
 };

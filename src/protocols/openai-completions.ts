@@ -1,16 +1,19 @@
 import { splicedPrompt } from './encode';
-import { asksFor, generating, modelName, rankHeader } from './openai';
+import { serverSentEvents } from './framing';
+import { asksFor, generating, modelName, OPENAI_API, SAMPLE_TOKENS } from './openai';
 import { reader } from './openai-reader';
 import type { Protocol } from './protocol';
 
 export const openaiCompletions: Protocol = {
+  ...OPENAI_API,
   route: '/v1/completions',
-  framing: 'sse',
-  can: ['ids', 'force-length', 'ranks', 'lora', 'openai-bodies'],
+  generates: true,
+  can: ['stream', 'lenient-ending', 'ids', 'force-length', 'output-field', 'ranks', 'lora'],
   body: (ask) =>
     generating({ model: modelName(ask), prompt: splicedPrompt(ask), return_token_ids: ask.needsIds || undefined }, ask),
-  headers: rankHeader,
   asksFor,
   promptOf: (body) => body.prompt,
+  sample: { body: { prompt: 'Hello', max_tokens: SAMPLE_TOKENS }, replyKey: 'choices' },
+  framer: serverSentEvents,
   reader,
 };

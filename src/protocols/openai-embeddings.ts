@@ -1,7 +1,8 @@
 import { asList, asText, dig } from '../util/json';
 import { spliced } from './encode';
 import { parseFrame } from './frames';
-import { modelName, rankHeader } from './openai';
+import { wholeReply } from './framing';
+import { modelName, OPENAI_API } from './openai';
 import { usageFacts } from './openai-reader';
 import type { Protocol } from './protocol';
 
@@ -11,17 +12,19 @@ function hasEmbedding(item: unknown): boolean {
 }
 
 export const openaiEmbeddings: Protocol = {
+  ...OPENAI_API,
   route: '/v1/embeddings',
-  framing: null,
-  can: ['ranks', 'lora', 'openai-bodies'],
+  generates: false,
+  can: ['ranks', 'lora'],
   body: (ask) => {
     const inputs = ask.inputs.map(spliced);
     return { model: modelName(ask), input: inputs.length === 1 ? inputs[0] : inputs };
   },
-  headers: rankHeader,
   // A list of numbers is one input, as token ids.
   asksFor: ({ input }) => ({ results: Array.isArray(input) && typeof input[0] !== 'number' ? input.length : 1 }),
   promptOf: (body) => body.input,
+  sample: { body: { input: 'Hello' }, replyKey: 'data' },
+  framer: wholeReply,
   reader: (events) => (text) => {
     const reply = parseFrame(text, events);
     if (!reply) return;

@@ -1,6 +1,7 @@
-import type { Content } from '../core/content';
-import type { Engine } from '../core/plan';
+import type { Attachment, Content } from '../core/content';
+import type { Server } from '../core/plan';
 import type { Json, JsonObject } from '../core/record';
+import type { Framer, OnFrame } from './framing';
 
 export interface ToolCall {
   id: string;
@@ -11,24 +12,27 @@ export interface ToolCall {
   extra?: Record<string, unknown>;
 }
 
-export interface Image {
-  mediaType: string;
-  base64: Content;
-}
-
 export interface Message {
   role: 'system' | 'user' | 'assistant' | 'tool';
   content: Content;
-  images?: Image[];
+  images?: Attachment[];
   toolCalls?: ToolCall[];
   /** The call that a tool's message answers. */
   answers?: ToolCall;
 }
 
-/** One request, in no protocol's words. */
+/** How an engine wants its OpenAI-compatible requests written. A hosted API has no dialect, and refuses these. */
+export interface Dialect {
+  /** Where it can put a running count of tokens in each frame, which shows how many tokens the frame holds. */
+  runningCount?: 'usage' | 'timings';
+  /** It names an adapter as `model:adapter`, where others take the adapter's name alone. */
+  adapterAfterModel?: boolean;
+}
+
+/** What one request asks for, before a protocol puts it in its own words. */
 export interface Ask {
   model?: string;
-  engine?: Engine;
+  dialect?: Dialect;
   stream: boolean;
   /** The conversation so far, or just its new part where the server keeps the history. */
   messages: Message[];
@@ -36,7 +40,8 @@ export interface Ask {
   recorded?: JsonObject[];
   /** The inputs of an embeddings request, or the documents of a rerank request. */
   inputs: Content[];
-  outputField: string;
+  /** The plan's name for the output limit, if it gives one. */
+  outputField?: string;
   maxTokens: number;
   ignoreEos: boolean;
   /** The next turn is built from this reply's ids. */
@@ -104,6 +109,8 @@ export interface ReplyEvents {
 }
 
 export type Body = Record<string, unknown>;
+/** The fields that a plan merges over each body. */
+export type PlanBody = Server['body'];
 
 /** What a body asks for, after the plan's `body` has had its say. */
 export interface Asked {
@@ -118,36 +125,103 @@ export interface Asked {
   results?: number;
 }
 
-export interface SessionCall {
+/** A POST that is not load. */
+export interface ControlCall {
   route: string;
   body: Body;
 }
 
+/** How a body becomes the bytes of a request. */
+export interface Encoding {
+  contentType: string;
+  encode(body: Body): Buffer;
+  /** Reads back a body that `encode` wrote, for `save: [prompts]`. */
+  decode(bytes: Uint8Array): Body;
+}
+
+/** What a plan may ask of a protocol. A plan that asks for more is refused before anything is sent. */
+export type Ability =
+  /** The reply can come piece by piece. */
+  | 'stream'
+  /** A stream ends with a finish reason and then a marker, so `ending: lenient` can accept one alone. */
+  | 'lenient-ending'
+  /** It takes a list of messages, and not only one prompt. */
+  | 'messages'
+  | 'images'
+  /** It takes a prompt as token ids. */
+  | 'ids'
+  /** It can make a reply run on to its limit. */
+  | 'force-length'
+  /** The plan may rename its output limit. */
+  | 'output-field'
+  /** The server can keep a conversation's history. */
+  | 'sessions'
+  /** A request can name a data-parallel rank. */
+  | 'ranks'
+  | 'lora'
+  /** A request need not name a model. */
+  | 'no-model'
+  /** It takes a query beside its inputs. */
+  | 'query';
+
+/**
+ * One API that servers speak: how a request is written and authenticated, and how a reply is read. No other folder
+ * knows an API's field names. To add one, write a file like this and give it a line in `table.ts`.
+ *
+ * @example
+ * export const classify: Protocol = {
+ *   ...JSON_API,
+ *   route: '/classify',
+ *   generates: false,
+ *   can: [],
+ *   body: (ask) => ({ model: ask.model, input: ask.inputs.map(spliced) }),
+ *   asksFor: ({ input }) => ({ results: asList(input).length }),
+ *   promptOf: (body) => body.input,
+ *   framer: wholeReply,
+ *   reader: (events) => (text) => {
+ *     events.facts({ results: asList(parseFrame(text, events)?.data).length });
+ *     events.end();
+ *   },
+ * };
+ */
 export interface Protocol {
   route: string;
-  /** How a streamed reply is framed. Null for a protocol that generates nothing and answers in one piece. */
-  framing: 'sse' | 'ndjson' | null;
-  /** The engine that it belongs to, if only one speaks it. */
-  engine?: Engine;
-  can: readonly (
-    | 'messages'
-    | 'ids'
-    | 'force-length'
-    | 'sessions'
-    | 'ranks'
-    | 'lora'
-    | 'no-model'
-    | 'query'
-    | 'openai-bodies'
-  )[];
-  /** A value from `spliced` may stand for any string or list of ids. */
-  body(ask: Ask): Body;
+  /** Whether a reply holds output tokens. Embeddings and scores do not. */
+  generates: boolean;
+  can: readonly Ability[];
+  /** The name of the engine that it belongs to, if only one speaks it. */
+  engine?: string;
+
+  /** The headers that go with the plan's `api_key`, on every call to the server. Their names are in lower case. */
+  auth(key: string): Record<string, string>;
+  /** The headers of one request, beyond the server's own. */
   headers?(ask: Ask): Record<string, string>;
+  /** The header in which a request names its rank, if it is not named in the body. */
+  rankHeader?: string;
+  /** The plan's `body` is merged over this. A value from `spliced` may stand for any string or list of ids. */
+  body(ask: Ask): Body;
+  /**
+   * Makes a whole request from a user's file ready to send, if the protocol can send those. `generated` is what `body`
+   * made for the same turn. With `namesModel`, the plan's model replaces the file's.
+   */
+  replay?(recorded: JsonObject, generated: Body, namesModel: boolean): Body;
+  encoding: Encoding;
+
   asksFor(body: Body): Asked;
   /** The part of a body that `save: [prompts]` keeps. */
   promptOf(body: Body): unknown;
-  /** For a protocol that can `sessions`. */
-  sessionCalls?(id: string, streaming: boolean): Record<'open' | 'close', SessionCall>;
-  /** Makes a reader of one reply's frames. A reply that is not streamed is one frame. */
+  /** The length of context that a plan's `body` sets, if a request can choose one. */
+  contextIn?(body: PlanBody): number | undefined;
+
+  /** Changes a plan's `body` so that it asks for no more than `output` tokens. Preflight's small requests use it. */
+  withLimit(body: PlanBody, output: number): PlanBody;
+  /** The smallest request, without its model, and a key that the reply has. `runner init` tries it on a server. */
+  sample?: { body: Body; replyKey: string };
+  /** The calls that open and close a history, for a protocol that can `sessions`. */
+  sessionCalls?(id: string, streaming: boolean): Record<'open' | 'close', ControlCall>;
+
+  /** Makes the framer that cuts one reply's bytes into frames. */
+  framer(onFrame: OnFrame, streamed: boolean): Framer;
+  /** Makes the reader that turns one reply's frames into events. */
   reader(events: ReplyEvents, streamed: boolean, choices?: number): (frame: string) => void;
 }

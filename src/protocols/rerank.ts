@@ -1,6 +1,8 @@
 import { asCount, asList, dig, parseJson } from '../util/json';
 import { spliced, splicedPrompt } from './encode';
 import { parseFrame } from './frames';
+import { wholeReply } from './framing';
+import { JSON_API } from './json-api';
 import { usageFacts } from './openai-reader';
 import type { Protocol } from './protocol';
 
@@ -16,13 +18,15 @@ function summedPromptTokens(results: unknown[]): number | undefined {
 }
 
 export const rerank: Protocol = {
+  ...JSON_API,
   route: '/v1/rerank',
-  framing: null,
+  generates: false,
   can: ['query'],
   body: (ask) => ({ model: ask.model, query: splicedPrompt(ask), documents: ask.inputs.map(spliced) }),
   // A `top_n` of 0 means all to vLLM.
   asksFor: ({ documents, top_n }) => ({ results: Math.min(asList(documents).length, asCount(top_n) || Infinity) }),
   promptOf: ({ query, documents }) => ({ query, documents }),
+  framer: wholeReply,
   reader: (events) => (text) => {
     const bare = text.trimStart().startsWith('[') ? parseJson(text) : undefined;
     if (Array.isArray(bare)) {

@@ -3,6 +3,8 @@ import type { Json } from '../core/record';
 import { asCount, asText, dig, isObject } from '../util/json';
 import { splicedPrompt } from './encode';
 import { asIds, END_MARKER, parseFrame } from './frames';
+import { serverSentEvents } from './framing';
+import { JSON_API } from './json-api';
 import type { Protocol } from './protocol';
 
 /** Text that has extended itself this often is cumulative, even if a stop string later trims it. */
@@ -102,10 +104,11 @@ const reader: Protocol['reader'] = (events, streamed) => {
 };
 
 export const sglang: Protocol = {
+  ...JSON_API,
   route: '/generate',
-  framing: 'sse',
+  generates: true,
   engine: 'sglang',
-  can: ['ids', 'force-length', 'sessions', 'ranks', 'lora', 'no-model'],
+  can: ['stream', 'lenient-ending', 'ids', 'force-length', 'sessions', 'ranks', 'lora', 'no-model'],
   body: (ask) => ({
     [ask.messages[0]?.content.form === 'ids' ? 'input_ids' : 'text']: splicedPrompt(ask),
     sampling_params: { max_new_tokens: ask.maxTokens, temperature: ask.temperature, ignore_eos: ask.ignoreEos },
@@ -126,5 +129,6 @@ export const sglang: Protocol = {
     open: { route: '/open_session', body: { session_id, capacity_of_str_len: 1_000_000, streaming } },
     close: { route: '/close_session', body: { session_id } },
   }),
+  framer: serverSentEvents,
   reader,
 };

@@ -16,13 +16,15 @@ const PROTOCOLS = {
   'ollama-chat': ollamaChat,
 };
 
+export type ProtocolName = keyof typeof PROTOCOLS;
+
 export const PROTOCOL_NAMES = Object.keys(PROTOCOLS);
 
 export function protocolOf(server: { protocol: string }): Protocol {
-  return PROTOCOLS[server.protocol as keyof typeof PROTOCOLS];
+  return PROTOCOLS[server.protocol as ProtocolName];
 }
 
-/** Ollama ignores `ignore_eos` on its OpenAI routes too. */
-export function canForceLength(server: { protocol: string; engine?: string }): boolean {
-  return protocolOf(server).can.includes('force-length') && server.engine !== 'ollama';
+/** Whether a server's replies come piece by piece. */
+export function isStreamed(server: { protocol: string; stream: boolean }): boolean {
+  return server.stream && protocolOf(server).can.includes('stream');
 }

@@ -1,7 +1,7 @@
 import { everyLoadPhase, everyPart, type Server } from '../core/plan';
+import type { Cached } from '../engines/engine';
 import type { Prepared } from '../prepare/prepare';
 import { originsOf } from '../servers/access';
-import type { Cached } from '../servers/flush';
 
 /** What a plan leaves in a server's caches. Another entry with the same origin, as for an admin key, is the same server. */
 export function cachedAt({ plan, planFiles }: Prepared, flushed: Server): Cached {

@@ -1,7 +1,7 @@
 import { describeAnswer, errorMessage } from '../core/answer';
 import type { Exchange, HttpFailure, HttpListener, HttpRequest, ResponseHeaders, Transport } from '../core/endpoint';
 import { END_MARKER, statusIn } from '../protocols/frames';
-import { type Framer, NdjsonFramer, OverLimit, SseFramer, WholeFramer } from '../protocols/framing';
+import { type Framer, OverLimit, SseFramer } from '../protocols/framing';
 import type { Protocol } from '../protocols/protocol';
 import { parseJson } from '../util/json';
 import { formatDuration } from '../util/units';
@@ -61,8 +61,7 @@ export class Attempt implements HttpListener {
     const read = protocol.reader(this.reply, streamed, choices);
     this.read = read;
     this.lenient = lenient;
-    if (!streamed) this.framer = new WholeFramer(read);
-    else this.framer = protocol.framing === 'sse' ? new SseFramer(read) : new NdjsonFramer(read);
+    this.framer = protocol.framer(read, streamed);
     this.sentMs = clock.now();
     this.exchange = transport.send(http, this);
     this.timer = this.after(timeoutMs, () => {
@@ -135,7 +134,7 @@ export class Attempt implements HttpListener {
     this.stale = stale;
     if (this.errorBody) this.refuse();
     else if (kind !== 'closed' || !this.httpStatus) this.failNow({ status: STATUS_OF[kind], message });
-    else if (this.framer instanceof WholeFramer) this.failNow({ status: 'truncated', message: CLOSED_EARLY });
+    else if (this.framer.endsWithBody) this.failNow({ status: 'truncated', message: CLOSED_EARLY });
     else this.readRest(false);
     this.finish();
   }
@@ -184,7 +183,7 @@ export class Attempt implements HttpListener {
 
   /** Unlike, say, a page of HTML, which has no line's end either. */
   private wasStream(): boolean {
-    if (this.framer instanceof WholeFramer) return false;
+    if (this.framer.endsWithBody) return false;
     const declared = String(this.headers['content-type']).includes('ndjson');
     return this.framer instanceof SseFramer || declared || this.reply.outputMs.length > 0;
   }

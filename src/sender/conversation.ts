@@ -1,6 +1,5 @@
 import { headersFor } from '../core/answer';
 import { type Content, idsContent, textContent } from '../core/content';
-import { encodeBody } from '../protocols/encode';
 import type { Ask, Body, Message, ToolCall } from '../protocols/protocol';
 import { mergeDeep } from '../util/json';
 import type { Script, TurnScript } from '../workload/script';
@@ -74,7 +73,7 @@ export class Conversation {
     const pinned = server.sticky || (this.job.purpose === 'prime' && (supply.ranks[this.script.url] as number) > 1);
     const ask: Ask = {
       model: workload.model ?? route.model,
-      engine: route.engine,
+      dialect: route.dialect,
       stream: streamed,
       messages: this.history,
       recorded: script.recorded?.messages,
@@ -91,12 +90,13 @@ export class Conversation {
     const body = mergeDeep(mergeDeep(this.generatedBody(ask, script), server.body), workload.body);
     const { limit, forced, choices, extraPrompt, results } = protocol.asksFor(body);
     const { endpoint, path } = this.url;
-    const headers = Object.assign(headersFor(endpoint, this.script.id, true), protocol.headers?.(ask));
+    const { encoding } = protocol;
+    const headers = Object.assign(headersFor(endpoint, this.script.id, encoding.contentType), protocol.headers?.(ask));
     const exactIds = workload.send === 'ids';
     return {
       script,
       outgoing: {
-        http: { endpoint, method: 'POST', path, headers, body: encodeBody(body) },
+        http: { endpoint, method: 'POST', path, headers, body: encoding.encode(body) },
         protocol,
         streamed,
         timeoutMs: server.timeoutMs,
@@ -151,18 +151,10 @@ export class Conversation {
   }
 
   private generatedBody(ask: Ask, { recorded }: TurnScript): Body {
-    const generated = this.route.protocol.body(ask);
-    if (!recorded?.body) return generated;
-    const { model, stream, stream_options, timings_per_token } = generated;
-    const { workload } = this.route.supply;
-    const named = workload.model ?? workload.lora ?? this.route.server.model;
-    return {
-      model,
-      ...recorded.body,
-      ...(named === undefined ? {} : { model }),
-      stream,
-      stream_options,
-      timings_per_token,
-    };
+    const { protocol, supply, server } = this.route;
+    const generated = protocol.body(ask);
+    if (!recorded?.body || !protocol.replay) return generated;
+    const named = supply.workload.model ?? supply.workload.lora ?? server.model;
+    return protocol.replay(recorded.body, generated, named !== undefined);
   }
 }

@@ -1,5 +1,5 @@
 import type { Endpoint } from '../core/endpoint';
-import type { Engine, Load, Saved, Server } from '../core/plan';
+import type { Load, Saved, Server } from '../core/plan';
 import type { RequestRecord, SessionRecord } from '../core/record';
 import type { Partition } from '../schedule/levels';
 import type { Purpose, Seeds } from '../workload/scripts';
@@ -11,7 +11,7 @@ export interface Target {
   /** One for each URL. */
   endpoints: Endpoint[];
   model?: string;
-  engine?: Engine;
+  engine?: string;
 }
 
 export type Labels = Pick<RequestRecord, 'phase' | 'params' | 'trial' | 'measured' | 'background' | 'shard'>;

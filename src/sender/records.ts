@@ -22,9 +22,9 @@ export interface SentTurn {
   previousEndMs?: number;
 }
 
-/** Taken from the bytes that were sent. */
+/** The prompt is read back from the bytes that were sent. */
 function promptIn({ protocol, http }: Outgoing): Json {
-  return (protocol.promptOf(JSON.parse(Buffer.from(http.body as Uint8Array).toString())) ?? null) as Json;
+  return (protocol.promptOf(protocol.encoding.decode(http.body as Uint8Array)) ?? null) as Json;
 }
 
 /** Makes the lines of `requests.jsonl`. All text that came from a server is masked here. */
@@ -75,7 +75,7 @@ export class Records {
       endedMs: reply.endedMs ?? reply.nowMs,
       ok: failure === null,
       streamed: outgoing.streamed,
-      generates: outgoing.protocol.framing !== null,
+      generates: outgoing.protocol.generates,
       contextTokens: turn.contextTokens,
     });
     const record: RequestRecord = {

@@ -1,6 +1,7 @@
 import { type Endpoint, pathAt } from '../core/endpoint';
-import type { Protocol } from '../protocols/protocol';
-import { protocolOf } from '../protocols/table';
+import { engineOf } from '../engines/table';
+import type { Dialect, Protocol } from '../protocols/protocol';
+import { isStreamed, protocolOf } from '../protocols/table';
 import type { Redact } from '../util/secrets';
 import type { PromptForm } from '../workload/scripts';
 import type { Supply } from '../workload/supply';
@@ -10,6 +11,7 @@ import type { Job, Target } from './job';
 export interface Route extends Target, PromptForm {
   supply: Supply;
   protocol: Protocol;
+  dialect?: Dialect;
   streamed: boolean;
   urls: { endpoint: Endpoint; path: string; label: string }[];
 }
@@ -22,7 +24,8 @@ export function routesOf({ supplies, targets }: Job, redact: Redact): Route[] {
       ...target,
       supply: supplies[part] as Supply,
       protocol,
-      streamed: server.stream && protocol.framing !== null,
+      dialect: engineOf(target)?.dialect,
+      streamed: isStreamed(server),
       flat: !protocol.can.includes('messages'),
       query: protocol.can.includes('query'),
       urls: endpoints.map((endpoint) => ({

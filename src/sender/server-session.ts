@@ -1,7 +1,7 @@
 import { type CallResult, describeResult, shortMessage, succeeded } from '../core/answer';
 import { pathAt } from '../core/endpoint';
 import { call } from '../http/call';
-import type { SessionCall } from '../protocols/protocol';
+import type { ControlCall } from '../protocols/protocol';
 import { roundMs } from '../util/units';
 import type { Conversation } from './conversation';
 import type { Failure } from './reply';
@@ -47,7 +47,7 @@ export class ServerSession {
     const { id } = this.conversation.script;
     const { protocol, supply } = this.conversation.route;
     const calls = protocol.sessionCalls?.(id, supply.workload.history === 'streaming-session');
-    const { route, body } = (calls as Record<typeof event, SessionCall>)[event];
+    const { route, body } = (calls as Record<typeof event, ControlCall>)[event];
     const path = pathAt(endpoint, route);
     const result = await call(transport, { endpoint, method: 'POST', path, body, session: id, timeoutMs, signal });
     const { phase, params, trial } = job.labels;

@@ -27,11 +27,6 @@ export function endpointOf(server: Server, { url, authorization }: Address, tls:
   return { url, routing, headers, keepAlive: server.keepAlive, proxy: proxyFor(server, url), tls };
 }
 
-/** llama.cpp's router passes a GET on to the model that its query names. */
-export function forModel(route: string, model: string): string {
-  return `${route}${route.includes('?') ? '&' : '?'}model=${encodeURIComponent(model)}`;
-}
-
 function redirectWithinOrigin(result: CallResult): string | undefined {
   if ('failure' in result || result.status < 300 || result.status >= 400) return undefined;
   const { location } = result.headers;

@@ -1,8 +1,8 @@
 import { type CallResult, describeResult, statusOf } from '../core/answer';
 import type { Endpoint } from '../core/endpoint';
+import { nameModels } from '../engines/common';
+import { DEFAULT_PORTS } from '../engines/wording';
 import { printable } from '../util/printable';
-
-const MOST_MODELS_NAMED = 20;
 
 export const RESTART_ADVICE = 'Start it again, then go on with `runner resume`.';
 
@@ -22,11 +22,6 @@ export interface CallProblem {
 
 export function problemWith({ proxy }: Endpoint, result: CallResult): CallProblem {
   return { url: result.url, message: describeResult(result), httpStatus: statusOf(result), proxy };
-}
-
-export function nameModels(models: readonly string[]): string {
-  const more = models.length - MOST_MODELS_NAMED;
-  return printable(models.slice(0, MOST_MODELS_NAMED).join(', ')) + (more > 0 ? ` and ${more} more` : '');
 }
 
 function isAboutModel(message: string): boolean {
@@ -71,8 +66,7 @@ export function adviceOnReaching(problem: CallProblem): string | undefined {
 
 /** For the usual mistakes: one sentence on what to do. */
 function adviceOnRequest({ message, httpStatus, garbled, models = [] }: CallProblem): string {
-  if (/ECONNREFUSED/.test(message))
-    return 'Start the server, or correct the port in "url" (vLLM uses 8000, SGLang 30000, llama.cpp 8080 and Ollama 11434).';
+  if (/ECONNREFUSED/.test(message)) return `Start the server, or correct the port in "url" (${DEFAULT_PORTS}).`;
   if (message.includes('ending: lenient'))
     return 'If this server always ends its streams that way, set "ending: lenient" on it.';
   if (httpStatus === 401 || httpStatus === 403)

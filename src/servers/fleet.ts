@@ -1,14 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { succeeded } from '../core/answer';
 import type { Action, Server, Tls } from '../core/plan';
+import type { Cached } from '../engines/engine';
 import { HttpTransport } from '../http/transport';
+import { MODELS_ROUTE } from '../protocols/model-list';
 import { RunError } from '../util/errors';
 import { Caller, endpointOf } from './access';
 import { type CallProblem, explain, problemWith, RESTART_ADVICE } from './advice';
-import { type Cached, flush } from './flush';
+import { flush } from './flush';
 import { type Hosted, Hosts } from './hosts';
 import { hostLaunched } from './launch';
-import { isBusy, scrapeOwn } from './scrape';
+import { isBusy, scrapeRoute } from './scrape';
 import { ServerInfo } from './server-info';
 import { hostSimulator } from './simulated';
 
@@ -23,12 +25,6 @@ export interface FleetSetting {
   tlsOf(server: Server): Tls;
   log(server: string, line: string): void;
   activity(text: string): void;
-}
-
-function whyNoEngine({ server, problem }: ServerInfo): string {
-  const what = `The server "${server.name}" cannot be flushed`;
-  if (problem && problem.httpStatus !== 404) return explain(what, problem);
-  return `${what}, because it does not say which engine it is.\nSet "engine" to vllm, sglang, llama.cpp or ollama, or use an "http" phase.`;
 }
 
 /** All that the runner does to servers other than load them. Only a run's leader has one. */
@@ -99,12 +95,12 @@ export class Fleet {
    * After requests failed. Returns the problem if, for a few seconds, no URL's `/health` is better than a 5xx or a
    * broken connection. One that is only slow to answer is alive.
    */
-  async awaitHealth({ endpoints }: ServerInfo): Promise<CallProblem | undefined> {
+  async awaitHealth({ endpoints, routes }: ServerInfo): Promise<CallProblem | undefined> {
     const deadline = performance.now() + COMEBACK_MS;
     for (;;) {
       this.checkAlive();
       const problems = await Promise.all(
-        endpoints.map(async (endpoint) => problemWith(endpoint, await this.caller.ask(endpoint, 'GET', '/health'))),
+        endpoints.map(async (endpoint) => problemWith(endpoint, await this.caller.ask(endpoint, 'GET', routes.health))),
       );
       if (problems.some(({ httpStatus, message }) => (httpStatus ? httpStatus < 500 : message.startsWith('no answer'))))
         return undefined;
@@ -115,17 +111,7 @@ export class Fleet {
 
   /** Returns why the cache may not be empty, if it may not. */
   async flush({ server, timeoutMs }: Action & { kind: 'flush' }, cached: Cached): Promise<string | undefined> {
-    const info = await this.up(server);
-    await info.identify();
-    const { engine, model } = info;
-    if (!engine) throw new RunError(whyNoEngine(info));
-    const models = [...new Set([...(model ? [model] : []), ...cached.models])];
-    const flushing = { ...cached, caller: this.caller, server, models };
-    const doubts = await Promise.all(
-      info.engines.map((endpoint) => flush(engine, { ...flushing, endpoint }, timeoutMs)),
-    );
-    const storage = info.settings.hicache_storage_backend ? 'a flush leaves its storage tier as it is' : undefined;
-    return doubts.find(Boolean) ?? storage;
+    return flush(this.caller, await this.up(server), cached, timeoutMs);
   }
 
   async http({ server, method, path, body, expect, timeoutMs }: Action & { kind: 'http' }): Promise<void> {
@@ -142,10 +128,12 @@ export class Fleet {
   }
 
   /** Waits, for a while, until the engines' own metrics show no work. */
-  async awaitIdle({ engines }: ServerInfo, models: string[]): Promise<'idle' | 'busy' | 'unknown'> {
+  async awaitIdle({ engines, routes }: ServerInfo, models: string[]): Promise<'idle' | 'busy' | 'unknown'> {
     const deadline = performance.now() + IDLE_TIMEOUT_MS;
     for (;;) {
-      const scrapes = await Promise.all(engines.map((endpoint) => scrapeOwn(this.caller, endpoint, models)));
+      const scrapes = await Promise.all(
+        engines.map((endpoint) => scrapeRoute(this.caller, endpoint, routes.metrics, models)),
+      );
       const busy = scrapes.flat().map(isBusy);
       if (!busy.includes(true)) return busy.includes(undefined) ? 'unknown' : 'idle';
       if (performance.now() > deadline) return 'busy';
@@ -163,7 +151,7 @@ export class Fleet {
     for (;;) {
       this.checkAlive();
       const problems = await Promise.all(
-        endpoints.map(async (endpoint) => problemWith(endpoint, await this.caller.ask(endpoint, 'GET', '/v1/models'))),
+        endpoints.map(async (endpoint) => problemWith(endpoint, await this.caller.ask(endpoint, 'GET', MODELS_ROUTE))),
       );
       if (problems.some(({ httpStatus }) => httpStatus)) return undefined;
       if (performance.now() > deadline) return problems[0];

@@ -2,17 +2,16 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { statusOf, succeeded } from '../core/answer';
 import { type Endpoint, pathAt, urlAt } from '../core/endpoint';
-import type { Engine, Launch } from '../core/plan';
+import type { Launch } from '../core/plan';
+import { controlRoutesOf } from '../engines/table';
 import { messageOf, RunError } from '../util/errors';
-import { dig, parseJson } from '../util/json';
 import { printable } from '../util/printable';
 import { formatDuration } from '../util/units';
 import type { Caller } from './access';
-import { type CallProblem, isLasting, problemWith } from './advice';
+import { isLasting } from './advice';
 import type { Hosted } from './hosts';
-import { listModels } from './identify';
+import { isTaken, whyNotReady } from './startup';
 
 const TAIL_LINES = 15;
 const POLL_MS = 100;
@@ -34,7 +33,7 @@ const WATCHDOG = `
 export interface Launching {
   name: string;
   launch: Launch;
-  engine?: Engine;
+  engine?: string;
   endpoints: Endpoint[];
   caller: Caller;
   log(line: string): void;
@@ -48,36 +47,14 @@ function signalGroup(pid: number, signal: NodeJS.Signals): boolean {
   }
 }
 
-/**
- * Undefined once it is ready. Both routes are asked, since SGLang's router is healthy before it has a worker, and Ollama
- * has no `/health`.
- */
-async function whyNotReady({ caller, engine }: Launching, endpoint: Endpoint): Promise<CallProblem | undefined> {
-  const health = await caller.ask(endpoint, 'GET', '/health');
-  if ((statusOf(health) ?? Infinity) >= 500) return problemWith(endpoint, health);
-  const listing = await listModels(caller, endpoint);
-  const problem = problemWith(endpoint, listing);
-  const { httpStatus = Infinity } = problem;
-  if (!succeeded(listing)) return httpStatus >= 300 && httpStatus < 500 ? undefined : problem;
-  const models = dig(parseJson(listing.text), 'data');
-  // Ollama lists what is installed, which a later phase may add to.
-  const isLoading = Array.isArray(models) && models.length === 0 && engine !== 'ollama';
-  return isLoading ? { ...problem, message: 'it lists no models' } : undefined;
-}
-
-/** A proxy answers with a 5xx of its own where nothing listens. */
-async function isTaken(caller: Caller, endpoint: Endpoint): Promise<boolean> {
-  const result = await caller.ask(endpoint, 'GET', '/health');
-  return 'status' in result && (!endpoint.proxy || result.status < 500);
-}
-
 /** Starts a server without a shell, in a process group of its own, and waits until it is ready. */
 export async function hostLaunched(launching: Launching): Promise<Hosted> {
-  const { name, launch, endpoints, caller, log } = launching;
+  const { name, launch, engine, endpoints, caller, log } = launching;
+  const { health } = controlRoutesOf(launching);
   for (const endpoint of endpoints) {
-    if (await isTaken(caller, endpoint)) {
+    if (await isTaken(caller, endpoint, health)) {
       throw new RunError(
-        `The server "${name}" was not launched, because something already answers at ${urlAt(endpoint, pathAt(endpoint, '/health'))} and would be measured in its place.\nStop it, or use another port.`,
+        `The server "${name}" was not launched, because something already answers at ${urlAt(endpoint, pathAt(endpoint, health))} and would be measured in its place.\nStop it, or use another port.`,
       );
     }
   }
@@ -129,7 +106,7 @@ export async function hostLaunched(launching: Launching): Promise<Hosted> {
     const deadline = performance.now() + launch.timeoutMs;
     for (const endpoint of endpoints) {
       for (;;) {
-        const problem = await whyNotReady(launching, endpoint);
+        const problem = await whyNotReady(caller, endpoint, engine);
         // Waiting would not mend these, and the first request explains them.
         if (!problem || isLasting(problem)) break;
         await sleep(POLL_MS, undefined, { signal: caller.signal });

@@ -1,4 +1,5 @@
-import { foldSeries, seriesName } from '../core/series';
+import { foldSeries } from '../core/series';
+import { isMirrorLabel, seriesName } from '../engines/series';
 
 const NAME = /[a-zA-Z_:][\w:]*/y;
 const LABEL = /[ \t]*([a-zA-Z_]\w*)[ \t]*=[ \t]*"/y;
@@ -9,10 +10,7 @@ const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 
 /** Whether samples that differ only by this label report the same thing, so that the highest stands for all. */
 function mirrors(name: string, label: string): boolean {
-  // The ranks that share one batch.
-  if (['tp_rank', 'pp_rank', 'moe_ep_rank'].includes(label)) return true;
-  // SGLang lists a queue's total beside its parts.
-  if (label === 'priority') return /^sglang[:_]num_\w+_reqs$/.test(name);
+  if (isMirrorLabel(name, label)) return true;
   // Each MIG instance repeats its whole GPU's power, under the labels of its own pod.
   const wholeGpu = name === 'DCGM_FI_DEV_POWER_USAGE' || name === 'DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION';
   return wholeGpu && !['gpu', 'UUID', 'Hostname'].includes(label);

@@ -1,8 +1,10 @@
 import { type CallResult, describeResult, statusOf, succeeded } from '../core/answer';
-import { type Endpoint, pathAt, urlAt } from '../core/endpoint';
+import { type Endpoint, forModel, pathAt, urlAt } from '../core/endpoint';
 import { LIMITS } from '../core/limits';
 import type { ScrapeRecord } from '../core/record';
-import { type Caller, forModel } from './access';
+import { BUSY_GAUGES } from '../engines/series';
+import { METRICS_FLAGS } from '../engines/wording';
+import type { Caller } from './access';
 import { type CallProblem, explain, problemWith } from './advice';
 import { declaredCounters, parsePrometheus } from './prometheus';
 
@@ -24,7 +26,7 @@ export interface Scrape extends Pick<ScrapeRecord, 'url' | 'values' | 'counters'
 export function explainScrape(problem: CallProblem): string {
   const advice = [401, 403].includes(problem.httpStatus ?? 0)
     ? 'The server\'s key goes only to its own URLs, so put credentials in the URL under "metrics".'
-    : 'Check the URLs under "metrics". SGLang needs --enable-metrics, and llama-server --metrics.';
+    : `Check the URLs under "metrics". ${METRICS_FLAGS}.`;
   return explain('A scrape failed', problem, advice).replace('\n', ' ');
 }
 
@@ -54,9 +56,14 @@ async function scrape(caller: Caller, { endpoint, path, models }: Omit<ScrapeTar
   );
 }
 
-/** An engine's own `/metrics`, once. */
-export function scrapeOwn(caller: Caller, endpoint: Endpoint, models: string[] = []): Promise<Scrape[]> {
-  return scrape(caller, { endpoint, path: pathAt(endpoint, '/metrics'), models });
+/** Scrapes one of a server's own routes, once. */
+export function scrapeRoute(
+  caller: Caller,
+  endpoint: Endpoint,
+  route: string,
+  models: string[] = [],
+): Promise<Scrape[]> {
+  return scrape(caller, { endpoint, path: pathAt(endpoint, route), models });
 }
 
 /** Scrapes some URLs in rounds, on the main thread, so that no stream waits for it. */
@@ -95,15 +102,6 @@ export class Scraper {
     return this.running;
   }
 }
-
-const BUSY_GAUGES = [
-  'vllm:num_requests_running',
-  'vllm:num_requests_waiting',
-  'sglang:num_running_reqs',
-  'sglang:num_queue_reqs',
-  'llamacpp:requests_processing',
-  'llamacpp:requests_deferred',
-];
 
 /** Undefined where the server does not say. */
 export function isBusy({ values = {} }: Scrape): boolean | undefined {

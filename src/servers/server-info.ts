@@ -1,14 +1,17 @@
 import { type Endpoint, pathAt } from '../core/endpoint';
-import type { Address, Engine, Server, Tls } from '../core/plan';
+import type { Address, Part, Server, Tls } from '../core/plan';
 import type { ServerReport } from '../core/summary';
+import { nameModels } from '../engines/common';
+import type { Engine, EngineUse } from '../engines/engine';
+import { controlRoutesOf, engineOf } from '../engines/table';
 import { protocolOf } from '../protocols/table';
 import { sumOf } from '../util/arithmetic';
 import { RunError } from '../util/errors';
-import { asCount, dig } from '../util/json';
 import { type Caller, endpointOf } from './access';
-import { explain, nameModels } from './advice';
+import { explain } from './advice';
+import { clientAt } from './engine-client';
 import type { Hosted } from './hosts';
-import { type Identity, identify, vllmRanks } from './identify';
+import { type Identity, identify } from './identify';
 import type { ScrapeTarget } from './scrape';
 
 /** What a machine needs to be told of a server, beyond its plan, to send to it. It holds no secret. */
@@ -16,7 +19,7 @@ export interface ServerFacts {
   /** A simulator's URLs. */
   urls?: Address[];
   model?: string;
-  engine?: Engine;
+  engine?: string;
   /** For each URL: its data-parallel ranks, and its place among `routingsOf`. */
   ranks: number[];
   routings: number[];
@@ -67,8 +70,12 @@ export class ServerInfo {
     this.routings[index] = routing;
   }
 
-  get engine(): Engine | undefined {
+  get engine(): string | undefined {
     return this.server.engine ?? this.first('engine');
+  }
+
+  get routes(): Engine['routes'] {
+    return controlRoutesOf(this);
   }
 
   get models(): string[] {
@@ -108,8 +115,7 @@ export class ServerInfo {
       contextLimit,
       (models.find(({ id }) => id === model) ?? (models.length === 1 ? models[0] : undefined))?.contextLimit,
     ]);
-    const own =
-      protocolOf(this.server).engine === 'ollama' ? asCount(dig(this.server.body, 'options', 'num_ctx')) : undefined;
+    const own = protocolOf(this.server).contextIn?.(this.server.body);
     const told = [...limits, own].filter((limit) => limit !== undefined);
     return told.length > 0 ? Math.min(...told) : undefined;
   }
@@ -145,10 +151,13 @@ export class ServerInfo {
     const { urls, intervalMs } = metrics;
     const own = (route: string): ScrapeTarget[] =>
       this.engines.map((endpoint) => ({ endpoint, path: pathAt(endpoint, route), models, intervalMs }));
-    if (urls === 'own') return own('/metrics');
+    if (urls === 'own') return own(this.routes.metrics);
     if (this.server.simulate && this.server.urls.length > 0) {
       const gpus = urls.filter(({ url }) => /dcgm|:9400\b/i.test(url));
-      return [...(gpus.length < urls.length ? own('/metrics') : []), ...(gpus.length > 0 ? own('/dcgm/metrics') : [])];
+      return [
+        ...(gpus.length < urls.length ? own(this.routes.metrics) : []),
+        ...(gpus.length > 0 ? own('/dcgm/metrics') : []),
+      ];
     }
     const origins = [...this.endpoints, ...this.engines].map(({ url }) => new URL(url).origin);
     return urls.map((address) => {
@@ -162,6 +171,11 @@ export class ServerInfo {
       );
       return { endpoint, path: (pathname === '/' ? '/metrics' : pathname) + search, models, intervalMs };
     });
+  }
+
+  /** What an engine's rules need to know about one workload on this server. */
+  engineUse({ server, workload }: Part): EngineUse {
+    return { server, workload, models: this.models, isRouter: this.isRouter, settings: this.settings };
   }
 
   report(): ServerReport {
@@ -184,7 +198,7 @@ export class ServerInfo {
   }
 
   private async ranksOf(endpoint: Endpoint, identity: Identity): Promise<number> {
-    const ranks = identity.ranks ?? (identity.engine === 'vllm' ? await vllmRanks(this.caller, endpoint) : undefined);
+    const ranks = identity.ranks ?? (await engineOf(identity)?.ranks?.count(clientAt(this.caller, endpoint)));
     if (ranks || !this.server.sticky) return ranks || 1;
     const what = `The server "${this.server.name}" did not tell how many data-parallel ranks it has`;
     if (identity.problem && identity.problem.httpStatus !== 404) throw new RunError(explain(what, identity.problem));

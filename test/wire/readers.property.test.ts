@@ -233,14 +233,14 @@ const deep = fc.constantFrom(
 );
 
 test.each(PROTOCOL_NAMES)('%s makes a sound record of any garbage', { timeout: 0 }, async (protocol) => {
-  const { framing } = protocolOf({ protocol });
+  const framer = protocolOf({ protocol }).framer(() => {}, true);
   const frames = fc.array(
     fc.oneof({ weight: 12, arbitrary: garbage }, fc.string({ unit: 'binary' }), fc.constant('[DONE]'), deep),
     { minLength: 1, maxLength: 4 },
   );
   const sound = async (chosen, streamed, places) => {
-    const framed = (frame) => (framing === 'sse' ? `data: ${frame}\n\n` : `${frame}\n`);
-    const text = streamed && framing ? chosen.map(framed).join('') : chosen[0];
+    const framed = (frame) => (framer instanceof SseFramer ? `data: ${frame}\n\n` : `${frame}\n`);
+    const text = streamed && !framer.endsWithBody ? chosen.map(framed).join('') : chosen[0];
     const reply = stream(split(text, places).map((piece, index) => [index, piece]));
     const record = await recordOf(reply, {
       server: { protocol, stream: streamed },

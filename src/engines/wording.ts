@@ -1,0 +1,29 @@
+import { ENGINE_NAMES, ENGINES } from './table';
+
+// The parts of messages that list the engines.
+
+function listed(items: readonly string[], beforeLast: string): string {
+  return items.length < 2 ? items.join('') : `${items.slice(0, -1).join(', ')}${beforeLast}${items.at(-1)}`;
+}
+
+/** Only the first pair has the verb, as in "A uses 1, B 2 and C 3". */
+function paired(pairs: readonly [string, string | number][], verb: string): string[] {
+  return pairs.map(([name, value], index) => (index === 0 ? `${name} ${verb} ${value}` : `${name} ${value}`));
+}
+
+const ports = ENGINES.map(({ title, port }): [string, number] => [title, port]);
+const metricsFlags = ENGINES.flatMap(({ title, program = title, series }): [string, string][] =>
+  series?.flag ? [[program, series.flag]] : [],
+);
+const cacheFlags = ENGINES.flatMap(({ title, program = title, cachedTokens }) =>
+  cachedTokens ? `${program} with ${cachedTokens.flag}` : [],
+);
+
+/** For example, "a, b or c". */
+export const ENGINE_CHOICES = listed(ENGINE_NAMES, ' or ');
+/** For example, "A uses 1, B 2 and C 3". */
+export const DEFAULT_PORTS = listed(paired(ports, 'uses'), ' and ');
+/** For example, "A needs --x, and B --y". */
+export const METRICS_FLAGS = listed(paired(metricsFlags, 'needs'), ', and ');
+/** For example, "A with --x, or B with --y". */
+export const CACHED_TOKENS_FLAGS = listed(cacheFlags, ', or ');
