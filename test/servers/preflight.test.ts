@@ -112,11 +112,11 @@ test.each([
     version: 1,
     ...planFor({ protocol: 'sglang', url, proxy: false }, [load], { workloads }),
   });
-  const { plan, materials } = await prepare(loadPlan(join(scratch({ 'plan.yaml': text }), 'plan.yaml')));
+  const { plan, planFiles } = await prepare(loadPlan(join(scratch({ 'plan.yaml': text }), 'plan.yaml')));
   const [part] = plan.phases[0].points[0].parts;
   const info = await newFleet().up(part.server);
   await info.identify();
-  expect(() => checkFit(part, info, materials)).toThrow(message);
+  expect(() => checkFit(part, info, planFiles)).toThrow(message);
 });
 
 test("vLLM's ranks are read from its metrics, and sticky routing is refused where none are told", async () => {
