@@ -2,7 +2,7 @@ import type { Action } from '../core/plan';
 import type { Json } from '../core/record';
 import type { PhaseDocument } from './document';
 import { chosenServer } from './parts';
-import type { Piece, Reader } from './reader';
+import type { Block, Reader } from './reader';
 import { toMs } from './section';
 import { checkPath } from './server';
 import type { Vars } from './variables';
@@ -13,7 +13,7 @@ const CALL_TIMEOUT = '30s';
 export function buildAction(
   reader: Reader,
   kind: Action['kind'],
-  { document, section }: Piece<PhaseDocument>,
+  { document, section }: Block<PhaseDocument>,
   vars: Vars,
 ): Action | undefined {
   const value = document[kind];

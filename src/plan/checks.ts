@@ -9,7 +9,7 @@ import { parseCheck } from '../gates/parse-check';
 import { dig } from '../util/json';
 import { suggest } from '../util/nearest';
 import type { PhaseDocument, SearchDocument } from './document';
-import type { Piece } from './reader';
+import type { Block } from './reader';
 import type { PlanSection } from './section';
 import type { Path } from './source';
 
@@ -81,7 +81,7 @@ export class Assertions {
   checksFor(
     phase: string,
     subject: CheckedPoint | undefined,
-    lists: Piece<Pick<PhaseDocument, 'assertions'>>[],
+    lists: Block<Pick<PhaseDocument, 'assertions'>>[],
   ): Check[] {
     this.phases.add(phase);
     for (const key of Object.keys(subject?.params ?? {})) this.sweepKeys.add(key);
@@ -133,7 +133,7 @@ export class Assertions {
   }
 
   /** For a plan with no run phase, whose checks nothing else would read. */
-  withoutPoints({ document, section }: Piece<Pick<PhaseDocument, 'assertions'>>, alreadyFlawed: boolean): void {
+  withoutPoints({ document, section }: Block<Pick<PhaseDocument, 'assertions'>>, alreadyFlawed: boolean): void {
     this.checksFor('', undefined, [{ document, section }]);
     if (document.assertions?.length && !alreadyFlawed)
       section.fail('assertions', 'these checks apply to nothing: the plan has no "run" phase');

@@ -8,8 +8,8 @@ import type { Path } from './source';
 import type { Vars } from './variables';
 import { pairedWith } from './workload';
 
-/** Who asks for a workload: a phase, or its background. */
-export interface Asker {
+/** Where a workload is named, in a phase or in its background, and the defaults that hold there. */
+export interface PartContext {
   vars: Vars;
   section: PlanSection;
   workloadKeys: Path;
@@ -24,7 +24,7 @@ export type PartWithSlo = Part & { slo?: Slo };
 export function chosenServer(
   reader: Reader,
   name: string | undefined,
-  { vars, section, serverKeys }: Pick<Asker, 'vars' | 'section' | 'serverKeys'>,
+  { vars, section, serverKeys }: Pick<PartContext, 'vars' | 'section' | 'serverKeys'>,
 ): Server | undefined {
   const names = reader.names('servers');
   if (name === undefined && names.length > 1)
@@ -34,12 +34,12 @@ export function chosenServer(
 }
 
 /** A workload with its server, or each part of a mix with its own. */
-export function partsOf(reader: Reader, name: string, asker: Asker, inMix = false): PartWithSlo[] {
-  const found = reader.workload(name, asker.vars, asker.section, asker.workloadKeys);
-  if (asker.server !== undefined) chosenServer(reader, asker.server, asker);
+export function partsOf(reader: Reader, name: string, context: PartContext, inMix = false): PartWithSlo[] {
+  const found = reader.workload(name, context.vars, context.section, context.workloadKeys);
+  if (context.server !== undefined) chosenServer(reader, context.server, context);
   if (!found) return [];
   const { document, section, workload } = found;
-  const slo = sloOf(document.slo) ?? asker.slo;
+  const slo = sloOf(document.slo) ?? context.slo;
   if (!workload) {
     const { mix = {}, ...others } = document;
     if (inMix) return section.fail('mix', 'a mix cannot be a part of a mix') ?? [];
@@ -50,24 +50,27 @@ export function partsOf(reader: Reader, name: string, asker: Asker, inMix = fals
       'cannot stand beside "mix": give it to the parts',
     );
     return Object.entries(mix).flatMap(([part, weight]) => {
-      if (!reader.workload(part, asker.vars, section, ['mix', part])) return [];
-      return partsOf(reader, part, asker, true).map((each) => ({ ...each, weight }));
+      if (!reader.workload(part, context.vars, section, ['mix', part])) return [];
+      return partsOf(reader, part, context, true).map((each) => ({ ...each, weight }));
     });
   }
   if (
     document.server === undefined &&
     section.flawed &&
-    asker.server === undefined &&
+    context.server === undefined &&
     reader.names('servers').length > 1
   )
     return [];
   const server =
     document.server === undefined
-      ? chosenServer(reader, asker.server, asker)
-      : reader.server(document.server, asker.vars, section, 'server');
+      ? chosenServer(reader, context.server, context)
+      : reader.server(document.server, context.vars, section, 'server');
   if (!server) return [];
   if (slo?.tpot !== undefined && !server.stream && protocolOf(server).generates) {
-    asker.section.fail([], `the slo limits "tpot", which the server "${server.name}" cannot show with "stream: false"`);
+    context.section.fail(
+      [],
+      `the slo limits "tpot", which the server "${server.name}" cannot show with "stream: false"`,
+    );
   }
   const paired = pairedWith(server, workload, section);
   checkRequestSize(section, paired);

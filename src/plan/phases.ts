@@ -6,7 +6,7 @@ import type { Assertions } from './checks';
 import type { PhaseDocument } from './document';
 import { KINDS, keysThatFit, sweepableKeys, unusedVariable } from './phase-keys';
 import { buildPoint } from './point';
-import type { Piece, Reader } from './reader';
+import type { Block, Reader } from './reader';
 import { PlanSection } from './section';
 import type { Path } from './source';
 import { type Combination, combinationsOf, paramsOf, sweptBy } from './sweep';
@@ -42,7 +42,7 @@ export class PhaseBuilder {
     const { reader } = this;
     const section = new PlanSection(reader.problems, context.path);
     const written = followed(given, context.vars, reader.used);
-    if (!isObject(written)) return void reader.piece('phase', written, context.vars, section);
+    if (!isObject(written)) return void reader.block('phase', written, context.vars, section);
     const swept = sweptBy(written, context.vars);
     for (const key of swept) this.swept.add(key);
     const kinds = KINDS.filter((kind) => kind in written);
@@ -50,7 +50,7 @@ export class PhaseBuilder {
       kinds.length > 0 ? kinds : KINDS.filter((kind) => swept.includes(kind) && !(kind in context.vars));
     if (!kind || second) {
       const { sweep, before, ...rest } = written;
-      reader.piece('phase', rest, context.vars, section);
+      reader.block('phase', rest, context.vars, section);
       const message = `a phase needs exactly one of the keys ${KINDS.join(', ')}`;
       return second
         ? section.fail(second, `${message}, and this has ${kind} and ${second}`)
@@ -62,7 +62,7 @@ export class PhaseBuilder {
       section.stop(`"before" nests deeper than the limit of ${LIMITS.beforeDepth}`);
     const fitting = keysThatFit(kind, written, section);
     if (kind === 'run' || kind === 'warmup' || kind === 'prime') return this.loadPhase(kind, fitting, section, context);
-    return buildAction(reader, kind, reader.piece('phase', fitting, context.vars, section), context.vars);
+    return buildAction(reader, kind, reader.block('phase', fitting, context.vars, section), context.vars);
   }
 
   private loadPhase(
@@ -97,11 +97,11 @@ export class PhaseBuilder {
     reader.used = new Set();
     let flawed = section.flawed;
     for (const combination of combinations) {
-      const { vars, piece } = this.pieceAt(combination, unswept, context);
-      piece.section.flawed ||= section.flawed;
-      phaseWide ??= this.readPhaseWide(kind, piece, manyWorkloads);
+      const { vars, block } = this.blockAt(combination, unswept, context);
+      block.section.flawed ||= section.flawed;
+      phaseWide ??= this.readPhaseWide(kind, block, manyWorkloads);
       const id = `${context.id}/${points.length}`;
-      const { point, sound } = this.point({ kind, name: phaseWide.name }, piece, combination, before, {
+      const { point, sound } = this.point({ kind, name: phaseWide.name }, block, combination, before, {
         ...context,
         vars,
         id,
@@ -117,11 +117,11 @@ export class PhaseBuilder {
   }
 
   /** The variables and the phase's keys, with one combination of swept values in their places. */
-  private pieceAt(
+  private blockAt(
     combination: Combination,
     unswept: Record<string, unknown>,
     context: PhaseContext,
-  ): { vars: Vars; piece: Piece<PhaseDocument> } {
+  ): { vars: Vars; block: Block<PhaseDocument> } {
     const [vars, written] = [{ ...context.vars }, { ...unswept }];
     const moved = new Map<string, Path>();
     for (const { key, value, index } of combination) {
@@ -134,21 +134,21 @@ export class PhaseBuilder {
     }
     const section = new PlanSection(this.reader.problems, context.path, moved);
     this.reader.spend(section, { values: Object.keys(vars).length });
-    return { vars, piece: this.reader.piece('phase', written, vars, section) };
+    return { vars, block: this.reader.block('phase', written, vars, section) };
   }
 
   private point(
     phase: Pick<LoadPhase, 'kind' | 'name'>,
-    piece: Piece<PhaseDocument>,
+    block: Block<PhaseDocument>,
     combination: Combination,
     before: unknown,
     context: PhaseContext,
   ): { point: Point; sound: boolean } {
     const { reader } = this;
-    const { document, section } = piece;
+    const { document, section } = block;
     const shared = reader.perPoint(context.vars);
     reader.metFlaw = shared.section.flawed;
-    const point = buildPoint(reader, phase.kind, piece, context.vars);
+    const point = buildPoint(reader, phase.kind, block, context.vars);
     const sound = !section.flawed && !reader.metFlaw && point.parts.length > 0;
     const servers = point.parts.map(({ server }) => server.name);
     const server = servers.find((name) => name === document.server) ?? servers[0] ?? reader.names('servers')[0] ?? '';
@@ -158,7 +158,7 @@ export class PhaseBuilder {
     const unchecked: Point = { ...point, params, before: phasesBefore, outline: { ...point.outline, params } };
     if (phase.kind !== 'run') return { point: unchecked, sound };
     reader.spend(section, { values: shared.document.assertions?.length });
-    const checks = this.assertions.checksFor(phase.name, sound ? unchecked : undefined, [shared, piece]);
+    const checks = this.assertions.checksFor(phase.name, sound ? unchecked : undefined, [shared, block]);
     return { point: { ...unchecked, outline: { ...unchecked.outline, checks } }, sound };
   }
 
@@ -177,7 +177,7 @@ export class PhaseBuilder {
   /** The name, `repeat` and `interleave`, which are the same at every point. */
   private readPhaseWide(
     kind: LoadPhase['kind'],
-    { document, section }: Piece<PhaseDocument>,
+    { document, section }: Block<PhaseDocument>,
     manyWorkloads: boolean,
   ): PhaseWide {
     const { repeat: written = 1, interleave = true } = document;

@@ -6,8 +6,8 @@ import { durationOf, levelsOf } from '../schedule/levels';
 import { searchOf } from './checks';
 import type { PhaseDocument } from './document';
 import { buildLoad } from './load';
-import { type Asker, partsOf } from './parts';
-import { type Piece, type Reader, sloOf } from './reader';
+import { type PartContext, partsOf } from './parts';
+import { type Block, type Reader, sloOf } from './reader';
 import { toMs } from './section';
 import type { Vars } from './variables';
 
@@ -15,8 +15,8 @@ export function loadAtProbe(load: Load, { key }: Pick<Search, 'key'>, probe: num
   return key === 'rate' ? { ...load, rate: { from: probe, to: probe } } : { ...load, concurrency: probe };
 }
 
-function backgroundOf(reader: Reader, { document, section }: Piece<PhaseDocument>, asker: Asker): Traffic[] {
-  return (document.background ?? []).map(({ run, server = asker.server, rate, concurrency }, index) => {
+function backgroundOf(reader: Reader, { document, section }: Block<PhaseDocument>, context: PartContext): Traffic[] {
+  return (document.background ?? []).map(({ run, server = context.server, rate, concurrency }, index) => {
     const keys = ['background', index];
     if (rate === undefined && concurrency === undefined)
       section.fail(keys, 'a background load needs a "rate" or a "concurrency"');
@@ -28,7 +28,7 @@ function backgroundOf(reader: Reader, { document, section }: Piece<PhaseDocument
       pace: 'sessions',
     };
     const parts = partsOf(reader, run, {
-      ...asker,
+      ...context,
       server,
       slo: undefined,
       workloadKeys: [...keys, 'run'],
@@ -40,7 +40,7 @@ function backgroundOf(reader: Reader, { document, section }: Piece<PhaseDocument
 
 function outlineOf(
   reader: Reader,
-  { document, section }: Piece<PhaseDocument>,
+  { document, section }: Block<PhaseDocument>,
   parts: ReturnType<typeof partsOf>,
   load: Load,
 ): PointOutline {
@@ -66,11 +66,11 @@ function outlineOf(
 }
 
 /** One point of a load phase, without its sweep values, its checks and its `before`. */
-export function buildPoint(reader: Reader, kind: LoadPhase['kind'], piece: Piece<PhaseDocument>, vars: Vars): Point {
-  const { document, section } = piece;
+export function buildPoint(reader: Reader, kind: LoadPhase['kind'], block: Block<PhaseDocument>, vars: Vars): Point {
+  const { document, section } = block;
   const { search } = document;
   const slo = sloOf(document.slo) ?? sloOf(reader.perPoint(vars).document.slo);
-  const asker: Asker = {
+  const context: PartContext = {
     vars,
     section,
     workloadKeys: [kind],
@@ -80,7 +80,7 @@ export function buildPoint(reader: Reader, kind: LoadPhase['kind'], piece: Piece
   };
   const name = document[kind];
   const parts =
-    name === undefined ? (section.lack(kind, `"${kind}" names no workload`) ?? []) : partsOf(reader, name, asker);
+    name === undefined ? (section.lack(kind, `"${kind}" names no workload`) ?? []) : partsOf(reader, name, context);
   reader.spend(section, { values: parts.length });
   if (search)
     section.forbid(
@@ -90,14 +90,14 @@ export function buildPoint(reader: Reader, kind: LoadPhase['kind'], piece: Piece
     );
   const load =
     kind === 'prime' ? DEFAULT_LOAD : buildLoad(section, search?.rate ? { ...document, rate: 1 } : document, parts);
-  const outline = outlineOf(reader, piece, parts, load);
+  const outline = outlineOf(reader, block, parts, load);
   if (search) outline.search = searchOf(section, search, { params: {}, parts, outline });
   return {
     params: {},
     parts,
     load,
     place: section.place(),
-    background: backgroundOf(reader, piece, { ...asker, server: document.server ?? parts[0]?.server.name }),
+    background: backgroundOf(reader, block, { ...context, server: document.server ?? parts[0]?.server.name }),
     before: [],
     sameText: document.text === 'same',
     outline,

@@ -39,13 +39,14 @@ export interface ReaderSetting {
   seed?: number;
 }
 
-export interface Piece<Document> {
+/** One map of the plan's YAML, such as a server or a phase, with its variables filled in and its shape checked. */
+export interface Block<Document> {
   /** Without the keys that were wrong. */
   document: Partial<Document>;
   section: PlanSection;
 }
 
-export interface NamedWorkload extends Piece<WorkloadDocument> {
+export interface NamedWorkload extends Block<WorkloadDocument> {
   /** Undefined for a mix. */
   workload?: Workload;
 }
@@ -65,7 +66,7 @@ export class Reader {
   /** With a section that is one whole reference followed. */
   readonly written: Record<string, unknown>;
   /** The keys that hold for the whole run. */
-  readonly top: Piece<PlanDocument>;
+  readonly top: Block<PlanDocument>;
   /** The variables that have been used, for whoever wants to know what a phase depends on. */
   used = new Set<string>();
   /** Some server or workload that was read had a fault of its own. */
@@ -73,8 +74,8 @@ export class Reader {
   private readonly perPointKeys: Record<string, unknown>;
   private readonly sectionNames = new Map<string, string[]>();
   private readonly spent = { values: 0, characters: 0 };
-  private readonly filled = new Map<string, { names: string[]; pieces: Map<string, Piece<unknown>> }>();
-  private readonly built = new WeakMap<Piece<unknown>, Map<unknown, unknown>>();
+  private readonly filled = new Map<string, { names: string[]; blocks: Map<string, Block<unknown>> }>();
+  private readonly built = new WeakMap<Block<unknown>, Map<unknown, unknown>>();
   private builtCount = 0;
 
   constructor(
@@ -93,7 +94,7 @@ export class Reader {
     const own = entries
       .filter(([key]) => !PER_POINT.includes(key))
       .map(([key, value]) => [key, SECTIONS.includes(key) ? emptied(value) : value]);
-    this.top = this.piece('plan', Object.fromEntries(own), setting.vars, new PlanSection(this.problems, []));
+    this.top = this.block('plan', Object.fromEntries(own), setting.vars, new PlanSection(this.problems, []));
   }
 
   /** Of the servers or workloads. One that starts with `x-` is only an anchor, until something names it. */
@@ -126,7 +127,7 @@ export class Reader {
     return filled;
   }
 
-  piece<Document>(shape: DocumentKind, written: unknown, vars: Vars, section: PlanSection): Piece<Document> {
+  block<Document>(shape: DocumentKind, written: unknown, vars: Vars, section: PlanSection): Block<Document> {
     const filled = this.fill(withoutExtensions(written), vars, section);
     const value = withoutExtensions(filled.value);
     // A variable or a swept value that is null leaves its key out. A key with nothing after it is a slip.
@@ -142,33 +143,33 @@ export class Reader {
   }
 
   /** The top-level keys that each point reads for itself. */
-  perPoint(vars: Vars): Piece<PlanDocument> {
+  perPoint(vars: Vars): Block<PlanDocument> {
     return this.cached('plan', [], { version: 1, servers: {}, workloads: {}, phases: [], ...this.perPointKeys }, vars);
   }
 
   /** Undefined where it does not exist, or its protocol is not known. */
   server(name: string, vars: Vars, naming: PlanSection, keys: string | Path): Server | undefined {
-    const piece = this.named<ServerDocument>('server', name, vars, naming, keys);
-    if (!piece) return undefined;
+    const block = this.named<ServerDocument>('server', name, vars, naming, keys);
+    if (!block) return undefined;
     const { tokenizer } = this.perPoint(vars).document;
-    const server = this.once(piece, tokenizer, (id) => ({
-      ...buildServer(name, piece.document, piece.section, { ...this.setting, tokenizer }),
+    const server = this.once(block, tokenizer, (id) => ({
+      ...buildServer(name, block.document, block.section, { ...this.setting, tokenizer }),
       id,
     }));
-    this.metFlaw ||= piece.section.flawed;
-    return piece.document.protocol ? server : undefined;
+    this.metFlaw ||= block.section.flawed;
+    return block.document.protocol ? server : undefined;
   }
 
   workload(name: string, vars: Vars, naming: PlanSection, keys: string | Path): NamedWorkload | undefined {
-    const piece = this.named<WorkloadDocument>('workload', name, vars, naming, keys);
-    this.metFlaw ||= !piece || piece.section.flawed;
-    if (!piece || piece.document.mix) return piece;
-    return this.once(piece, undefined, (id) => {
+    const block = this.named<WorkloadDocument>('workload', name, vars, naming, keys);
+    this.metFlaw ||= !block || block.section.flawed;
+    if (!block || block.document.mix) return block;
+    return this.once(block, undefined, (id) => {
       const seed = this.setting.seed ?? this.top.document.seed ?? 1;
-      const workload = buildWorkload(name, piece.document, piece.section, { ...this.setting, seed });
+      const workload = buildWorkload(name, block.document, block.section, { ...this.setting, seed });
       const prompts = workload?.source.kind === 'prompts' ? workload.source.prompts : [];
-      this.spend(piece.section, { characters: sumOf(prompts, (prompt) => prompt.length) });
-      return workload && { ...piece, workload: { ...workload, id } };
+      this.spend(block.section, { characters: sumOf(prompts, (prompt) => prompt.length) });
+      return workload && { ...block, workload: { ...workload, id } };
     });
   }
 
@@ -187,7 +188,7 @@ export class Reader {
     vars: Vars,
     naming: PlanSection,
     keys: string | Path,
-  ): Piece<Document> | undefined {
+  ): Block<Document> | undefined {
     const entries = this.entriesOf(`${shape}s`);
     if (Object.hasOwn(entries, name)) return this.cached(shape, [`${shape}s`, name], entries[name], vars);
     const names = this.names(`${shape}s`);
@@ -196,28 +197,28 @@ export class Reader {
     return naming.fail(keys, `there is no ${shape} named "${name}". ${suggest(name, names)}`);
   }
 
-  private cached<Document>(shape: DocumentKind, path: Path, written: unknown, vars: Vars): Piece<Document> {
-    const entry = this.filled.get(String(path)) ?? { names: [], pieces: new Map() };
+  private cached<Document>(shape: DocumentKind, path: Path, written: unknown, vars: Vars): Block<Document> {
+    const entry = this.filled.get(String(path)) ?? { names: [], blocks: new Map() };
     this.filled.set(String(path), entry);
     const changed = (name: string): boolean => vars[name] !== this.setting.vars[name];
     const key = (): string => JSON.stringify(entry.names.filter(changed).map((name) => [name, vars[name]]));
-    let piece = entry.pieces.get(key());
-    if (!piece) {
+    let block = entry.blocks.get(key());
+    if (!block) {
       const outer = this.used;
       this.used = new Set(entry.names);
-      piece = this.piece(shape, written, vars, new PlanSection(this.problems, path));
+      block = this.block(shape, written, vars, new PlanSection(this.problems, path));
       entry.names = [...this.used];
       this.used = outer;
-      entry.pieces.set(key(), piece);
+      entry.blocks.set(key(), block);
     }
     for (const name of entry.names) this.used.add(name);
-    return piece;
+    return block;
   }
 
   /** Builds each variant of a server or workload once, with an id that no other has. */
-  private once<Built>(piece: Piece<unknown>, variant: unknown, build: (id: string) => Built): Built {
-    const variants = this.built.get(piece) ?? new Map();
-    this.built.set(piece, variants);
+  private once<Built>(block: Block<unknown>, variant: unknown, build: (id: string) => Built): Built {
+    const variants = this.built.get(block) ?? new Map();
+    this.built.set(block, variants);
     if (!variants.has(variant)) variants.set(variant, build(String(this.builtCount++)));
     return variants.get(variant);
   }

@@ -23,9 +23,9 @@ export interface Finished {
 }
 
 /** Yields each step, and is sent the result of each measured trial. */
-export type Walk = Generator<Step, void, Finished | undefined>;
+export type Steps = Generator<Step, void, Finished | undefined>;
 
-function* searchSteps(phase: LoadPhase, point: number, search: Search): Walk {
+function* searchSteps(phase: LoadPhase, point: number, search: Search): Steps {
   const probes: Probe[] = [];
   for (let probe = nextProbe(search, probes); probe !== null; probe = nextProbe(search, probes)) {
     const finished = (yield { kind: 'trial', phase, point, trial: probes.length, probe }) as Finished;
@@ -33,7 +33,7 @@ function* searchSteps(phase: LoadPhase, point: number, search: Search): Walk {
   }
 }
 
-function* repeatSteps(phase: LoadPhase, needsMore: (points: PointSummary[]) => boolean): Walk {
+function* repeatSteps(phase: LoadPhase, needsMore: (points: PointSummary[]) => boolean): Steps {
   const { points, repeat, interleave } = phase;
   const summaries: PointSummary[] = [];
   const order = points.map((_, index) => index);
@@ -57,7 +57,7 @@ function* repeatSteps(phase: LoadPhase, needsMore: (points: PointSummary[]) => b
  * The steps of one phase. Each depends only on the plan and the trials before it,
  * so a resume feeds in the stored trials and arrives where the run left off.
  */
-export function* stepsOf(phase: Phase, { outline }: { outline: Outline }, baseline: Summary | null): Walk {
+export function* stepsOf(phase: Phase, { outline }: { outline: Outline }, baseline: Summary | null): Steps {
   if (!isLoadPhase(phase)) return void (yield phase);
   if (!phase.points.some((point) => point.outline.search)) {
     return yield* repeatSteps(

@@ -12,7 +12,7 @@ import { asParam, asWritten, followed, type Vars } from './variables';
 /** One combination of a sweep's values, each with its place in its list. */
 export type Combination = { key: string; value: unknown; index: number }[];
 
-interface Sweeping {
+interface SweepContext {
   reader: Reader;
   section: PlanSection;
   vars: Vars;
@@ -30,7 +30,7 @@ export function sweptBy(phase: unknown, vars: Vars): string[] {
 function valuesOf(
   key: string,
   written: unknown,
-  { reader, section, vars, phaseKeys, set }: Sweeping,
+  { reader, section, vars, phaseKeys, set }: SweepContext,
 ): unknown[] | undefined {
   const keys = ['sweep', key];
   if (!Object.hasOwn(vars, key) && !phaseKeys.includes(key)) {
@@ -54,8 +54,8 @@ function valuesOf(
 }
 
 /** The first key changes slowest. Keys that are wrong are left out, and mark the site as flawed. */
-export function combinationsOf(written: unknown, sweeping: Sweeping): Combination[] {
-  const { reader, section, vars } = sweeping;
+export function combinationsOf(written: unknown, context: SweepContext): Combination[] {
+  const { reader, section, vars } = context;
   const sweep = followed(written, vars, reader.used) ?? {};
   if (!isObject(sweep)) {
     if (reader.fill({ sweep }, vars, section).problems.length === 0)
@@ -65,7 +65,7 @@ export function combinationsOf(written: unknown, sweeping: Sweeping): Combinatio
   }
   let combinations: Combination[] = [[]];
   for (const [key, list] of Object.entries(sweep)) {
-    const values = valuesOf(key, list, sweeping);
+    const values = valuesOf(key, list, context);
     section.flawed ||= !values;
     if (!values) continue;
     if (combinations.length * values.length > LIMITS.points)

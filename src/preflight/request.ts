@@ -12,7 +12,7 @@ import type { RunContext } from '../trial/context';
 import type { LocalTeam } from '../trial/local-team';
 import { sendingTo } from '../trial/order';
 import { runUnder } from '../trial/team';
-import type { Supply } from '../workload/supply';
+import type { PreparedWorkload } from '../workload/prepared-workload';
 
 const MOST_RETRIES = 3;
 
@@ -23,7 +23,7 @@ export interface PreflightRequest {
   /** Leaves the limits in the plan's `body` as they are. Otherwise they give way to `output`. */
   keepsLimits?: boolean;
   turns?: number;
-  system?: Supply['system'];
+  system?: PreparedWorkload['system'];
   /** Probes with the same name and length have the same text. */
   name: string;
   /** A rank to name in the protocol's rank header, in place of the session's own. */
@@ -69,13 +69,13 @@ function jobOf({ prepared, manifest }: RunContext, part: Part, facts: ServerFact
         headers: { ...headers, [rankHeader]: rank },
       }),
   };
-  const { supplies, targets } = sendingTo(prepared, part, { facts, used: { front: 0, back: 0 } });
+  const { workloads, targets } = sendingTo(prepared, part, { facts, used: { front: 0, back: 0 } });
   const urls = facts.ranks.length;
   return {
     labels: { phase: 'preflight', params: {}, trial: 0, measured: false },
     purpose: 'warmup',
     load: { ...DEFAULT_LOAD, sessions: urls, concurrency: urls },
-    supplies: supplies.map(({ pool, used, ranks, ignoreEos }) => ({
+    workloads: workloads.map(({ pool, used, ranks, ignoreEos }) => ({
       workload,
       weight: 1,
       pool,
@@ -110,7 +110,7 @@ export async function sendProbe(
   probe: PreflightRequest,
 ): Promise<RequestRecord[]> {
   const lines: string[] = [];
-  const readied = await machine.engageJobs([jobOf(context, part, facts, probe)], {
+  const readied = await machine.prepareJobs([jobOf(context, part, facts, probe)], {
     lines: (_log, text) => lines.push(...text.trimEnd().split('\n')),
     pulse: () => {},
   });

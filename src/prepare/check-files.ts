@@ -10,7 +10,7 @@ import { durationOf, levelsOf, requestLimit, WHOLE } from '../schedule/levels';
 import { sumOf } from '../util/arithmetic';
 import type { Problem } from '../util/errors';
 import { distinct } from '../util/lists';
-import type { Supply } from '../workload/supply';
+import type { PreparedWorkload } from '../workload/prepared-workload';
 import { hasConversations, sessionsInFiles } from './extent';
 import type { PlanFiles } from './plan-files';
 
@@ -92,7 +92,7 @@ function sessionsNeeded(
   enough: number,
   planFiles: PlanFiles,
 ): number {
-  const turnsOf = ({ workload, dataset }: Pick<Supply, 'workload' | 'dataset'>): number =>
+  const turnsOf = ({ workload, dataset }: Pick<PreparedWorkload, 'workload' | 'dataset'>): number =>
     Math.max(largest(workload.turns), dataset ? dataset.requests / dataset.sessions : 1);
   const turns = Math.max(...point.parts.map((part) => turnsOf(planFiles.dataOf(part))));
   const counted = Math.min(load.sessions, Math.ceil(requestLimit(load) / turns - 1e-9));

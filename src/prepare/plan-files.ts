@@ -22,7 +22,7 @@ import { sha256 } from '../util/json';
 import { keyOf, randomFrom, shuffle } from '../util/random';
 import { prepareImages } from '../workload/images';
 import { buildPool, type Pool } from '../workload/pool';
-import type { Picture, Supply } from '../workload/supply';
+import type { Picture, PreparedWorkload } from '../workload/prepared-workload';
 import { readInput } from './read-input';
 
 const MEDIA_TYPES: Record<string, string> = {
@@ -33,7 +33,7 @@ const MEDIA_TYPES: Record<string, string> = {
   '.gif': 'image/gif',
 };
 
-type WorkloadData = Omit<Supply, 'weight' | 'pool' | 'used' | 'ranks'> & { pool(vocabulary?: number): Pool };
+type WorkloadData = Omit<PreparedWorkload, 'weight' | 'pool' | 'used' | 'ranks'> & { pool(vocabulary?: number): Pool };
 
 /** Everything that a plan reads from files, read, checked and made ready once, before anything is sent. */
 export class PlanFiles {
@@ -159,7 +159,7 @@ export class PlanFiles {
     return dataset;
   }
 
-  private images({ images }: Workload): Supply['images'] {
+  private images({ images }: Workload): PreparedWorkload['images'] {
     if (!images) return undefined;
     const { width, height, files } = images;
     if (files.length === 0)

@@ -1,7 +1,7 @@
 import type { StoredTrial, TrialEnd } from '../core/manifest';
 import type { Phase } from '../core/plan';
 import type { MeasuredPoint } from '../core/summary';
-import { type Finished, stepsOf, type TrialStep, type Walk } from '../plan/steps';
+import { type Finished, type Steps, stepsOf, type TrialStep } from '../plan/steps';
 import type { Prepared } from '../prepare/prepare';
 import { RunError } from '../util/errors';
 
@@ -10,12 +10,12 @@ class Cursor {
   /** Undefined once the phase is over. */
   due?: TrialStep;
 
-  constructor(private readonly walk: Walk) {
+  constructor(private readonly steps: Steps) {
     this.advance(undefined);
   }
 
   advance(finished: Finished | undefined): void {
-    this.due = this.walk.next(finished).value as TrialStep | undefined;
+    this.due = this.steps.next(finished).value as TrialStep | undefined;
   }
 }
 

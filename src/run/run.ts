@@ -40,7 +40,7 @@ interface Resumed {
   lostSessions: number;
 }
 
-interface RunState extends TrialContext {
+interface ActiveRun extends TrialContext {
   /** Every trial in the run directory so far. */
   trials: StoredTrial[];
   /** The latest trial that this process has run. */
@@ -105,7 +105,7 @@ async function begin(
   local: LocalTeam,
   trials: StoredTrial[],
   sharding?: Sharding,
-): Promise<RunState> {
+): Promise<ActiveRun> {
   context.manifest.save();
   context.show({ type: 'started', directory: context.writer.directory, ...previewRun(context.prepared) });
   const team = (await sharding?.join(local, context)) ?? local;
@@ -113,7 +113,7 @@ async function begin(
 }
 
 /** Takes the plan's steps in order, from the first one that the run directory does not hold yet. */
-async function runPhases(run: RunState, summariser: Summariser, lostSessions = 0): Promise<void> {
+async function runPhases(run: ActiveRun, summariser: Summariser, lostSessions = 0): Promise<void> {
   const { prepared, trials, usage, show } = run;
   const left = phasesLeft(prepared, trials, (step, trial) => {
     usage.note(pointOf(step), 'run', trial.end.sessions);
@@ -139,7 +139,7 @@ async function runPhases(run: RunState, summariser: Summariser, lostSessions = 0
 }
 
 /** A warm-up, a prime or an action. For a phase under `before`, `owner` is the trial that it comes before. */
-async function runUnmeasured(run: RunState, phase: Phase, owner?: TrialStep): Promise<void> {
+async function runUnmeasured(run: ActiveRun, phase: Phase, owner?: TrialStep): Promise<void> {
   for (const step of stepsOf(phase, run.prepared, null)) {
     if (step.kind !== 'trial') await runAction(run, step);
     else if (step.phase.kind !== 'prime' || pointOf(step).parts.some(({ workload }) => workload.prefix)) {
@@ -150,7 +150,7 @@ async function runUnmeasured(run: RunState, phase: Phase, owner?: TrialStep): Pr
 }
 
 /** One trial, with all that must come before it. */
-async function runStep(run: RunState, step: TrialStep, owner?: TrialStep): Promise<FinishedTrial> {
+async function runStep(run: ActiveRun, step: TrialStep, owner?: TrialStep): Promise<FinishedTrial> {
   const point = pointOf(step);
   run.signal.throwIfAborted();
   await recover(run, run.last, step);

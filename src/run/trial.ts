@@ -45,7 +45,7 @@ export async function runTrial(context: TrialContext, step: TrialStep, owner?: T
   const text = (owner ? textSeedOf(owner, resumes.length) : '') + textSeedOf(step, resumes.length);
   const team = leaderSendsAlone(phase.kind, load, shards) ? context.local : context.team;
   const recorder = new Recorder(context, load, new SeriesWatch(point.outline));
-  const readied = await team.engage(
+  const readied = await team.prepare(
     { phase: phase.id, point: step.point, trial, probe, salt: salt, text, parts },
     recorder,
   );

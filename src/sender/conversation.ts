@@ -49,7 +49,7 @@ export class Conversation {
     readonly route: Route,
     private readonly job: Job,
   ) {
-    this.keptByServer = route.supply.workload.history !== 'full' && job.purpose !== 'prime';
+    this.keptByServer = route.prepared.workload.history !== 'full' && job.purpose !== 'prime';
   }
 
   get url(): Route['urls'][number] {
@@ -58,8 +58,8 @@ export class Conversation {
 
   turn(index: number, script: TurnScript): Turn {
     const { route, keptByServer } = this;
-    const { server, protocol, supply, streamed } = route;
-    const { workload } = supply;
+    const { server, protocol, prepared, streamed } = route;
+    const { workload } = prepared;
     if (index === 0 || script.standalone) {
       this.history = this.script.system ? [{ role: 'system', content: this.script.system }] : [];
       this.historyTokens = 0;
@@ -70,7 +70,7 @@ export class Conversation {
     this.history.push(...this.newMessages(script));
 
     const continues = index + 1 < this.script.turns;
-    const pinned = server.sticky || (this.job.purpose === 'prime' && (supply.ranks[this.script.url] as number) > 1);
+    const pinned = server.sticky || (this.job.purpose === 'prime' && (prepared.ranks[this.script.url] as number) > 1);
     const ask: Ask = {
       model: workload.model ?? route.model,
       dialect: route.dialect,
@@ -80,7 +80,7 @@ export class Conversation {
       inputs: script.inputs,
       outputField: server.outputField,
       maxTokens: script.output,
-      ignoreEos: supply.ignoreEos,
+      ignoreEos: prepared.ignoreEos,
       needsIds: continues && workload.send === 'ids' && !keptByServer && !script.standalone,
       temperature: workload.temperature,
       lora: workload.lora,
@@ -123,7 +123,7 @@ export class Conversation {
   /** Adds the server's real answer, without its reasoning. */
   answered(turn: Turn, reply: Reply): void {
     const { ids, text = reply.text, toolCalls = [], requestId, inputTokens, outputTokens } = reply.info;
-    const asIds = this.route.supply.workload.send === 'ids';
+    const asIds = this.route.prepared.workload.send === 'ids';
     // Ids, and a history that the server keeps, hold the reasoning too.
     const tokens = asIds || this.keptByServer ? (ids?.length ?? outputTokens ?? reply.tokens) : answerTokens(reply);
     this.historyTokens = turn.contextTokens + tokens;
@@ -151,10 +151,10 @@ export class Conversation {
   }
 
   private generatedBody(ask: Ask, { recorded }: TurnScript): Body {
-    const { protocol, supply, server } = this.route;
+    const { protocol, prepared, server } = this.route;
     const generated = protocol.body(ask);
     if (!recorded?.body || !protocol.replay) return generated;
-    const named = supply.workload.model ?? supply.workload.lora ?? server.model;
+    const named = prepared.workload.model ?? prepared.workload.lora ?? server.model;
     return protocol.replay(recorded.body, generated, named !== undefined);
   }
 }

@@ -2,8 +2,8 @@ import type { Endpoint } from '../core/endpoint';
 import type { Load, Saved, Server } from '../core/plan';
 import type { RequestRecord, SessionRecord } from '../core/record';
 import type { Partition } from '../schedule/levels';
+import type { PreparedWorkload } from '../workload/prepared-workload';
 import type { Purpose, Seeds } from '../workload/scripts';
-import type { Supply } from '../workload/supply';
 
 /** A server, with what has been learnt of it. */
 export interface Target {
@@ -22,7 +22,7 @@ export interface Job {
   purpose: Purpose;
   load: Load;
   /** One of each for every part of a mix. */
-  supplies: Supply[];
+  workloads: PreparedWorkload[];
   targets: Target[];
   seeds: Seeds;
   save: readonly Saved[];

@@ -41,9 +41,9 @@ export class Loop {
     const { job, clock } = this.setting;
     const finished = this.sender.finished();
     if (!this.shared || this.peers.index === 0) {
-      const { load, conversations, seeds, supplies } = job;
+      const { load, conversations, seeds, workloads } = job;
       const key = arrivalsKey(seeds, job.lane);
-      const trace = supplies[0]?.dataset?.startsAt ?? null;
+      const trace = workloads[0]?.dataset?.startsAt ?? null;
       const share = this.shared ? job.shard : this.share;
       this.admission = new Admission({ load, key, trace, conversations, share }, clock, (order) => this.give(order));
       if (this.stopped) this.admission.stop();

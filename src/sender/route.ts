@@ -3,26 +3,26 @@ import { engineOf } from '../engines/table';
 import type { Dialect, Protocol } from '../protocols/protocol';
 import { isStreamed, protocolOf } from '../protocols/table';
 import type { Redact } from '../util/secrets';
+import type { PreparedWorkload } from '../workload/prepared-workload';
 import type { PromptForm } from '../workload/scripts';
-import type { Supply } from '../workload/supply';
 import type { Job, Target } from './job';
 
 /** One part of a job, with what every one of its requests needs worked out once. */
 export interface Route extends Target, PromptForm {
-  supply: Supply;
+  prepared: PreparedWorkload;
   protocol: Protocol;
   dialect?: Dialect;
   streamed: boolean;
   urls: { endpoint: Endpoint; path: string; label: string }[];
 }
 
-export function routesOf({ supplies, targets }: Job, redact: Redact): Route[] {
+export function routesOf({ workloads, targets }: Job, redact: Redact): Route[] {
   return targets.map((target, part) => {
     const { server, endpoints } = target;
     const protocol = protocolOf(server);
     return {
       ...target,
-      supply: supplies[part] as Supply,
+      prepared: workloads[part] as PreparedWorkload,
       protocol,
       dialect: engineOf(target)?.dialect,
       streamed: isStreamed(server),

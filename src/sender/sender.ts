@@ -49,8 +49,8 @@ export class Sender {
     this.share = share;
     const redact = redactor(job.secrets);
     this.routes = routesOf(job, redact);
-    this.scripts = new Scripts(job.supplies, this.routes, job.seeds, job.purpose);
-    const size = (part: number, row: number): number => job.supplies[part]?.dataset?.spool.lengths[row] ?? 0;
+    this.scripts = new Scripts(job.workloads, this.routes, job.seeds, job.purpose);
+    const size = (part: number, row: number): number => job.workloads[part]?.dataset?.spool.lengths[row] ?? 0;
     const files = readRow && { read: readRow, size };
     this.rows = new ReadAhead(this.scripts, share, job.load.sessions, files);
     const records = new Records(job, redact, clock);

@@ -45,8 +45,8 @@ export class ServerSession {
     const { job, transport, clock, sink, redact } = this.context;
     const { endpoint, label } = this.conversation.url;
     const { id } = this.conversation.script;
-    const { protocol, supply } = this.conversation.route;
-    const calls = protocol.sessionCalls?.(id, supply.workload.history === 'streaming-session');
+    const { protocol, prepared } = this.conversation.route;
+    const calls = protocol.sessionCalls?.(id, prepared.workload.history === 'streaming-session');
     const { route, body } = (calls as Record<typeof event, ControlCall>)[event];
     const path = pathAt(endpoint, route);
     const result = await call(transport, { endpoint, method: 'POST', path, body, session: id, timeoutMs, signal });

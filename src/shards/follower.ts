@@ -15,7 +15,7 @@ import { ShardRecords } from './records';
 import { fingerprintOf, requireSplittable, Unsplittable } from './split';
 
 /** This machine's share of one trial. */
-class Shift {
+class FollowerTrial {
   private readied?: PreparedTrial;
   private running?: Promise<void>;
   private pulses: [number, ThreadPulse][] = [];
@@ -27,7 +27,7 @@ class Shift {
     private readonly fail: (error: unknown) => void,
   ) {}
 
-  async engage(machine: LocalTeam, order: TrialOrder, { index, count }: ShardSetting): Promise<void> {
+  async prepare(machine: LocalTeam, order: TrialOrder, { index, count }: ShardSetting): Promise<void> {
     const lines = (log: 'requests' | 'sessions', text: string): void => {
       try {
         this.records.append(log, text);
@@ -36,7 +36,7 @@ class Shift {
       }
     };
     const pulse = (thread: number, each: ThreadPulse): void => void this.pulses.push([thread, each]);
-    this.readied = await machine.engage(order, { lines, pulse }, { index, count });
+    this.readied = await machine.prepare(order, { lines, pulse }, { index, count });
     this.tell({ type: 'ready' });
   }
 
@@ -76,7 +76,7 @@ class Follower {
   private readonly deadlineMs: number;
   private readonly greeted = new Set<string>();
   private leader?: string;
-  private shift?: Shift;
+  private trial?: FollowerTrial;
   private failed = false;
 
   /** With no `work` it only tells the leader why it has none. */
@@ -92,7 +92,7 @@ class Follower {
     });
     this.mailbox = new Mailbox(setting, {
       message: (from, message) => this.receive(from, message),
-      rollCall: (present, absence) => (this.leader ? this.watch(absence(this.leader)) : this.seek(present)),
+      presence: (present, absence) => (this.leader ? this.watch(absence(this.leader)) : this.seek(present)),
       broken: (fault) => this.giveUp(fault),
     });
   }
@@ -104,7 +104,7 @@ class Follower {
     try {
       return await this.ending;
     } finally {
-      await this.shift?.stop('unfinished');
+      await this.trial?.stop('unfinished');
       await this.mailbox.close();
     }
   }
@@ -138,17 +138,17 @@ class Follower {
   private interrupted(): void {
     if (!this.leader) return;
     this.tell({ type: 'interrupt', exitCode: this.setting.interrupt.signal.reason });
-    void this.shift?.stop('cancelled');
+    void this.trial?.stop('cancelled');
   }
 
   private receive(from: string, message: ToFollower): void {
     if (this.leader === undefined) this.join(from, message);
     if (from !== this.leader) return;
     if (message.type === 'end') this.end(message);
-    else if (message.type === 'engage') this.engage(message);
-    else if (message.type === 'start') this.shift?.start(message.origin);
-    else if (message.type === 'release') this.shift?.release();
-    else if (message.type === 'stop') void this.shift?.stop(message.status);
+    else if (message.type === 'prepare') this.prepare(message);
+    else if (message.type === 'start') this.trial?.start(message.origin);
+    else if (message.type === 'release') this.trial?.release();
+    else if (message.type === 'stop') void this.trial?.stop(message.status);
     else if (message.type === 'read-clock') {
       this.tell({ type: 'clock', reading: readClocks() });
       this.mailbox.hurry();
@@ -164,10 +164,14 @@ class Follower {
     if (interrupt.signal.aborted) this.interrupted();
   }
 
-  private engage({ order, records }: ToFollower & { type: 'engage' }): void {
+  private prepare({ order, records }: ToFollower & { type: 'prepare' }): void {
     const fail = (error: unknown): void => this.fail(error);
-    this.shift = new Shift(new ShardRecords(join(this.mailbox.folder, records)), (message) => this.tell(message), fail);
-    if (this.work) this.shift.engage(this.work.machine, order, this.setting).catch(fail);
+    this.trial = new FollowerTrial(
+      new ShardRecords(join(this.mailbox.folder, records)),
+      (message) => this.tell(message),
+      fail,
+    );
+    if (this.work) this.trial.prepare(this.work.machine, order, this.setting).catch(fail);
   }
 
   /** The leader ends the run, and this shard with it. */
@@ -175,7 +179,7 @@ class Follower {
     if (this.failed) return;
     this.failed = true;
     this.tell({ type: 'fault', message: this.work?.redact(messageOf(error)) ?? '' });
-    void this.shift?.stop('unfinished');
+    void this.trial?.stop('unfinished');
   }
 
   private tell(message: ToLeader): void {

@@ -102,7 +102,7 @@ export class ShardLeader implements Sharding {
     this.deadlineMs = Math.min(this.deadlineMs, performance.now() + this.setting.joinMs);
     this.mailbox ??= new Mailbox(this.setting, {
       message: (from, message) => this.receive(from, message),
-      rollCall: (present, absence) => {
+      presence: (present, absence) => {
         if (!this.met && !this.ending) this.greetRivals(present);
         for (const peer of this.peers.values()) {
           const absent = absence(peer.name);

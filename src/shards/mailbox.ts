@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { InputError, messageOf, RunError } from '../util/errors';
-import { BEAT_MS, evict, Roll, startHeartbeat } from './presence';
+import { BEAT_MS, evict, PresenceTracker, startHeartbeat } from './presence';
 
 // Shards speak through OUT/shards/, in ways that hold on NFS. A message is written whole and then renamed, under a name
 // that was never used before. It is found by listing its folder, which checks with the server, and never by trying its
@@ -26,7 +26,7 @@ export interface Listener<Incoming> {
   /** Each sender's messages come in the order that they were sent. */
   message(from: string, message: Incoming): void;
   /** A few times a second, once all that was sent before the look has been handed over. */
-  rollCall(present: readonly string[], absence: (name: string) => 'left' | 'silent' | undefined): void;
+  presence(present: readonly string[], absence: (name: string) => 'left' | 'silent' | undefined): void;
   /** The folder cannot be used any more. */
   broken(error: RunError): void;
 }
@@ -45,7 +45,7 @@ export function evictOthers(directory: string, kept: readonly string[]): boolean
 export class Mailbox<Incoming, Outgoing> {
   readonly name: string;
   readonly folder: string;
-  private readonly roll: Roll;
+  private readonly tracker: PresenceTracker;
   private readonly stopHeartbeat: () => Promise<void>;
   private readonly sent = new Map<string, number>();
   private readonly received = new Map<string, number>();
@@ -60,7 +60,7 @@ export class Mailbox<Incoming, Outgoing> {
   ) {
     this.name = `${index}-${randomBytes(8).toString('hex')}`;
     this.folder = shardsFolder(directory);
-    this.roll = new Roll(silenceMs);
+    this.tracker = new PresenceTracker(silenceMs);
     try {
       mkdirSync(join(this.folder, this.name), { recursive: true });
       this.stopHeartbeat = startHeartbeat(this.folder, this.name);
@@ -70,7 +70,7 @@ export class Mailbox<Incoming, Outgoing> {
     this.pollIn(0);
   }
 
-  /** A message to a shard that has left is dropped: the roll call tells of that. */
+  /** A message to a shard that has left is dropped: the presence tracker finds that out. */
   send(to: string, message: Outgoing): void {
     const number = this.sent.get(to) ?? 0;
     const path = join(this.folder, to, `${this.name}.${number}`);
@@ -110,13 +110,13 @@ export class Mailbox<Incoming, Outgoing> {
     const nowMs = performance.now();
     this.pollIn(nowMs < this.hurriedUntilMs ? HURRIED_POLL_MS : POLL_MS);
     try {
-      // The roll is read first, so that a shard's last words are heard before it is found to have left.
+      // Who is present is read first, so that a shard's last words are heard before it is found to have left.
       const looking = nowMs - this.lookedAtMs >= BEAT_MS;
-      if (looking) this.roll.note(readdirSync(this.folder), nowMs);
+      if (looking) this.tracker.note(readdirSync(this.folder), nowMs);
       this.receive();
       if (!looking) return;
       this.lookedAtMs = nowMs;
-      this.listener.rollCall(this.roll.present, (name) => this.roll.absence(name, nowMs));
+      this.listener.presence(this.tracker.present, (name) => this.tracker.absence(name, nowMs));
     } catch (error) {
       this.fail(error);
     }

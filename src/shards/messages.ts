@@ -46,7 +46,7 @@ export type ToFollower =
   /** The run has all its shards already. */
   | { type: 'turned-away' }
   /** `records`: how the names of its files for this trial begin. */
-  | { type: 'engage'; order: TrialOrder; records: string }
+  | { type: 'prepare'; order: TrialOrder; records: string }
   | { type: 'read-clock' }
   /** On the follower's monotonic clock and the leader's wall clock. */
   | { type: 'start'; origin: Origin }

@@ -48,7 +48,7 @@ export function evict(folder: string, chosen: (name: string) => boolean): boolea
 }
 
 /** Who is in the folder, and when each last showed life, by the reader's own clock. */
-export class Roll {
+export class PresenceTracker {
   /** Those with a mailbox at the last look. */
   present: string[] = [];
   private readonly beats = new Map<string, { beat?: string; atMs: number }>();

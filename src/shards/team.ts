@@ -22,7 +22,7 @@ interface Member {
 /** The leader's machine with all its followers. Their records reach the listener as if its own threads had made them. */
 export class ShardTeam implements Team {
   leadMs = LEAST_LEAD_MS;
-  private engaged = 0;
+  private trialCount = 0;
   private members: Member[] = [];
 
   constructor(
@@ -32,13 +32,13 @@ export class ShardTeam implements Team {
     private readonly context: Pick<RunContext, 'fail' | 'guarded' | 'signal'>,
   ) {}
 
-  async engage(order: TrialOrder, listener: GroupListener): Promise<PreparedTrial> {
+  async prepare(order: TrialOrder, listener: GroupListener): Promise<PreparedTrial> {
     this.removeRecords();
-    const number = this.engaged++;
+    const number = this.trialCount++;
     const stemOf = (peer: Peer): string => `${peer.name}.${number}`;
-    for (const peer of this.peers) peer.tell({ type: 'engage', order, records: stemOf(peer) });
+    for (const peer of this.peers) peer.tell({ type: 'prepare', order, records: stemOf(peer) });
     const [own] = await Promise.all([
-      this.machine.engage(order, this.listenerOf(0, listener), { index: 0, count: this.peers.length + 1 }),
+      this.machine.prepare(order, this.listenerOf(0, listener), { index: 0, count: this.peers.length + 1 }),
       ...this.peers.map((peer) => peer.next('ready')),
     ]);
     // Before every trial, since clocks drift.

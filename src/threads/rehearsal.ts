@@ -38,7 +38,7 @@ function jobFor(url: string): Job {
     labels: { phase: 'rehearsal', params: {}, trial: 0, measured: false },
     purpose: 'warmup',
     load: { ...DEFAULT_LOAD, concurrency: 12, requests: REQUESTS },
-    supplies: [
+    workloads: [
       { workload, weight: 1, pool, counted: false, ignoreEos: false, used: { front: 0, back: 0 }, ranks: [1] },
     ],
     targets: [

@@ -31,7 +31,7 @@ export class Threads {
   }
 
   /** `requests`: how many of the machine's open requests this job may have. */
-  enlist(
+  assign(
     job: Job,
     setting: { threads: number; requests: number; maxLagMs: number },
     listener: GroupListener,

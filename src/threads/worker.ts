@@ -2,11 +2,11 @@ import { SessionReader } from '../datasets/read-sessions';
 import { HttpTransport } from '../http/transport';
 import { Loop } from '../sender/loop';
 import type { ReadRow } from '../sender/read-ahead';
+import { HealthMonitor } from './health-monitor';
 import { type FromThread, type Origin, originIn, PULSE_MS, type Task, type ToThread } from './messages';
 import { Outbox } from './outbox';
 import { rehearse } from './rehearsal';
 import { ThreadClock } from './thread-clock';
-import { Watch } from './watch';
 
 // Kept from trial to trial, with its connections.
 const transport = new HttpTransport();
@@ -15,7 +15,7 @@ async function runTask({ job, index, count, ceilings, maxLagMs, main, peers, unw
   const post = (message: FromThread): void => main.postMessage(message);
   const clock = new ThreadClock();
   const outbox = new Outbox(post, unwritten);
-  const readers = job.supplies.map(({ dataset }) => dataset && new SessionReader(dataset));
+  const readers = job.workloads.map(({ dataset }) => dataset && new SessionReader(dataset));
   const readRow: ReadRow = (part, row) => (readers[part] as SessionReader).read(row);
   const loop = new Loop(
     { job, clock, transport, sink: outbox, ceilings, readRow: readers.some(Boolean) ? readRow : null },
@@ -36,13 +36,13 @@ async function runTask({ job, index, count, ceilings, maxLagMs, main, peers, unw
   peers[0]?.on('close', () => loop.orphan());
   for (const peer of peers) peer?.on('message', (message) => loop.receive(message));
 
-  const watch = new Watch(maxLagMs);
+  const monitor = new HealthMonitor(maxLagMs);
   let before = { sent: 0, tokens: 0 };
   const pulse = (): void => {
     const now = loop.survey();
     outbox.flush();
     const sinceLast = { sent: now.sent - before.sent, tokens: now.tokens - before.tokens };
-    post({ type: 'pulse', pulse: { ...now, ...sinceLast, ...outbox.takeEndings(), busyShare: watch.sample() } });
+    post({ type: 'pulse', pulse: { ...now, ...sinceLast, ...outbox.takeEndings(), busyShare: monitor.sample() } });
     before = now;
   };
   const pulses = setInterval(pulse, PULSE_MS);
@@ -50,7 +50,7 @@ async function runTask({ job, index, count, ceilings, maxLagMs, main, peers, unw
   clearInterval(pulses);
   pulse();
   clock.close();
-  post({ type: 'done', result: { admission, lengthMs: clock.now(), health: watch.stop() } });
+  post({ type: 'done', result: { admission, lengthMs: clock.now(), health: monitor.stop() } });
   for (const peer of peers) peer?.close();
   await Promise.all(readers.map((reader) => reader?.close()));
 }

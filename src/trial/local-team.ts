@@ -23,15 +23,15 @@ export class LocalTeam implements Team {
     private readonly threads: Threads,
   ) {}
 
-  engage(order: TrialOrder, listener: GroupListener, shard: Partition = WHOLE): Promise<PreparedTrial> {
-    return this.engageJobs(jobsOf(this.prepared, order, shard), listener);
+  prepare(order: TrialOrder, listener: GroupListener, shard: Partition = WHOLE): Promise<PreparedTrial> {
+    return this.prepareJobs(jobsOf(this.prepared, order, shard), listener);
   }
 
   /** The first job is the trial's own. The others run beside it, and are cut off when it ends. */
-  async engageJobs([job, ...beside]: [Job, ...Job[]], listener: GroupListener): Promise<PreparedTrial> {
-    const own = this.enlist(job, this.threads.count, listener);
+  async prepareJobs([job, ...beside]: [Job, ...Job[]], listener: GroupListener): Promise<PreparedTrial> {
+    const own = this.assign(job, this.threads.count, listener);
     const unwatched: GroupListener = { lines: (log, text) => listener.lines(log, text), pulse: () => {} };
-    const background = beside.map((each) => this.enlist(each, 1, unwatched));
+    const background = beside.map((each) => this.assign(each, 1, unwatched));
     const groups = [own, ...background];
     await Promise.all(groups.map((group) => group.ready));
     return {
@@ -58,13 +58,13 @@ export class LocalTeam implements Team {
     };
   }
 
-  private enlist(job: Job, most: number, listener: GroupListener): ThreadGroup {
+  private assign(job: Job, most: number, listener: GroupListener): ThreadGroup {
     const inFlight = portion(mostInFlight(job.load), job.shard);
     const threads = Math.max(1, Math.min(most, inFlight));
     const { requests } = this.threads.resources;
     // Under a cap that the machine can hold, any one thread may have all of it.
     const ceiling = inFlight <= requests ? requests : Math.floor(requests / threads);
-    return this.threads.enlist(
+    return this.threads.assign(
       job,
       { threads, requests: ceiling, maxLagMs: this.prepared.plan.outline.max_lag_ms },
       listener,

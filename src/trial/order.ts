@@ -10,8 +10,8 @@ import type { Job } from '../sender/job';
 import { endpointOf } from '../servers/access';
 import type { ServerFacts } from '../servers/server-info';
 import { writableCopy } from '../util/readonly';
+import type { PreparedWorkload } from '../workload/prepared-workload';
 import { primings } from '../workload/scripts';
-import type { Supply } from '../workload/supply';
 
 /** What the leader tells every machine about one trial. With the plan, it settles all that is sent. It holds no secret. */
 export interface TrialOrder {
@@ -23,7 +23,7 @@ export interface TrialOrder {
   /** Sets this trial's text apart from every other's. */
   text: string;
   /** In the order of `everyPart`. */
-  parts: { facts: ServerFacts; used: Supply['used'] }[];
+  parts: { facts: ServerFacts; used: PreparedWorkload['used'] }[];
 }
 
 export function paramsOf(step: Omit<TrialStep, 'kind'>): Params {
@@ -36,14 +36,14 @@ export function sendingTo(
   { planFiles }: Prepared,
   part: Part,
   { facts, used }: TrialOrder['parts'][number],
-): Pick<Job, 'supplies' | 'targets'> {
+): Pick<Job, 'workloads' | 'targets'> {
   const { server, weight } = part;
   const data = planFiles.dataOf(part);
   const endpoints = (facts.urls ?? server.urls).map((address, index) =>
     endpointOf(server, address, planFiles.tlsOf(server), facts.routings[index]),
   );
   return {
-    supplies: [
+    workloads: [
       {
         ...data,
         weight,
@@ -74,7 +74,7 @@ export function jobsOf(prepared: Prepared, order: TrialOrder, shard: Partition):
       sendingTo(prepared, part, told.get(partKey(part)) as TrialOrder['parts'][number]),
     );
     return {
-      supplies: parts.flatMap((part) => part.supplies),
+      workloads: parts.flatMap((part) => part.workloads),
       targets: parts.flatMap((part) => part.targets),
       seeds: { seed: plan.seed, salt: order.salt, trial: order.trial, text },
       save: plan.save,
@@ -84,7 +84,7 @@ export function jobsOf(prepared: Prepared, order: TrialOrder, shard: Partition):
     };
   };
   const own = jobFor(point, order.text);
-  const primed = phase.kind === 'prime' ? primings(own.supplies) : undefined;
+  const primed = phase.kind === 'prime' ? primings(own.workloads) : undefined;
   // One prefix at a time for each rank, so that none is evicted by the crush.
   const ranks = new Set(primed?.map(({ url, rank }) => `${url} ${rank}`)).size;
   const load = primed

@@ -1,12 +1,12 @@
 import type { Part, Point } from '../core/plan';
+import type { PreparedWorkload } from '../workload/prepared-workload';
 import { mixOf, type Purpose } from '../workload/scripts';
-import type { Supply } from '../workload/supply';
 
 /** Which prompts and rows a run has sent so far, so that a repeat can be told. */
 export class PromptUsage {
-  private readonly used = new Map<string, Supply['used']>();
+  private readonly used = new Map<string, PreparedWorkload['used']>();
 
-  of({ workload, server }: Part): Supply['used'] {
+  of({ workload, server }: Part): PreparedWorkload['used'] {
     // By server too, since each has a cache of its own.
     const key = workload.source.kind === 'generated' ? '' : JSON.stringify([workload.source, server.name]);
     const used = this.used.get(key) ?? { front: 0, back: 0 };

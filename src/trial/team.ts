@@ -36,7 +36,7 @@ export interface Team {
   /** How far ahead a trial's start must lie, for everyone to hear of it in time. */
   readonly leadMs: number;
   /** Makes a trial ready to start. A machine that is one of several is told its `shard`. */
-  engage(order: TrialOrder, listener: GroupListener, shard?: Partition): Promise<PreparedTrial>;
+  prepare(order: TrialOrder, listener: GroupListener, shard?: Partition): Promise<PreparedTrial>;
 }
 
 /** How the leader of a run on several machines finds the other shards. */

@@ -1,6 +1,6 @@
 import type { Tokenizer } from '../core/content';
 import { InputError } from '../util/errors';
-import { type StripPiece, textStep, tokensIn } from './strip';
+import { type TokenSpan, textSpan, tokensIn } from './token-buffer';
 
 /** The tokens that a text adds between two words. */
 type CountTokens = (text: string) => number;
@@ -29,15 +29,15 @@ function* phrasesOf(corpus: readonly string[]): Generator<string> {
   }
 }
 
-/** Every step's end is counted from the phrase's start, since tokens merge across the places between. */
-function stepsOf(phrase: string, count: CountTokens): StripPiece[] {
+/** Every span's end is counted from the phrase's start, since tokens merge across the places between. */
+function stepsOf(phrase: string, count: CountTokens): TokenSpan[] {
   const total = count(phrase);
   if (total < 1) return [];
-  const steps: StripPiece[] = [];
+  const spans: TokenSpan[] = [];
   let from = 0;
   let counted = 0;
   const cutAt = (end: number, tokens: number): void => {
-    steps.push(textStep(phrase.slice(from, end), tokens - counted, from === 0));
+    spans.push(textSpan(phrase.slice(from, end), tokens - counted, from === 0));
     from = end;
     counted = tokens;
   };
@@ -47,7 +47,7 @@ function stepsOf(phrase: string, count: CountTokens): StripPiece[] {
     if (tokens > counted && tokens < total) cutAt(end, tokens);
   }
   cutAt(phrase.length, total);
-  return steps;
+  return spans;
 }
 
 function* batchesOf(corpus: readonly string[]): Generator<string[]> {
@@ -61,36 +61,36 @@ function* batchesOf(corpus: readonly string[]): Generator<string[]> {
 }
 
 /** `word` is one token. Without a tokenizer, four bytes count as a token. */
-export function corpusSteps(corpus: readonly string[], word: string, tokenizer?: Tokenizer): StripPiece[] {
+export function corpusSpans(corpus: readonly string[], word: string, tokenizer?: Tokenizer): TokenSpan[] {
   const count: CountTokens = tokenizer
     ? (text) => tokenizer.encode(`${word}${text} ${word}`).length - 2
     : (text) => Math.round(Buffer.byteLength(text) / 4);
-  const known = new Map<string, StripPiece[]>();
-  const knownStepsOf = (phrase: string): StripPiece[] => {
+  const known = new Map<string, TokenSpan[]>();
+  const knownSpansOf = (phrase: string): TokenSpan[] => {
     const found = known.get(phrase) ?? stepsOf(phrase, count);
     known.set(phrase, found);
     return found;
   };
-  const checked = (phrases: string[]): StripPiece[] => {
-    const steps = phrases.flatMap(knownStepsOf);
-    if (!tokenizer || count(phrases.join('')) === tokensIn(steps)) return steps;
+  const checked = (phrases: string[]): TokenSpan[] => {
+    const spans = phrases.flatMap(knownSpansOf);
+    if (!tokenizer || count(phrases.join('')) === tokensIn(spans)) return spans;
     throw new InputError({
       message: "the corpus cannot be cut to exact lengths: this tokenizer's tokens span several of its words",
       excerpt: JSON.stringify(phrases.join('')),
     });
   };
-  const steps: StripPiece[] = [];
+  const spans: TokenSpan[] = [];
   let tokens = 0;
   let last: string[] = [];
   for (const batch of batchesOf(corpus)) {
     // With the phrase before it, so that the joint between two batches is checked too.
-    const added = checked([...last, ...batch]).slice(last.flatMap(knownStepsOf).length);
-    steps.push(...added);
+    const added = checked([...last, ...batch]).slice(last.flatMap(knownSpansOf).length);
+    spans.push(...added);
     tokens += tokensIn(added);
     if (tokens >= MOST_TOKENS) break;
     last = batch.slice(-1);
   }
-  return steps;
+  return spans;
 }
 
 export function corpusIds(corpus: readonly string[], tokenizer: Tokenizer): number[] {

@@ -1,7 +1,7 @@
 import type { Content } from '../core/content';
 import { type Random, type RandomKey, randomBelow, randomFrom } from '../util/random';
 import type { Pool } from './pool';
-import type { Strip } from './strip';
+import type { TokenBuffer } from './token-buffer';
 
 /** Drawn one by one, so that different keys part ways before a cache could hold a block of them. */
 const HEAD_TOKENS = 8;
@@ -9,7 +9,7 @@ const SLICE_TOKENS = 2048;
 /** More than any built-in word or id takes. */
 const WORD_BYTES = 16;
 
-function drawWords(first: Strip, rest: Strip, random: Random, count: number): Uint8Array {
+function drawWords(first: TokenBuffer, rest: TokenBuffer, random: Random, count: number): Uint8Array {
   const target = Buffer.allocUnsafe(count * WORD_BYTES);
   let length = 0;
   for (let drawn = 0; drawn < count; drawn++) {

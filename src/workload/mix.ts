@@ -2,14 +2,14 @@ import { sum } from '../util/arithmetic';
 import { deriveKey, type RandomKey, randomFrom, shuffle } from '../util/random';
 
 /** Which part of a mix a session belongs to, and how many of that part's sessions came before it. */
-export interface Seat {
+export interface MixPosition {
   part: number;
   ordinal: number;
 }
 
 const LONGEST_BLOCK = 1000;
 
-/** The fewest seats that hold the weights exactly, or else 1,000 that hold them nearly. */
+/** The smallest block of sessions that holds the weights exactly, or else one of 1,000 that holds them nearly. */
 function quotasOf(weights: readonly number[]): number[] {
   const total = sum(weights);
   for (let size = 1; size < LONGEST_BLOCK; size++) {
@@ -25,7 +25,7 @@ export class Mix {
   private readonly quotas: number[];
   private readonly parts: number[];
   private block = -1;
-  private seats: Seat[] = [];
+  private positions: MixPosition[] = [];
 
   constructor(
     weights: readonly number[],
@@ -35,16 +35,16 @@ export class Mix {
     this.parts = this.quotas.flatMap((quota, part) => new Array<number>(quota).fill(part));
   }
 
-  seat(session: number): Seat {
+  positionOf(session: number): MixPosition {
     if (this.parts.length === 1) return { part: 0, ordinal: session };
     const block = Math.floor(session / this.parts.length);
     if (block !== this.block) {
       const next = this.quotas.map((quota) => quota * block);
       const order = shuffle([...this.parts], randomFrom(deriveKey(this.key, block)));
-      this.seats = order.map((part) => ({ part, ordinal: (next[part] as number)++ }));
+      this.positions = order.map((part) => ({ part, ordinal: (next[part] as number)++ }));
       this.block = block;
     }
-    return this.seats[session % this.parts.length] as Seat;
+    return this.positions[session % this.parts.length] as MixPosition;
   }
 
   /** The most that a part can have of the first so many sessions. */
@@ -54,9 +54,9 @@ export class Mix {
     return Math.floor(sessions / this.parts.length) * quota + Math.min(quota, sessions % this.parts.length);
   }
 
-  /** How many sessions there surely are before a part has had more than its stock. */
-  sessionsWithin(part: number, stock: number): number {
+  /** How many sessions there surely are before a part has had more than `available`. */
+  sessionsWithin(part: number, available: number): number {
     const quota = this.quotas[part] as number;
-    return Math.floor(stock / quota) * this.parts.length + (stock % quota);
+    return Math.floor(available / quota) * this.parts.length + (available % quota);
   }
 }

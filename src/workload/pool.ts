@@ -1,9 +1,9 @@
 import type { Content, Tokenizer } from '../core/content';
 import { InputError } from '../util/errors';
 import { keyOf, randomBelow, randomFrom } from '../util/random';
-import { corpusIds, corpusSteps } from './corpus';
+import { corpusIds, corpusSpans } from './corpus';
 import { exactWords } from './exact-words';
-import { idStep, type Strip, type StripPiece, stripOf, textStep, tokensIn } from './strip';
+import { bufferOf, idSpan, type TokenBuffer, type TokenSpan, textSpan, tokensIn } from './token-buffer';
 import { WORDS } from './words';
 
 /** What generated content is cut from. It is cheap to hand to a thread: its arrays are shared. */
@@ -12,10 +12,10 @@ export interface Pool {
   /** Whether lengths are exact, or assume one token for each word. */
   exact: boolean;
   /** Single tokens that can follow other content. */
-  words: Strip;
+  words: TokenBuffer;
   /** Single tokens that can open a prompt. */
-  openers: Strip;
-  body: Strip;
+  openers: TokenBuffer;
+  body: TokenBuffer;
 }
 
 export interface PoolOptions {
@@ -30,15 +30,15 @@ export interface PoolOptions {
 const BODY_TOKENS = 4096;
 const PLAIN_IDS = 1024;
 
-function drawn(words: readonly StripPiece[]): StripPiece[] {
+function drawn(words: readonly TokenSpan[]): TokenSpan[] {
   const random = randomFrom(keyOf('pool'));
-  return new Array(BODY_TOKENS).fill(0).map(() => words[randomBelow(random, words.length)] as StripPiece);
+  return new Array(BODY_TOKENS).fill(0).map(() => words[randomBelow(random, words.length)] as TokenSpan);
 }
 
 /** A short corpus is repeated, so that a long prompt still takes few slices. */
-function repeated(steps: StripPiece[]): StripPiece[] {
-  if (steps.length === 0) throw new InputError({ message: 'the corpus holds no text' });
-  return new Array<StripPiece[]>(Math.ceil(BODY_TOKENS / tokensIn(steps))).fill(steps).flat();
+function repeated(spans: TokenSpan[]): TokenSpan[] {
+  if (spans.length === 0) throw new InputError({ message: 'the corpus holds no text' });
+  return new Array<TokenSpan[]>(Math.ceil(BODY_TOKENS / tokensIn(spans))).fill(spans).flat();
 }
 
 /** Common vocabularies keep special tokens among their first 1,000 ids, or past 30,000. A small one is scaled down. */
@@ -50,30 +50,30 @@ function plainIds(vocabulary = Number.POSITIVE_INFINITY): number[] {
 }
 
 function idsPool({ tokenizer, corpus, vocabulary }: PoolOptions): Pool {
-  const checkedStep = (id: number): StripPiece => {
-    if (vocabulary === undefined || id < vocabulary) return idStep(id);
+  const checkedSpan = (id: number): TokenSpan => {
+    if (vocabulary === undefined || id < vocabulary) return idSpan(id);
     throw new InputError({
       message: `the tokenizer gives the id ${id}, but the server's vocabulary has only ${vocabulary}: name the tokenizer of the server's model`,
     });
   };
   if (corpus && !tokenizer) throw new InputError({ message: 'a corpus can be sent as ids only with a tokenizer' });
   const ids = tokenizer ? exactWords(tokenizer).map((word) => word.id) : plainIds(vocabulary);
-  const steps = ids.map(checkedStep);
-  const words = stripOf(steps);
-  const body = corpus && tokenizer ? repeated(corpusIds(corpus, tokenizer).map(checkedStep)) : drawn(steps);
-  return { form: 'ids', exact: true, words, openers: words, body: stripOf(body) };
+  const spans = ids.map(checkedSpan);
+  const words = bufferOf(spans);
+  const body = corpus && tokenizer ? repeated(corpusIds(corpus, tokenizer).map(checkedSpan)) : drawn(spans);
+  return { form: 'ids', exact: true, words, openers: words, body: bufferOf(body) };
 }
 
 function textPool({ tokenizer, corpus }: PoolOptions): Pool {
   const list = tokenizer ? exactWords(tokenizer).map((word) => word.text) : WORDS;
-  const steps = list.map((word) => textStep(` ${word}`));
+  const spans = list.map((word) => textSpan(` ${word}`));
   return {
     form: 'text',
     exact: tokenizer !== undefined,
-    words: stripOf(steps),
+    words: bufferOf(spans),
     // No space in front: SentencePiece adds its own, and many chat templates trim it.
-    openers: stripOf(list.map((word) => textStep(word))),
-    body: stripOf(corpus ? repeated(corpusSteps(corpus, list[0] as string, tokenizer)) : drawn(steps)),
+    openers: bufferOf(list.map((word) => textSpan(word))),
+    body: bufferOf(corpus ? repeated(corpusSpans(corpus, list[0] as string, tokenizer)) : drawn(spans)),
   };
 }
 

@@ -2,7 +2,7 @@ import type { Content } from '../core/content';
 import { drawCount, pickWeighted } from '../core/spread';
 import { keyOf, type Random, randomBelow, randomFrom } from '../util/random';
 import { generate } from './generate';
-import type { Supply } from './supply';
+import type { PreparedWorkload } from './prepared-workload';
 
 /** A workload's shared prefixes: the same throughout a run, and each made once. */
 export class Prefixes {
@@ -11,17 +11,17 @@ export class Prefixes {
   private readonly made = new Map<number, Content>();
 
   constructor(
-    private readonly supply: Supply,
+    private readonly prepared: PreparedWorkload,
     private readonly seed: number,
     private readonly salt: string,
   ) {
-    const { groups = 0, zipf = 0 } = supply.workload.prefix ?? {};
+    const { groups = 0, zipf = 0 } = prepared.workload.prefix ?? {};
     this.groups = groups;
     if (zipf > 0) this.weights = Array.from({ length: groups }, (_, rank) => (rank + 1) ** -zipf);
   }
 
   of(group: number): Content {
-    const { workload, pool } = this.supply;
+    const { workload, pool } = this.prepared;
     let content = this.made.get(group);
     if (!content) {
       const lengths = randomFrom(keyOf(this.seed, workload.name, 'prefix', group));

@@ -1,6 +1,6 @@
 import type { Content } from '../core/content';
 import type { JsonObject } from '../core/record';
-import type { Picture } from './supply';
+import type { Picture } from './prepared-workload';
 
 export interface TurnScript {
   id?: string;

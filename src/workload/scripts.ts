@@ -4,8 +4,8 @@ import { drawCount } from '../core/spread';
 import { deriveKey, keyOf, keyText, type RandomKey, randomFrom } from '../util/random';
 import { Mix } from './mix';
 import { Prefixes } from './prefix';
+import { itemCount, type PreparedWorkload } from './prepared-workload';
 import type { Script } from './script';
-import { type Supply, stockOf } from './supply';
 import { type TurnOptions, turnOf } from './turns';
 
 export interface Seeds {
@@ -25,8 +25,10 @@ export interface PromptForm {
 }
 
 /** Each shared prefix at each URL and rank. */
-export function primings(supplies: readonly Supply[]): { part: number; group: number; url: number; rank: number }[] {
-  return supplies.flatMap(({ workload, ranks }, part) =>
+export function primings(
+  workloads: readonly PreparedWorkload[],
+): { part: number; group: number; url: number; rank: number }[] {
+  return workloads.flatMap(({ workload, ranks }, part) =>
     Array.from({ length: workload.prefix?.groups ?? 0 }, (_, group) =>
       ranks.flatMap((count, url) => Array.from({ length: count }, (_, rank) => ({ part, group, url, rank }))),
     ).flat(),
@@ -47,63 +49,66 @@ export class Scripts {
   private readonly primings: ReturnType<typeof primings>;
 
   constructor(
-    private readonly supplies: readonly Supply[],
+    private readonly workloads: readonly PreparedWorkload[],
     private readonly shapes: readonly PromptForm[],
     seeds: Seeds,
     private readonly purpose: Purpose,
   ) {
-    this.mix = mixOf(supplies, seeds);
-    this.primings = purpose === 'prime' ? primings(supplies) : [];
-    this.parts = supplies.map((supply) => ({
-      prefixes: new Prefixes(supply, seeds.seed, seeds.salt),
-      scriptKey: keyOf(seeds.seed, supply.workload.name, seeds.trial),
-      textKey: keyOf(seeds.salt, seeds.text, supply.workload.name, seeds.trial),
-      blocksKey: keyOf(seeds.salt, seeds.text, supply.workload.name, seeds.trial, 'blocks'),
+    this.mix = mixOf(workloads, seeds);
+    this.primings = purpose === 'prime' ? primings(workloads) : [];
+    this.parts = workloads.map((prepared) => ({
+      prefixes: new Prefixes(prepared, seeds.seed, seeds.salt),
+      scriptKey: keyOf(seeds.seed, prepared.workload.name, seeds.trial),
+      textKey: keyOf(seeds.salt, seeds.text, prepared.workload.name, seeds.trial),
+      blocksKey: keyOf(seeds.salt, seeds.text, prepared.workload.name, seeds.trial, 'blocks'),
     }));
   }
 
   /** The places in its list or file that a session takes from, counted on past the end. */
-  private draws(supply: Supply, ordinal: number): number[] {
-    const { batch, source } = supply.workload;
+  private draws(prepared: PreparedWorkload, ordinal: number): number[] {
+    const { batch, source } = prepared.workload;
     if (source.kind === 'generated') return [];
-    const end = source.kind === 'file' && !source.reuse && this.purpose === 'run' ? stockOf(supply) : Infinity;
+    const end = source.kind === 'file' && !source.reuse && this.purpose === 'run' ? itemCount(prepared) : Infinity;
     const first = ordinal * batch;
     return Array.from({ length: Math.max(1, Math.min(batch, end - first)) }, (_, item) => first + item);
   }
 
   /** A warm-up takes from the end, to leave the measured prompts cold. */
-  private placeOf(supply: Supply, draw: number): number {
-    const stock = stockOf(supply);
-    return this.purpose === 'warmup' ? stock - 1 - (draw % stock) : draw % stock;
+  private placeOf(prepared: PreparedWorkload, draw: number): number {
+    const available = itemCount(prepared);
+    return this.purpose === 'warmup' ? available - 1 - (draw % available) : draw % available;
   }
 
   /** The recorded sessions that `script` must be given. */
   rowsFor(session: number): { part: number; rows: number[] } {
     if (this.purpose === 'prime') return { part: 0, rows: [] };
-    const { part, ordinal } = this.mix.seat(session);
-    const supply = this.supplies[part] as Supply;
-    return { part, rows: supply.dataset ? this.draws(supply, ordinal).map((draw) => this.placeOf(supply, draw)) : [] };
+    const { part, ordinal } = this.mix.positionOf(session);
+    const prepared = this.workloads[part] as PreparedWorkload;
+    return {
+      part,
+      rows: prepared.dataset ? this.draws(prepared, ordinal).map((draw) => this.placeOf(prepared, draw)) : [],
+    };
   }
 
   script(session: number, rows: readonly RowSession[]): Script {
     if (this.purpose === 'prime') return this.priming(session);
-    const { part, ordinal } = this.mix.seat(session);
-    const supply = this.supplies[part] as Supply;
+    const { part, ordinal } = this.mix.positionOf(session);
+    const prepared = this.workloads[part] as PreparedWorkload;
     const keys = this.parts[part] as (typeof this.parts)[number];
     const scriptKey = deriveKey(keys.scriptKey, ordinal);
     const textKey = deriveKey(keys.textKey, ordinal);
     const random = randomFrom(scriptKey);
-    const stock = stockOf(supply);
-    const taken = this.draws(supply, ordinal).map((draw, item) => {
-      const place = this.placeOf(supply, draw);
-      const repeated = draw >= stock || place < supply.used.front || place >= stock - supply.used.back;
-      return { prompt: supply.prompts?.[place], row: rows[item], repeated };
+    const available = itemCount(prepared);
+    const taken = this.draws(prepared, ordinal).map((draw, item) => {
+      const place = this.placeOf(prepared, draw);
+      const repeated = draw >= available || place < prepared.used.front || place >= available - prepared.used.back;
+      return { prompt: prepared.prompts?.[place], row: rows[item], repeated };
     });
     // Each time round a file has blocks of its own, as it has text of its own where rows hold only lengths.
-    const blocksKey = deriveKey(keys.blocksKey, Math.floor(ordinal / stock));
-    const plannedTurns = drawCount(supply.workload.turns, random);
+    const blocksKey = deriveKey(keys.blocksKey, Math.floor(ordinal / available));
+    const plannedTurns = drawCount(prepared.workload.turns, random);
     const setting: TurnOptions = {
-      supply,
+      prepared,
       ordinal,
       scriptKey,
       textKey,
@@ -112,17 +117,17 @@ export class Scripts {
       taken,
     };
     const [row] = rows;
-    const url = ordinal % supply.ranks.length;
+    const url = ordinal % prepared.ranks.length;
     const shape = this.shapes[part] as PromptForm;
     const recordedSystem =
       row?.system === undefined ? undefined : textContent(shape.flat ? `${row.system}\n\n` : row.system, 0);
     return {
       part,
       url,
-      rank: Math.floor(ordinal / supply.ranks.length) % (supply.ranks[url] as number),
+      rank: Math.floor(ordinal / prepared.ranks.length) % (prepared.ranks[url] as number),
       id: keyText(textKey),
-      system: supply.system ?? recordedSystem,
-      turns: row && supply.workload.batch === 1 ? Math.max(row.turns.length, plannedTurns) : plannedTurns,
+      system: prepared.system ?? recordedSystem,
+      turns: row && prepared.workload.batch === 1 ? Math.max(row.turns.length, plannedTurns) : plannedTurns,
       turn: (index) => turnOf(setting, index, shape),
     };
   }
@@ -140,7 +145,7 @@ export class Scripts {
       guessed: false,
       repeated: false,
     };
-    const { system } = this.supplies[part] as Supply;
+    const { system } = this.workloads[part] as PreparedWorkload;
     return { part, url, rank, id: keyText(deriveKey(textKey, session)), system, turns: 1, turn: () => turn };
   }
 }

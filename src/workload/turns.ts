@@ -5,8 +5,8 @@ import { draw, drawCount, exactly } from '../core/spread';
 import { deriveKey, keyText, type Random, type RandomKey, randomFrom } from '../util/random';
 import { generate } from './generate';
 import { imageFor } from './images';
+import type { Picture, PreparedWorkload } from './prepared-workload';
 import type { TurnScript } from './script';
-import type { Picture, Supply } from './supply';
 
 const TAG_TOKENS = 12;
 const QUERY_TOKENS = 16;
@@ -16,7 +16,7 @@ const SPACE = textContent(' ', 0);
 
 /** What is settled for a whole session. */
 export interface TurnOptions {
-  supply: Supply;
+  prepared: PreparedWorkload;
   ordinal: number;
   /** For lengths and times; for this session's text; and for the blocks that a trial's sessions share. */
   scriptKey: RandomKey;
@@ -32,7 +32,7 @@ function tagOf(key: RandomKey): string {
 }
 
 function blocks(
-  { supply, blocksKey }: TurnOptions,
+  { prepared, blocksKey }: TurnOptions,
   content: RowContent & { kind: 'blocks' },
   tokens: number,
   opens: boolean,
@@ -40,13 +40,17 @@ function blocks(
   const parts: Content[] = [];
   for (let index = 0, left = tokens; left > 0; index++, left -= content.blockTokens) {
     const key = deriveKey(blocksKey, content.ids[index] ?? -1);
-    parts.push(generate(supply.pool, key, Math.min(left, content.blockTokens), opens && index === 0));
+    parts.push(generate(prepared.pool, key, Math.min(left, content.blockTokens), opens && index === 0));
   }
   return joinContent(parts);
 }
 
 /** A whole prompt of `tokens`, of which the server's template is to supply some. At least one token is ours. */
-function besideTemplate({ templateTokens = 0 }: Supply, tokens: number, make: (tokens: number) => Content): Content {
+function besideTemplate(
+  { templateTokens = 0 }: PreparedWorkload,
+  tokens: number,
+  make: (tokens: number) => Content,
+): Content {
   if (templateTokens === 0) return make(tokens);
   const content = make(Math.max(1, tokens - templateTokens));
   return { ...content, tokens: content.tokens + templateTokens };
@@ -54,8 +58,8 @@ function besideTemplate({ templateTokens = 0 }: Supply, tokens: number, make: (t
 
 /** One input of a turn, without the prefix. */
 function inputOf(setting: TurnOptions, turn: number, item: number, random: Random, opens: boolean): Content {
-  const { supply } = setting;
-  const { workload, pool } = supply;
+  const { prepared } = setting;
+  const { workload, pool } = prepared;
   const key = deriveKey(setting.textKey, turn, item);
   const generated = (tokens: number): Content => generate(pool, key, tokens, opens);
   const usersText = (text: Content): Content =>
@@ -71,7 +75,7 @@ function inputOf(setting: TurnOptions, turn: number, item: number, random: Rando
   if (recorded) {
     const { content, input } = recorded;
     return besideTemplate(
-      supply,
+      prepared,
       input,
       content.kind === 'blocks' ? (tokens) => blocks(setting, content, tokens, opens) : generated,
     );
@@ -79,12 +83,12 @@ function inputOf(setting: TurnOptions, turn: number, item: number, random: Rando
   if (prompt && turn === 0) return usersText(prompt);
   const first =
     workload.source.kind === 'generated' ? workload.source.input : exactly(prompt?.tokens ?? row?.turns[0]?.input ?? 1);
-  if (turn === 0) return besideTemplate(supply, drawCount(first, random), generated);
+  if (turn === 0) return besideTemplate(prepared, drawCount(first, random), generated);
   return generated(drawCount(workload.followup ?? first, random));
 }
 
-function imagesOf({ supply, textKey, ordinal }: TurnOptions): Picture[] | undefined {
-  const { images, workload } = supply;
+function imagesOf({ prepared, textKey, ordinal }: TurnOptions): Picture[] | undefined {
+  const { images, workload } = prepared;
   if (!images || !workload.images) return undefined;
   const { count } = workload.images;
   return Array.from({ length: count }, (_, index) =>
@@ -106,10 +110,10 @@ function tagged(holder: JsonObject, tag: string): JsonObject {
   return holder;
 }
 
-function asWritten({ supply, textKey }: TurnOptions, row?: RowTurn): TurnScript['recorded'] {
+function asWritten({ prepared, textKey }: TurnOptions, row?: RowTurn): TurnScript['recorded'] {
   if (row?.content.kind !== 'body' && row?.content.kind !== 'messages') return undefined;
   const written = row.content.kind === 'body' ? row.content.body : { messages: row.content.messages };
-  const sent = supply.workload.unique ? tagged(written, tagOf(textKey)) : written;
+  const sent = prepared.workload.unique ? tagged(written, tagOf(textKey)) : written;
   return row.content.kind === 'body'
     ? { body: sent, tokens: row.input }
     : { messages: sent.messages as JsonObject[], tokens: row.input };
@@ -121,14 +125,14 @@ export function turnOf(
   turn: number,
   { flat, query }: { flat: boolean; query: boolean },
 ): TurnScript {
-  const { supply, taken } = setting;
-  const { workload } = supply;
+  const { prepared, taken } = setting;
+  const { workload } = prepared;
   const random = randomFrom(deriveKey(setting.scriptKey, turn));
   const row = taken[0]?.row?.turns[turn];
   const standalone = row !== undefined && row.content.kind !== 'text';
   const recorded = asWritten(setting, row);
   const prefix = turn === 0 || standalone ? setting.prefix : undefined;
-  const follows = flat && ((turn > 0 && !standalone) || supply.system !== undefined);
+  const follows = flat && ((turn > 0 && !standalone) || prepared.system !== undefined);
 
   const inputs: Content[] = [];
   for (let item = 0; !recorded && item < (taken.length || workload.batch); item++) {
@@ -138,7 +142,7 @@ export function turnOf(
   const kind = row?.content.kind ?? (taken.length > 0 ? 'text' : 'length');
   const usersText = kind !== 'length' && kind !== 'blocks';
   const repeated = taken.some((item) => item.repeated) || row?.repeated === true;
-  const templateHead = Math.max(0, (supply.templateTokens ?? 0) - TEMPLATE_TAIL_TOKENS);
+  const templateHead = Math.max(0, (prepared.templateTokens ?? 0) - TEMPLATE_TAIL_TOKENS);
   const reusable =
     row?.content.kind === 'blocks'
       ? Math.min(row.content.reusable + templateHead, Math.max(row.input, templateHead))
@@ -149,7 +153,7 @@ export function turnOf(
   return {
     id: row?.id,
     inputs,
-    query: query ? generate(supply.pool, deriveKey(setting.textKey, 'query'), QUERY_TOKENS, true) : undefined,
+    query: query ? generate(prepared.pool, deriveKey(setting.textKey, 'query'), QUERY_TOKENS, true) : undefined,
     images: turn === 0 ? imagesOf(setting) : undefined,
     recorded,
     standalone,
@@ -157,8 +161,9 @@ export function turnOf(
     thinkMs: turn === 0 ? 0 : thinkMs,
     atMs: row?.at,
     cancelAfterMs: cancels && workload.cancel ? draw(workload.cancel.afterMs, random) : undefined,
-    shared: usersText && !workload.unique ? undefined : (supply.system?.tokens ?? 0) + (prefix?.tokens ?? 0) + reusable,
-    guessed: usersText && (!supply.counted || workload.unique || recorded !== undefined),
+    shared:
+      usersText && !workload.unique ? undefined : (prepared.system?.tokens ?? 0) + (prefix?.tokens ?? 0) + reusable,
+    guessed: usersText && (!prepared.counted || workload.unique || recorded !== undefined),
     repeated: repeated && usersText && !workload.unique && turn === 0,
   };
 }

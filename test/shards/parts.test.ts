@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { offsetOf } from '../../src/shards/clocks';
 import { Mailbox } from '../../src/shards/mailbox';
 import { shardOf } from '../../src/shards/place';
-import { Roll } from '../../src/shards/presence';
+import { PresenceTracker } from '../../src/shards/presence';
 import { ShardRecords } from '../../src/shards/records';
 import { scratch, until } from '../support/runner';
 
@@ -33,10 +33,10 @@ test('an offset lies where the spans of all exchanges overlap', () => {
 
 test("silence is judged by the reader's clock, from the last change of a heartbeat", () => {
   const name = '1-0123456789abcdef';
-  const roll = new Roll(100);
+  const tracker = new PresenceTracker(100);
   const look = (entries, atMs) => {
-    roll.note(entries, atMs);
-    return roll.absence(name, atMs);
+    tracker.note(entries, atMs);
+    return tracker.absence(name, atMs);
   };
   expect(look([], 0)).toBeUndefined();
   expect(look([name, `${name}.beat-1`], 50)).toBeUndefined();
@@ -53,7 +53,7 @@ function mailbox(directory, index) {
     { directory, index, silenceMs: 60_000 },
     {
       message: (_from, message) => heard.messages.push(message),
-      rollCall: () => heard.rollCalls++,
+      presence: () => heard.rollCalls++,
       broken: () => {},
     },
   );

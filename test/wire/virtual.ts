@@ -61,7 +61,7 @@ function jobOf({ server, workload = {}, load = { requests: 1 }, ranks = [1], eng
     labels: { phase: 'p', params: {}, trial: 0, measured: true },
     purpose: 'run',
     load: { ...DEFAULT_LOAD, ...load },
-    supplies: [{ workload: full, weight: 1, pool: pools[full.send], counted: false, ignoreEos, used, ranks }],
+    workloads: [{ workload: full, weight: 1, pool: pools[full.send], counted: false, ignoreEos, used, ranks }],
     targets: [
       {
         server: { ...DEFAULT_SERVER, name: 's', protocol: 'openai-chat', ...server },

@@ -78,14 +78,14 @@ test.for([
   [[Math.PI, 1], 1000, [759, 241]],
 ])('a mix of %j holds its weights in %d sessions, and numbers each part from 0', ([weights, sessions, counts]) => {
   const mix = new Mix(weights, keyOf(1));
-  const seats = Array.from({ length: sessions }, (_, session) => mix.seat(session));
+  const positions = Array.from({ length: sessions }, (_, session) => mix.positionOf(session));
   for (const [part, count] of counts.entries()) {
-    const ordinals = seats.filter((seat) => seat.part === part).map((seat) => seat.ordinal);
+    const ordinals = positions.filter((seat) => seat.part === part).map((seat) => seat.ordinal);
     expect(ordinals).toEqual([...new Array(count).keys()]);
   }
 });
 
-test("a mix can use a file that is shorter than a part's seats in one block, and never overruns it", () => {
+test("a mix can use a file that is shorter than a part's positions in one block, and never overruns it", () => {
   const mix = new Mix([99, 1], keyOf(1));
   expect([50, 99, 150].map((rows) => mix.sessionsWithin(0, rows))).toEqual([50, 100, 151]);
   expect([50, 100, 151].map((sessions) => mix.most(0, sessions))).toEqual([50, 99, 150]);

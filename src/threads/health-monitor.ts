@@ -7,7 +7,7 @@ const TICK_MS = 25;
 const SATURATED = 0.97;
 
 /** Measures the thread that it runs on: its stalls, and how busy it is. */
-export class Watch {
+export class HealthMonitor {
   private readonly first = performance.eventLoopUtilization();
   private last = this.first;
   private tickedMs = performance.now();

@@ -10,7 +10,7 @@ export interface Picture {
 }
 
 /** A workload with everything made ready that would be too slow to make beside open streams. */
-export interface Supply {
+export interface PreparedWorkload {
   workload: Workload;
   weight: number;
   pool: Pool;
@@ -31,6 +31,6 @@ export interface Supply {
 }
 
 /** How many prompts or recorded sessions there are to take from. */
-export function stockOf({ prompts, dataset }: Pick<Supply, 'prompts' | 'dataset'>): number {
+export function itemCount({ prompts, dataset }: Pick<PreparedWorkload, 'prompts' | 'dataset'>): number {
   return prompts?.length ?? dataset?.sessions ?? Infinity;
 }
