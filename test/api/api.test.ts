@@ -92,3 +92,45 @@ test('bad input is refused before anything is sent', async () => {
   expect(() => readRun(folder)).toThrow("not a run's directory");
   expect(server.posts).toEqual([]);
 });
+
+test('"salt" fixes the generated text, which is otherwise new in every run', async () => {
+  const server = await mock();
+  const { path, out } = written(server);
+  for (const [index, salt] of ['a', 'a', 'b', undefined].entries())
+    await runPlan(loadPlan(path, { salt }), { out: `${out}-${index}` });
+  const [first, ...others] = server.posts.map(({ body }) => body.messages[0].content);
+  expect(others.map((text) => text === first)).toEqual([true, false, false]);
+});
+
+test('"only" runs one phase, and "simulate" sends it to the simulator', async () => {
+  const server = await mock();
+  const phases = ['first', 'second'].map((name) => ({ name, run: 'chat', requests: 1 }));
+  const { path, out } = written(server, { phases, workload: { output: 2 } });
+  const plan = loadPlan(path, { only: 'second', simulate: true });
+  const { summary } = await runPlan(plan, { out });
+  expect([plan.name, plan.path]).toEqual(['plan', path]);
+  expect(summary).toMatchObject({ simulated: true, points: [{ phase: 'second', counts: { ok: 1 } }] });
+  expect([...server.posts, ...server.gets]).toEqual([]);
+});
+
+test('"baseline: false" records a baseline, and a path judges against it', async () => {
+  const checked = {
+    baseline: 'missing.json',
+    assertions: ['output_tokens.mean <= baseline + 10%'],
+    phase: { repeat: 5 },
+  };
+  const { path, out } = written(await mock(), checked);
+  await expect(runPlan(loadPlan(path), { out })).rejects.toThrow('no such baseline');
+  const recorded = await runPlan(loadPlan(path, { baseline: false }), { out });
+  const judged = await runPlan(loadPlan(path, { baseline: join(out, 'summary.json') }), { out: `${out}-next` });
+  const compares = ({ summary }) => JSON.stringify(summary.assertions).includes('baseline + 10%');
+  expect([recorded, judged].map(compares)).toEqual([false, true]);
+  expect(judged.summary.verdict).toBe('pass');
+});
+
+test('a run gives what was scraped during a trial', async () => {
+  const server = await mock(undefined, { '/gauges': (_call, response) => response.end('queue_depth 7\n') });
+  const { path, out } = written(server, { server: { ...server.entry, metrics: [`${server.url}/gauges`] } });
+  const { summary, scrapes } = await runPlan(loadPlan(path), { out });
+  expect([...scrapes(summary.points[0], 0)][0].values).toEqual({ queue_depth: 7 });
+});
