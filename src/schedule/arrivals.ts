@@ -2,15 +2,19 @@ import type { Load } from '../core/plan';
 import { keyOf, type Random, type RandomKey, randomFrom, randomNormal } from '../util/random';
 import { durationOf, type Level, levelsOf, type Partition } from './levels';
 
+// Due times are made in two steps. First, arrivals are laid along a line at a mean distance of 1, with gaps of the
+// kind that `arrival` names. Then each position on that line is turned into a time, by the rate. So any kind of arrival
+// works with any ramp or stages, and since no time is built on the one before it, rounding errors in times do not add up.
+
 /** Gives the next due time on each call, and Infinity once there are no more. */
 export type Arrivals = () => number;
 
-/** `lane` sets background loads apart from the trial's own. */
+/** Seeds a trial's arrivals. Each background load has a `lane` of its own, from 1, and so has other gaps. */
 export function arrivalsKey({ seed, trial }: { seed: number; trial: number }, lane = 0): RandomKey {
   return keyOf(seed, trial, 'arrivals', lane);
 }
 
-/** Marsaglia and Tsang's method, with scale 1. */
+/** Draws from a gamma distribution with a scale of 1, and so a mean of `shape`, by Marsaglia and Tsang's method. */
 function gamma(shape: number, random: Random): number {
   if (shape < 1) return gamma(shape + 1, random) * (1 - random()) ** (1 / shape);
   const d = shape - 1 / 3;
@@ -21,7 +25,7 @@ function gamma(shape: number, random: Random): number {
   }
 }
 
-/** A gap with a mean of 1. */
+/** Draws the gap to the next arrival, with a mean of 1. The gaps of Poisson arrivals are exponential. */
 function unitGap({ arrival, burstiness }: Load, random: Random): number {
   if (arrival === 'constant') return 1;
   if (arrival === 'uniform') return 2 * random();
@@ -29,15 +33,31 @@ function unitGap({ arrival, burstiness }: Load, random: Random): number {
   return -Math.log(1 - random());
 }
 
-/** When the rate, summed from the start, reaches `position`. So ramps and stages bend time, and gaps never drift. */
+/**
+ * The time by which the rate has called for `position` arrivals since the trial began.
+ *
+ * Whole levels are passed over first: each calls for its mean rate times its length. That leaves n arrivals (`left`) to
+ * place in a level whose rate starts at r and changes by s (`slope`) each second. At t seconds into the level the rate
+ * is r + s·t, and the arrivals so far are the area under that line:
+ *
+ *   n = r·t + s·t²/2
+ *
+ * The quadratic formula gives t = (√(r² + 2·s·n) − r) / s. That divides by zero for a steady rate, and loses precision
+ * for a gentle ramp. Multiplying above and below by √(r² + 2·s·n) + r gives the same value without either fault:
+ *
+ *   t = 2·n / (r + √(r² + 2·s·n))
+ *
+ * With s = 0 this is n / r, as it should be. The code has 2000 in place of 2, to give milliseconds.
+ */
 function timeOf(position: number, levels: readonly Level[]): number {
   let left = position;
   for (const { rate, fromMs, untilMs } of levels) {
     if (!rate || rate.from + rate.to === 0) continue;
     const seconds = (untilMs - fromMs) / 1000;
     const arrivals = ((rate.from + rate.to) / 2) * seconds;
-    // The margin keeps an arrival that rounding puts a hair before a level's end out of that level.
+    // An arrival that falls exactly on a level's end belongs to the next level, even if rounding puts it just before.
     if (left < arrivals - 1e-9) {
+      // The formula would give 0 / 0 for the first arrival of a ramp that starts from a rate of 0.
       if (left <= 0) return fromMs;
       const slope = (rate.to - rate.from) / seconds;
       return fromMs + (2000 * left) / (rate.from + Math.sqrt(rate.from ** 2 + 2 * slope * left));
@@ -47,6 +67,7 @@ function timeOf(position: number, levels: readonly Level[]): number {
   return Infinity;
 }
 
+/** The due times of the whole trial, before they are split among threads and shards. */
 function everyArrival(load: Load, key: RandomKey, trace: Float64Array | null): Arrivals {
   if (load.arrival === 'trace') {
     let row = 0;
@@ -62,7 +83,11 @@ function everyArrival(load: Load, key: RandomKey, trace: Float64Array | null): A
   };
 }
 
-/** Random gaps have no random access, so every share walks the one stream and keeps its own. */
+/**
+ * The due times of one partition, up to the trial's duration. A random gap cannot be found without drawing all those
+ * before it, so every partition draws the same whole sequence, and keeps every `count`th time of it. Together they send
+ * just what one thread would.
+ */
 export function arrivalsOf(load: Load, key: RandomKey, trace: Float64Array | null, share: Partition): Arrivals {
   const next = everyArrival(load, key, trace);
   const durationMs = durationOf(load);

@@ -8,8 +8,9 @@ export interface Level {
   untilMs: number;
   /** Arrivals per second. */
   rate?: Ramp;
-  /** Sessions kept alive by a closed loop. */
+  /** How many sessions a closed loop keeps alive. It is 0 in an open loop, where arrivals start the sessions. */
   users: number;
+  /** The most requests that may be in flight at once. */
   cap: number;
 }
 
@@ -42,12 +43,13 @@ export function levelAt(levels: readonly Level[], atMs: number): Level {
   return levels.find((level) => atMs < level.untilMs) ?? (levels.at(-1) as Level);
 }
 
+/** The rate at a time within a level. A ramp is a straight line from the level's start to its end. */
 export function rateAt({ rate, fromMs, untilMs }: Level, atMs: number): number | null {
   if (!rate) return null;
   return rate.from + (rate.to - rate.from) * Math.min(1, (atMs - fromMs) / (untilMs - fromMs));
 }
 
-/** Over the whole trial. Null for a closed loop or a trace. */
+/** The mean rate over the whole trial. A closed loop and a trace have none. */
 export function meanRate(load: Load): number | null {
   const levels = levelsOf(load);
   if (!levels.every((level) => level.rate)) return null;
@@ -56,16 +58,16 @@ export function meanRate(load: Load): number | null {
   return sumOf(levels, (level) => mean(level) * (level.untilMs - level.fromMs)) / (levels.at(-1) as Level).untilMs;
 }
 
-/** One of several that split a trial: it takes the sessions whose number leaves this remainder. */
+/** One of several threads or shards that split a trial. It takes the sessions where `session % count === index`. */
 export interface Partition {
   index: number;
   count: number;
 }
 
-/** The share of one that sends alone. */
+/** The partition of a sender that has the trial to itself. */
 export const WHOLE: Partition = { index: 0, count: 1 };
 
-/** How many of the numbers below `total` are this share's. */
+/** How many of the numbers from 0 to `total - 1` fall to this partition. Of 10, the first of 4 has 3: 0, 4 and 8. */
 export function portion(total: number, { index, count }: Partition): number {
   return Math.max(0, Math.ceil((total - index) / count));
 }

@@ -8,14 +8,20 @@ import { byDueTime, ReadySet, type Waiting } from './waiting';
 
 export interface AdmissionSetting {
   load: Load;
+  /** Seeds the gaps between arrivals. */
   key: RandomKey;
+  /** When each session starts, for a load that replays a file's times. */
   trace: Float64Array | null;
+  /** Whether any session can have a second turn. */
   conversations: boolean;
+  /** Which of the trial's sessions this admission is in charge of. */
   share: Partition;
 }
 
 export interface AdmissionResult {
+  /** From the trial's start until no more turns were let through. */
   sendingMs: number;
+  /** With `pace: turns`, the arrivals at which nothing could be sent. */
   skippedArrivals: number;
   /** Those of them that found the cap full. */
   skippedAtCap: number;
@@ -24,23 +30,45 @@ export interface AdmissionResult {
   sessions: number;
 }
 
-/** A share of errors says little before this many. */
+/**
+ * `max_errors` as a share is not judged before this many requests have ended, or one early error would end the trial.
+ */
 const ATTEMPTS_TO_JUDGE = 20;
-/** Tickets given in one go, after which open streams get their turn. */
+/** After this many tickets in a row, admission yields to the event loop, so that open streams are read in time. */
 const BATCH = 64;
-/** A turn that was due in time still goes when we are a little late, but not when we are hopelessly behind. */
+/**
+ * A turn that was due before the end of the trial is still sent if the runner gets to it up to this long after the end.
+ * If the runner is further behind than that, the turn is dropped.
+ */
 const GRACE_MS = 1000;
 
-/** Whether threads must share one admission. An open loop with nothing to count across threads needs none. */
+/**
+ * Whether the threads must share one admission. They must when the load has a limit that counts over all of them, such
+ * as `concurrency`. Otherwise each thread admits its own sessions, and no message has to cross threads.
+ */
 export function needsOneAdmission(load: Load, conversations: boolean): boolean {
   const capped = levelsOf(load).some((level) => level.users > 0 || level.cap < Infinity);
   const countsTurns = conversations && requestLimit(load) < Infinity;
-  // The drain runs from the last send of all, and not from each thread's own.
+  // `drain` is timed from the trial's last send. When a count ends the trial, no one thread knows which that was.
   const drainsAfterCount = load.drainMs < Infinity && Math.min(requestLimit(load), load.sessions) < Infinity;
   return capped || countsTurns || drainsAfterCount || load.pace === 'turns' || load.maxErrors !== undefined;
 }
 
-/** Decides when each turn may go: the due times, the cap, the ready set and the rules for stopping. */
+/**
+ * Decides when each turn may be sent, and when the trial stops sending. It sends nothing itself: it gives out tickets,
+ * and is told by a notice when each turn has ended.
+ *
+ * A turn becomes due in one of three ways:
+ *   - An arrival starts a new session, at a time that the schedule has fixed. This is an open loop.
+ *   - A user whose session has ended starts the next one at once. This is a closed loop.
+ *   - A session's next turn is due when its last reply has ended and its think time has passed.
+ *
+ * Due turns get their tickets in the order of their due times, as long as fewer than `cap` requests are in flight. A
+ * turn that has to wait keeps its due time, so that the wait shows in its record.
+ *
+ * `pace: turns` is the exception. There an arrival starts no session of its own: it picks one that is ready, and sends
+ * its next turn. If none is ready, or the cap is full, the arrival is skipped and not queued.
+ */
 export class Admission {
   readonly result: AdmissionResult = {
     sendingMs: 0,
@@ -55,23 +83,32 @@ export class Admission {
   private readonly levels: Level[];
   private readonly durationMs: number;
   private readonly sessionLimit: number;
+  /** Only with `pace: turns`. */
   private readonly ready?: ReadySet;
   private readonly arrivals: Arrivals;
-  /** The same times, read ahead only to count the queue: arrivals that wait take no memory. */
+  /**
+   * A second copy of the arrival times, which `queued` reads ahead to count those that are overdue. Overdue arrivals
+   * are not put in a list: each is drawn from `arrivals` only when there is room to send it.
+   */
   private readonly lookAhead: { next: Arrivals; dueMs: number; count: number };
+  /** The turns that have a session and a due time, but no ticket yet. */
   private readonly waiting = byDueTime();
   private nextArrivalMs: number;
   private levelIndex = -1;
+  /** In the current level: how many sessions a closed loop keeps alive, and how many requests may be in flight. */
   private users = 0;
   private cap = 0;
   private requestsLeft: number;
+  /** How many arrivals have been taken, how many sessions have started, and how many of those have not ended. */
   private arrived = 0;
   private started = 0;
   private alive = 0;
-  /** Sessions that have yet to send their last turn. */
+  /** How many conversations have started and have yet to send their last turn. */
   private continuing = 0;
   private inFlight = 0;
+  /** When the cap last stopped being full. A turn that was due before then was held back by the cap until then. */
   private roomSinceMs = 0;
+  /** For `max_errors`: how many requests have succeeded or failed, and how many of those failed. */
   private decided = 0;
   private failed = 0;
   private over = false;
@@ -110,7 +147,7 @@ export class Admission {
     this.settle();
   }
 
-  /** Turns that are due and not yet let through. */
+  /** How many turns are due and are held back by the cap. This is for the live display. */
   queued(): number {
     if (this.over || this.ready || this.inFlight < this.cap) return 0;
     const now = this.clock.now();
@@ -120,6 +157,10 @@ export class Admission {
     return Math.min(this.requestsLeft, arrivals + this.waiting.data.filter((turn) => turn.dueMs <= now).length);
   }
 
+  /**
+   * Frees the turn's place under the cap, and queues what follows it: its session's next turn, or its user's next
+   * session.
+   */
   private ended({ session, atMs, decided, failed, wasLast, nextDueMs }: Notice & { type: 'ended' }): void {
     if (this.inFlight-- === this.cap) this.roomSinceMs = atMs;
     if (decided) this.decided++;
@@ -146,6 +187,7 @@ export class Admission {
     return !this.over && this.started < this.sessionLimit;
   }
 
+  /** Returns the new session's number. Partition 1 of 4 has the numbers 1, 5, 9 and so on. */
   private startSession(): number {
     const { share, conversations } = this.setting;
     this.alive++;
@@ -153,6 +195,10 @@ export class Admission {
     return this.started++ * share.count + share.index;
   }
 
+  /**
+   * Takes on the cap and the users of each stage that has begun by now. New users start at once, or in the first stage
+   * evenly over `spread`. When a stage has fewer users, none is cut off: those too many just start no further session.
+   */
   private enterLevels(now: number): void {
     for (
       let level = this.levels[this.levelIndex + 1];
@@ -179,6 +225,7 @@ export class Admission {
     return dueMs;
   }
 
+  /** When the next turn is due, or Infinity if none is due within the trial's duration. */
   private nextDueMs(): number {
     if (this.ready) return this.nextArrivalMs;
     const dueMs = Math.min(this.waiting.peek()?.dueMs ?? Infinity, this.canStart() ? this.nextArrivalMs : Infinity);
@@ -191,6 +238,7 @@ export class Admission {
     return { dueMs: this.takeArrival(), session: this.startSession() };
   }
 
+  /** With `pace: turns`, spends the next arrival on a session that was ready by then. Undefined if it is skipped. */
   private takeReady(ready: ReadySet): Waiting | undefined {
     const dueMs = this.takeArrival();
     while ((this.waiting.peek()?.dueMs ?? Infinity) <= dueMs) ready.add((this.waiting.pop() as Waiting).session);
@@ -201,11 +249,16 @@ export class Admission {
     return undefined;
   }
 
+  /** Room that came only after the trial's end does not count. With `pace: turns`, `takeReady` looks at the cap. */
   private canAdmit(): boolean {
     if (this.over || this.requestsLeft === 0) return false;
     return this.ready !== undefined || (this.inFlight < this.cap && this.roomSinceMs < this.durationMs);
   }
 
+  /**
+   * Gives a ticket to every turn that may go now. Then it either ends the sending, or sets a timer for the next time at
+   * which anything can change. It runs on that timer, and after a notice.
+   */
   private pump(): void {
     if (this.over) return;
     const now = this.clock.now();
@@ -227,15 +280,19 @@ export class Admission {
     this.wakeAt(Math.min(this.canAdmit() ? this.nextDueMs() : Infinity, nextLevelMs, this.durationMs));
   }
 
+  /** Whether no turn can ever become due again, so that sending can end without waiting for the duration. */
   private hasSentAll(): boolean {
     const untimed = this.durationMs === Infinity;
-    // A machine's share of the cap can be nothing.
+    // The cap is 0 on a shard that got none of a small `concurrency`, and such a shard has nothing to wait for.
     if (this.requestsLeft === 0 || (untimed && this.cap === 0)) return true;
     const dry = untimed && this.users === 0 && this.nextArrivalMs === Infinity;
     return (dry || !this.canStart()) && this.continuing === 0 && this.waiting.length === 0;
   }
 
-  /** What was due and still queued is dropped, so that it too gets a record. */
+  /**
+   * Ends the sending early or at the duration. Turns that were due and are still queued are dropped, with a record
+   * each.
+   */
   private cutOffAt(atMs: number): void {
     if (this.over) return;
     const turns: Waiting[] = [];

@@ -10,13 +10,25 @@ export interface ThreadPeers extends Partition {
   post(thread: number, message: AdmissionOrder | Notice): void;
 }
 
-/** The one send loop, as one thread runs it: admission gives tickets, and the sender's sessions report back. */
+/**
+ * The send loop, as one thread runs it. It connects admission, which gives out tickets, with the sender, which makes a
+ * request for each ticket and gives notice when it has ended.
+ *
+ * Every thread has a sender, and owns the sessions whose numbers fall to it. If the load has no limit that counts over
+ * all threads, every thread also has its own admission. Otherwise thread 0 has the only one, and tickets and notices
+ * travel between threads as messages.
+ */
 export class Loop {
   private readonly sender: Sender;
+  /** Whether thread 0 admits for all. */
   private readonly shared: boolean;
+  /** This thread's sessions, among those of all threads on all shards. */
   private readonly share: Partition;
   private admission?: Admission;
-  /** Messages to this thread wait their turn, so that no part is entered while it is running. */
+  /**
+   * A ticket can cause a notice at once, and that notice another ticket. Such messages wait here until the one before
+   * has been handled, so that the sender is not entered again while it is handling an order.
+   */
   private readonly inbox: (AdmissionOrder | Notice)[] = [];
   private handling = false;
   private stopped = false;
@@ -36,7 +48,7 @@ export class Loop {
     return this.sender.ready();
   }
 
-  /** Sends from the clock's zero. A thread with no admission of its own has no result. */
+  /** Sends the trial, starting when the clock shows 0. A thread with no admission of its own has no result. */
   async run(): Promise<AdmissionResult | undefined> {
     const { job, clock } = this.setting;
     const finished = this.sender.finished();
@@ -71,7 +83,10 @@ export class Loop {
     this.sender.cutOff(failure);
   }
 
-  /** Thread 0 has gone. If it died no order will follow, and this thread's sessions must still be closed. */
+  /**
+   * Called when thread 0 has gone. If it died, its order to stop will never come, so this thread gives that order to
+   * itself and closes its sessions.
+   */
   orphan(): void {
     if (this.shared) this.receive({ type: 'over', atMs: this.setting.clock.now(), cutOff: true });
   }
@@ -85,6 +100,7 @@ export class Loop {
     else this.peers.post(thread, message);
   }
 
+  /** Takes a ticket or a dropped turn to the thread that owns its session, and the end of sending to every thread. */
   private give(order: AdmissionOrder): void {
     if (!this.shared) return this.receive(order);
     const owner = ({ session }: { session: number }): number =>

@@ -1,29 +1,39 @@
-// What admission and the threads that send say to each other. Plain data: they may be on different threads.
+// What admission and the threads that send say to each other. It is plain data, since it may cross threads.
 
-/** Leave to send one turn. */
+/** Permission to send one turn. Admission hands these out to keep to the schedule, and within `concurrency`. */
 export interface Ticket {
   session: number;
+  /** When the schedule wanted the turn to be sent. */
   dueMs: number;
-  /** When the cap let it through. What passes after this is the runner's own lateness. */
+  /**
+   * When the cap had room for it, which is `dueMs` unless the cap was full. The time until then is the request's
+   * `wait`, which the plan asked for. Any time after it is `lag`, which is the runner's own lateness.
+   */
   admittedMs: number;
 }
 
+/** From admission to a thread that sends. */
 export type AdmissionOrder =
   | ({ type: 'send' } & Ticket)
-  /** Turns that were due and still queued when the time ran out. */
+  /** These turns were due and still queued when the time ran out. Each is recorded as not sent. */
   | { type: 'drop'; turns: { session: number; dueMs: number }[] }
-  /** No ticket follows. With `cutOff`, no retry may either. */
+  /** No more tickets will come. With `cutOff` the trial's time is up, so a failed request is not retried either. */
   | { type: 'over'; atMs: number; cutOff: boolean };
 
+/** From a thread that sends to admission. */
 export type Notice =
-  /** A conversation has sent its last turn. */
+  /** A conversation has sent its last turn, so admission need not stay open for it while the reply comes. */
   | { type: 'last-turn' }
+  /** A turn has ended, and its place under the cap is free. */
   | {
       type: 'ended';
       session: number;
       atMs: number;
+      /** Whether it counts towards `max_errors` at all, which a cancelled request does not, and whether as an error. */
       decided: boolean;
       failed: boolean;
+      /** Whether it was the last turn that its session had planned. A session that fails ends before that. */
       wasLast: boolean;
+      /** When the session's next turn is due, or null if the session is over. */
       nextDueMs: number | null;
     };

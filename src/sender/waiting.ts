@@ -1,6 +1,7 @@
 import TinyQueue from 'tinyqueue';
 import { type Random, type RandomKey, randomBelow, randomFrom } from '../util/random';
 
+/** A turn that has a due time, and no ticket yet. */
 export interface Waiting {
   session: number;
   dueMs: number;
@@ -10,9 +11,13 @@ export function byDueTime(): TinyQueue<Waiting> {
   return new TinyQueue<Waiting>([], (a, b) => a.dueMs - b.dueMs || a.session - b.session);
 }
 
-/** With `pace: turns`: the sessions that an arrival may pick. All are ready at the start. */
+/**
+ * With `pace: turns`, the sessions that an arrival may pick from. All are ready at the start. One leaves the set when
+ * it is picked, and returns when its reply has ended and its think time has passed.
+ */
 export class ReadySet {
   private readonly random: Random;
+  /** The sessions that are ready for a later turn lie from `head` on. The entries before it are spent. */
   private readonly returned: number[] = [];
   private head = 0;
 
@@ -29,6 +34,7 @@ export class ReadySet {
     this.returned.push(session);
   }
 
+  /** Returns a session's number, `fresh` if a new session is to start, or undefined if none is ready. */
   take(): number | 'fresh' | undefined {
     const waiting = this.returned.length - this.head;
     if (this.fresh + waiting === 0) return undefined;
@@ -40,6 +46,7 @@ export class ReadySet {
     }
     const at = this.head + pick - this.fresh;
     const session = this.returned[at];
+    // The first entry fills the gap, so that nothing has to be shifted. In FIFO order it is the one that was picked.
     this.returned[at] = this.returned[this.head++] as number;
     if (this.head * 2 > this.returned.length) {
       this.returned.splice(0, this.head);

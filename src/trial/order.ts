@@ -85,7 +85,7 @@ export function jobsOf(prepared: Prepared, order: TrialOrder, shard: Partition):
   };
   const own = jobFor(point, order.text);
   const primed = phase.kind === 'prime' ? primings(own.workloads) : undefined;
-  // One prefix at a time for each rank, so that none is evicted by the crush.
+  // A prime sends one prefix at a time to each rank, since many at once could evict each other from the cache.
   const ranks = new Set(primed?.map(({ url, rank }) => `${url} ${rank}`)).size;
   const load = primed
     ? { ...DEFAULT_LOAD, sessions: primed.length, concurrency: Math.max(1, ranks) }

@@ -2,12 +2,15 @@ import type { Part, Point } from '../core/plan';
 import type { PreparedWorkload } from '../workload/prepared-workload';
 import { mixOf, type Purpose } from '../workload/scripts';
 
-/** Which prompts and rows a run has sent so far, so that a repeat can be told. */
+/**
+ * How many prompts or rows of each list a run has sent so far, so that a request can be marked as a repeat. Measured
+ * trials take from the front of a list, and warm-ups from its back.
+ */
 export class PromptUsage {
   private readonly used = new Map<string, PreparedWorkload['used']>();
 
   of({ workload, server }: Part): PreparedWorkload['used'] {
-    // By server too, since each has a cache of its own.
+    // Each server is counted apart, since each has a cache of its own.
     const key = workload.source.kind === 'generated' ? '' : JSON.stringify([workload.source, server.name]);
     const used = this.used.get(key) ?? { front: 0, back: 0 };
     this.used.set(key, used);

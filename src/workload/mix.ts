@@ -54,7 +54,7 @@ export class Mix {
     return Math.floor(sessions / this.parts.length) * quota + Math.min(quota, sessions % this.parts.length);
   }
 
-  /** How many sessions there surely are before a part has had more than `available`. */
+  /** How many sessions can surely start before a part needs more than the `available` ones that its file holds. */
   sessionsWithin(part: number, available: number): number {
     const quota = this.quotas[part] as number;
     return Math.floor(available / quota) * this.parts.length + (available % quota);

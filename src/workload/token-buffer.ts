@@ -8,7 +8,7 @@ export interface TokenSpan {
   starts: boolean;
 }
 
-/** A run of content in JSON form, indexed by token so that a slice takes no search. */
+/** Text or ids in JSON form, from which prompts are sliced. It is indexed by token, so that a slice takes no search. */
 export interface TokenBuffer {
   bytes: Uint8Array;
   /** For each token position, the end included: the nearest position at or before it where a slice may end. */

@@ -85,7 +85,7 @@ test.for([
   }
 });
 
-test("a mix can use a file that is shorter than a part's positions in one block, and never overruns it", () => {
+test("a mix can use a file that is shorter than a part's share of one block, and never overruns it", () => {
   const mix = new Mix([99, 1], keyOf(1));
   expect([50, 99, 150].map((rows) => mix.sessionsWithin(0, rows))).toEqual([50, 100, 151]);
   expect([50, 100, 151].map((sessions) => mix.most(0, sessions))).toEqual([50, 99, 150]);
