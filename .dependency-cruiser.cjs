@@ -3,7 +3,7 @@ const arrows = {
   util: [],
   core: [],
   schedule: [],
-  workload: [],
+  workload: ['protocols'],
   protocols: [],
   metrics: [],
   gates: [],
@@ -17,7 +17,7 @@ const arrows = {
   plan: ['engines', 'protocols', 'gates', 'schedule'],
   sender: ['engines', 'schedule', 'workload', 'protocols', 'metrics', 'http'],
   servers: ['engines', 'http', 'protocols'],
-  threads: ['sender', 'workload', 'http', 'datasets'],
+  threads: ['protocols', 'sender', 'workload', 'http', 'datasets'],
   results: ['store', 'metrics', 'gates', 'report'],
   prepare: [
     'engines',

@@ -1,6 +1,6 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, extname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { type Content, estimateTokens, type Tokenizer, textContent } from '../core/content';
 import { LIMITS } from '../core/limits';
 import {
@@ -12,7 +12,6 @@ import {
   partKey,
   type Server,
   type Tls,
-  type Workload,
 } from '../core/plan';
 import type { Dataset, FileSpec } from '../core/rows';
 import { canForceLength, engineOf } from '../engines/table';
@@ -20,18 +19,10 @@ import { protocolOf } from '../protocols/table';
 import { InputError, type Problem } from '../util/errors';
 import { sha256 } from '../util/json';
 import { keyOf, randomFrom, shuffle } from '../util/random';
-import { prepareImages } from '../workload/images';
+import { loadImages } from '../workload/images';
 import { buildPool, type Pool } from '../workload/pool';
-import type { Picture, PreparedWorkload } from '../workload/prepared-workload';
+import type { PreparedWorkload } from '../workload/prepared-workload';
 import { readInput } from './read-input';
-
-const MEDIA_TYPES: Record<string, string> = {
-  '.png': 'image/png',
-  '.jpg': 'image/jpeg',
-  '.jpeg': 'image/jpeg',
-  '.webp': 'image/webp',
-  '.gif': 'image/gif',
-};
 
 type WorkloadData = Omit<PreparedWorkload, 'weight' | 'pool' | 'used' | 'ranks'> & { pool(vocabulary?: number): Pool };
 
@@ -128,7 +119,10 @@ export class PlanFiles {
           ? shuffle(source.prompts.map(count), randomFrom(keyOf(this.plan.seed, 'prompts')))
           : undefined,
       dataset,
-      images: this.images(workload),
+      images: loadImages(workload, {
+        read: (path) => this.readHashed(path),
+        once: (key, make) => this.once(key, make),
+      }),
     };
   }
 
@@ -159,23 +153,9 @@ export class PlanFiles {
     return dataset;
   }
 
-  private images({ images }: Workload): PreparedWorkload['images'] {
-    if (!images) return undefined;
-    const { width, height, files } = images;
-    if (files.length === 0)
-      return this.once(['images', width, height], () => ({ generated: prepareImages({ width, height }) }));
-    return { files: files.map((path) => this.once(['image', path], () => this.picture(path))) };
-  }
-
-  private picture(path: string): Picture {
-    const mediaType = MEDIA_TYPES[extname(path).toLowerCase()];
-    if (!mediaType)
-      throw new InputError({
-        file: path,
-        message: `an image's name must end in ${Object.keys(MEDIA_TYPES).join(', ')}`,
-      });
+  private readHashed(path: string): Buffer {
     const bytes = readInput(path);
     this.hashes[path] = sha256(bytes);
-    return { mediaType, base64: textContent(bytes.toString('base64'), 0) };
+    return bytes;
   }
 }

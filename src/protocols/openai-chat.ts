@@ -1,5 +1,6 @@
 import { type Attachment, joinContent, textContent } from '../core/content';
 import { spliced } from './encode';
+import { END_MARKER } from './frames';
 import { serverSentEvents } from './framing';
 import { asksFor, generating, modelName, OPENAI_API, SAMPLE_TOKENS } from './openai';
 import { reader } from './openai-reader';
@@ -32,3 +33,13 @@ export const openaiChat: Protocol = {
   framer: serverSentEvents,
   reader,
 };
+
+/** The frames of a made-up reply, on which a new thread warms up its reader. */
+export function chatFrames(prompt_tokens: number, completion_tokens: number): string[] {
+  const frame = (fields: object): string => JSON.stringify({ id: 'rehearsal', ...fields });
+  return [
+    ...new Array<string>(completion_tokens).fill(frame({ choices: [{ delta: { content: ' word' } }] })),
+    frame({ choices: [{ delta: {}, finish_reason: 'length' }], usage: { prompt_tokens, completion_tokens } }),
+    END_MARKER,
+  ];
+}

@@ -4,6 +4,7 @@ import { DEFAULT_LOAD, DEFAULT_SERVER, DEFAULT_WORKLOAD } from '../core/defaults
 import type { Workload } from '../core/plan';
 import { exactly } from '../core/spread';
 import { HttpTransport } from '../http/transport';
+import { chatFrames } from '../protocols/openai-chat';
 import type { Job } from '../sender/job';
 import { Loop } from '../sender/loop';
 import { buildPool } from '../workload/pool';
@@ -17,12 +18,7 @@ import { ThreadClock } from './thread-clock';
 const REQUESTS = 24;
 
 function cannedReply(): string {
-  const frame = (fields: object): string => JSON.stringify({ id: 'rehearsal', ...fields });
-  const chunks = [
-    ...new Array<string>(24).fill(frame({ choices: [{ delta: { content: ' word' } }] })),
-    frame({ choices: [{ delta: {}, finish_reason: 'length' }], usage: { prompt_tokens: 32, completion_tokens: 24 } }),
-    '[DONE]',
-  ].map((data) => `${(data.length + 8).toString(16)}\r\ndata: ${data}\n\n\r\n`);
+  const chunks = chatFrames(32, 24).map((data) => `${(data.length + 8).toString(16)}\r\ndata: ${data}\n\n\r\n`);
   return `HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n${chunks.join('')}0\r\n\r\n`;
 }
 

@@ -1,13 +1,8 @@
 import type { Content } from '../core/content';
 import type { Workload } from '../core/plan';
 import type { Dataset } from '../core/rows';
-import type { ImageBase } from './images';
+import type { PreparedImages } from './images';
 import type { Pool } from './pool';
-
-export interface Picture {
-  mediaType: string;
-  base64: Content;
-}
 
 /** A workload with everything made ready that would be too slow to make beside open streams. */
 export interface PreparedWorkload {
@@ -21,7 +16,7 @@ export interface PreparedWorkload {
   /** In the order that they are drawn. */
   prompts?: Content[];
   dataset?: Dataset;
-  images?: { generated: ImageBase } | { files: Picture[] };
+  images?: PreparedImages;
   /** How many prompts or rows this run has already sent, from each end of the list. */
   used: { front: number; back: number };
   /** The data-parallel ranks of each URL. */

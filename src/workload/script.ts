@@ -1,6 +1,5 @@
-import type { Content } from '../core/content';
+import type { Attachment, Content } from '../core/content';
 import type { JsonObject } from '../core/record';
-import type { Picture } from './prepared-workload';
 
 export interface TurnScript {
   id?: string;
@@ -8,7 +7,7 @@ export interface TurnScript {
   inputs: Content[];
   /** A rerank request's query. */
   query?: Content;
-  images?: Picture[];
+  images?: Attachment[];
   /** A file's own messages or body, sent as written, and their length. */
   recorded?: { messages?: JsonObject[]; body?: JsonObject; tokens: number };
   /** It is the whole prompt, and builds on no history. */

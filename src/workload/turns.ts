@@ -1,11 +1,12 @@
-import { type Content, joinContent, textContent } from '../core/content';
+import { type Attachment, type Content, joinContent, textContent } from '../core/content';
 import type { JsonObject } from '../core/record';
 import type { RowContent, RowSession, RowTurn } from '../core/rows';
 import { draw, drawCount, exactly } from '../core/spread';
+import { withTag } from '../protocols/recorded';
 import { deriveKey, keyText, type Random, type RandomKey, randomFrom } from '../util/random';
 import { generate } from './generate';
-import { imageFor } from './images';
-import type { Picture, PreparedWorkload } from './prepared-workload';
+import { pickImages } from './images';
+import type { PreparedWorkload } from './prepared-workload';
 import type { TurnScript } from './script';
 
 const TAG_TOKENS = 12;
@@ -87,33 +88,15 @@ function inputOf(setting: TurnOptions, turn: number, item: number, random: Rando
   return generated(drawCount(workload.followup ?? first, random));
 }
 
-function imagesOf({ prepared, textKey, ordinal }: TurnOptions): Picture[] | undefined {
+function imagesOf({ prepared, textKey, ordinal }: TurnOptions): Attachment[] | undefined {
   const { images, workload } = prepared;
-  if (!images || !workload.images) return undefined;
-  const { count } = workload.images;
-  return Array.from({ length: count }, (_, index) =>
-    'files' in images
-      ? (images.files[(ordinal * count + index) % images.files.length] as Picture)
-      : { mediaType: 'image/png', base64: imageFor(images.generated, deriveKey(textKey, 'image', index)) },
-  );
-}
-
-/** With the tag in front of the first text, wherever a file's own messages or prompt keep it. */
-function tagged(holder: JsonObject, tag: string): JsonObject {
-  for (const key of ['messages', 'content', 'text', 'prompt', 'input']) {
-    const value = holder[key];
-    if (typeof value === 'string') return { ...holder, [key]: tag + value };
-    if (!Array.isArray(value) || value.length === 0) continue;
-    const [first, ...rest] = value;
-    return { ...holder, [key]: [typeof first === 'string' ? tag + first : tagged(first as JsonObject, tag), ...rest] };
-  }
-  return holder;
+  return images && workload.images && pickImages(images, workload.images.count, ordinal, textKey);
 }
 
 function asWritten({ prepared, textKey }: TurnOptions, row?: RowTurn): TurnScript['recorded'] {
   if (row?.content.kind !== 'body' && row?.content.kind !== 'messages') return undefined;
   const written = row.content.kind === 'body' ? row.content.body : { messages: row.content.messages };
-  const sent = prepared.workload.unique ? tagged(written, tagOf(textKey)) : written;
+  const sent = prepared.workload.unique ? withTag(written, tagOf(textKey)) : written;
   return row.content.kind === 'body'
     ? { body: sent, tokens: row.input }
     : { messages: sent.messages as JsonObject[], tokens: row.input };

@@ -3,7 +3,7 @@ import { PNG } from 'pngjs';
 import { expect, test } from 'vitest';
 import { InputError } from '../../src/util/errors';
 import { keyOf } from '../../src/util/random';
-import { imageFor, prepareImages } from '../../src/workload/images';
+import { imageFor, prepareImages } from '../../src/workload/png';
 
 function fileOf(base, seed) {
   const text = Buffer.concat(imageFor(base, keyOf(seed)).pieces).toString();
