@@ -31,7 +31,7 @@ const arrows = {
     'servers',
     'results',
   ],
-  trial: ['engines', 'prepare', 'plan', 'schedule', 'workload', 'sender', 'servers', 'threads', 'store'],
+  trial: ['prepare', 'plan', 'schedule', 'workload', 'sender', 'servers', 'threads', 'store'],
   preflight: ['engines', 'trial', 'prepare', 'schedule', 'workload', 'protocols', 'sender', 'servers', 'threads'],
   run: [
     'engines',

@@ -135,7 +135,7 @@ export class HttpTransport implements Transport {
     return handler;
   }
 
-  /** By value, so that a trial finds the connections that its warm-up opened. */
+  /** Pools are found by the endpoint's value, so that a trial finds the connections that its warm-up opened. */
   private poolFor(endpoint: Endpoint): Connections {
     const key = JSON.stringify(endpoint);
     const pool = this.pools.get(key) ?? new Connections(endpoint);

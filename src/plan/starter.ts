@@ -12,7 +12,7 @@ export interface Fitting {
   outputField?: string;
 }
 
-/** As YAML text in which nothing is a reference. */
+/** Quotes text for YAML, so that nothing in it is read as a reference. */
 function quoted(text: string): string {
   return JSON.stringify(text.replaceAll('${', () => '$${'));
 }

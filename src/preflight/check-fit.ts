@@ -9,7 +9,7 @@ import { mergeDeep } from '../util/json';
 import type { Served } from './preflight';
 import { addedTokens } from './template';
 
-/** More than any chat template adds to a later turn. */
+/** No chat template adds this many tokens to a later turn. */
 const MOST_ADDED_A_TURN = 128;
 
 interface ContextLength {
@@ -44,7 +44,7 @@ function forcesLength(part: Part, planFiles: PlanFiles): boolean {
   return planFiles.dataOf(part).ignoreEos || forced === true;
 }
 
-/** What the server has said that rules out a request of this size, if anything does. */
+/** If a limit that the server has told rules out a request of this size, it returns the words for that limit. */
 function lackOfRoom(part: Part, info: ServerInfo, forced: boolean, input: number, output: number): string | undefined {
   const limit = info.contextLimit(part.workload.model) ?? Infinity;
   const room = engineOf(info)?.room?.(limit, info.settings);

@@ -18,7 +18,7 @@ export interface Findings {
   warnings: Warning[];
 }
 
-/** The places of the URLs whose replies gave a count of cached tokens. */
+/** Returns the indexes of the URLs whose replies gave a count of cached tokens. */
 function countingCache(records: readonly RequestRecord[]): number[] {
   return records.filter(({ cached_tokens }) => typeof cached_tokens === 'number').map(({ session }) => session);
 }
@@ -30,7 +30,7 @@ function isSetToCountCache(info: ServerInfo): boolean {
 
 /** All that is checked of one running server before its load. Each probe is sent once, however many trials follow. */
 export class Inspection {
-  /** By all that a probe takes from a workload. */
+  /** The key is all that a probe takes from a workload, so workloads that are alike share one probe. */
   private readonly served = new Map<string, Served>();
   /** The ids of the workloads that are known to fit. */
   private readonly fitted = new Set<string>();

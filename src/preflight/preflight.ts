@@ -24,7 +24,7 @@ export interface Served {
   send: SendPreflight;
 }
 
-/** The first is the smallest. Each is tried when the one before is refused, and the last has the plan's own limits. */
+/** The requests to try, smallest first. Each is sent only if the one before is refused. The last has the plan's own limits. */
 function tinyProbes(part: Part, hasSystem: boolean): PreflightRequest[] {
   const { can, generates } = protocolOf(part.server);
   const system = hasSystem && can.includes('messages') ? SHORT_SYSTEM : undefined;
@@ -50,7 +50,7 @@ function problemIn({ session, error, status, http_status: httpStatus }: RequestR
   };
 }
 
-/** `earlier`: the 404 after which another route was tried. */
+/** `earlier` is the 404 after which another route was tried. */
 function notServed({ name, protocol }: Server, problem: CallProblem, earlier?: CallProblem): RunError {
   const what = `The server "${name}" did not serve a first ${protocol} request`;
   if (!earlier) return new RunError(explain(what, problem));
@@ -81,7 +81,7 @@ export class Preflight {
   async run(part: Part, info: ServerInfo, factsOf: () => Promise<ServerFacts>): Promise<Served> {
     const { server } = part;
     const probes = tinyProbes(part, this.context.prepared.planFiles.dataOf(part).system !== undefined);
-    /** By a URL's place: its first 404. */
+    /** The first 404 of each URL, by the URL's index. */
     const notFound = new Map<number, CallProblem>();
     for (;;) {
       const facts = await factsOf();
@@ -113,7 +113,7 @@ export class Preflight {
     return routingsOf(server, (endpoints[index] as Endpoint).url);
   }
 
-  /** As the manifest holds it. */
+  /** Returns a route in the form that the manifest holds. */
   private entryFor(
     info: ServerInfo,
     index: number,
@@ -124,7 +124,7 @@ export class Preflight {
     return { server: info.server.name, url: redact(endpoint.url), called: redact(urlAt(endpoint, path)) };
   }
 
-  /** -1 where the manifest has none. */
+  /** Returns the index of the routing that the manifest holds for a URL, or -1 if it holds none. */
   private keptRouting(info: ServerInfo, index: number): number {
     const kept = (this.context.manifest.current.routes ?? []).map((entry) => JSON.stringify(entry));
     return this.routingsAt(info, index).findIndex((routing) =>

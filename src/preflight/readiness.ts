@@ -4,6 +4,7 @@ import type { ServerReport, Warning } from '../core/summary';
 import { originsOf } from '../servers/access';
 import { explain, RESTART_ADVICE } from '../servers/advice';
 import type { ServerFacts, ServerInfo } from '../servers/server-info';
+import { awaitHealth, awaitIdle } from '../servers/watch';
 import type { RunContext } from '../trial/context';
 import type { LocalTeam } from '../trial/local-team';
 import { RunError } from '../util/errors';
@@ -38,7 +39,7 @@ export class Readiness {
     this.preflight = new Preflight(context, machine);
   }
 
-  /** So that a wrong server is found now, and not hours into the run. One that we start waits for its first use. */
+  /** Checks the servers now, so that a wrong one is not found hours into the run. One that we start waits for its first use. */
   async checkAhead(phases: readonly Phase[]): Promise<void> {
     const later = startedLater(everyServer(phases));
     const parts = everyTraffic(phases).flatMap((traffic) => traffic.parts);
@@ -47,7 +48,7 @@ export class Readiness {
     }
   }
 
-  /** The parts of one trial, whose servers must all be up at once. */
+  /** Readies the parts of one trial, whose servers must all be up at once. */
   async readyAll(parts: readonly Part[], everyRank: boolean): Promise<ReadyPart[]> {
     const ready: ReadyPart[] = [];
     for (const part of parts) ready.push(await this.ready(part, everyRank));
@@ -74,8 +75,8 @@ export class Readiness {
   }
 
   /**
-   * After a trial. Throws if a server is dead: it stays unhealthy, and serves no small request either. An engine can
-   * die behind a front end that still answers.
+   * Throws if a server has died during a trial. It is dead if it stays unhealthy and serves no small request either.
+   * Both are tried, because an engine can die behind a front end that still answers.
    */
   async checkSurvived(ready: readonly ReadyPart[], ended: StatusCounts): Promise<void> {
     const { fleet, manifest } = this.context;
@@ -83,7 +84,7 @@ export class Readiness {
     if (!SIGNS_OF_DEATH.some((status) => ended[status])) return;
     for (const each of new Map(ready.map((each) => [each.info, each])).values()) {
       const { server, hosted } = each.info;
-      const problem = await fleet.awaitHealth(each.info);
+      const problem = await awaitHealth(fleet, each.info);
       // Without preflight, a server that was never there has not died: its failures are the result.
       const wasUp =
         server.preflight ||
@@ -97,12 +98,12 @@ export class Readiness {
     }
   }
 
-  /** Between probes. Where the server shows no queue, a request that has been through it does. */
+  /** Waits between a search's probes. If the server shows no queue, we wait for one small request to pass through it. */
   async awaitIdle(part: Part, leftWork: boolean): Promise<void> {
     const { fleet, show } = this.context;
     const ready = await this.ready(part, false);
     show({ type: 'activity', text: `waiting for ${part.server.name} to go idle` });
-    const state = await fleet.awaitIdle(ready.info, ready.models);
+    const state = await awaitIdle(fleet.caller, ready.info, ready.models);
     if (state === 'busy')
       show({
         type: 'notice',

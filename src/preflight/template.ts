@@ -6,20 +6,20 @@ import { wasServed } from './request';
 
 // A chat template, a start token and tools in `body` all add to a prompt. Only the server's own count shows how much.
 
-/** For each URL that counted: the tokens that it found in a turn's prompt beyond those that were sent. */
+/** For each URL that gave a count, returns how many more tokens it found in a turn's prompt than were sent. */
 function additions(records: readonly RequestRecord[], turn: number): number[] {
   return records
     .filter((record) => record.turn === turn && wasServed(record) && record.token_source === 'server')
     .flatMap(({ input_tokens: counted, planned_input_tokens: sent = 0 }) => (counted ? [counted - sent] : []));
 }
 
-/** The least that any URL added. Undefined where none counted. */
+/** Returns the least that any URL added, or undefined if none gave a count. */
 export function addedTokens(records: readonly RequestRecord[], turn = 0): number | undefined {
   const added = additions(records, turn);
   return added.length > 0 ? Math.max(0, Math.min(...added)) : undefined;
 }
 
-/** For `input_includes_template`. `exact`: a tokenizer made the probes, so their counts must agree. */
+/** The template's size, for `input_includes_template`. With `exact`, a tokenizer made the probes, so the URLs must agree. */
 export function templateToInclude(
   { workload, server }: Part,
   records: readonly RequestRecord[],

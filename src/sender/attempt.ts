@@ -75,7 +75,7 @@ export class Attempt implements HttpListener {
     return this.framer.held + this.reply.text.length + 16 * (this.reply.outputMs.length + this.reply.blankMs.length);
   }
 
-  /** Counts from the send, which `onReused` may yet move. */
+  /** Sets a timer that counts from the send. It checks again when it fires, since `onReused` may have moved the send. */
   after(ms: number, action: () => void): Timer {
     const check = (): void => {
       if (this.clock.now() >= this.sentMs + ms) action();
@@ -149,7 +149,7 @@ export class Attempt implements HttpListener {
     }
   }
 
-  /** `clean`: the HTTP body ended as it should. */
+  /** Reads what is left when the bytes end. `clean` means that the HTTP body ended as it should. */
   private readRest(clean: boolean): void {
     const { reply, framer } = this;
     if (reply.over) return;
@@ -174,14 +174,14 @@ export class Attempt implements HttpListener {
     else this.failNow({ status: 'truncated', message: clean ? NO_MARKER : CLOSED_EARLY });
   }
 
-  /** For a reply that had half of its proper ending, and whose HTTP body then ended cleanly. */
+  /** Judges a reply that had only half of its proper ending, and whose HTTP body then ended cleanly. */
   private allowIfLenient(missing: string): void {
     if (this.lenient) return;
     const message = `${missing}, which "ending: lenient" on the server would accept`;
     this.reply.failure ??= { status: 'truncated', message };
   }
 
-  /** Unlike, say, a page of HTML, which has no line's end either. */
+  /** Tells a stream that was cut short from something else with no final line break, such as a page of HTML. */
   private wasStream(): boolean {
     if (this.framer.endsWithBody) return false;
     const declared = String(this.headers['content-type']).includes('ndjson');

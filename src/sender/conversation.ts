@@ -39,7 +39,7 @@ export class Conversation {
   readonly keptByServer: boolean;
   private history: Message[] = [];
   private historyTokens = 0;
-  /** The same by the server's own counts. */
+  /** The length of the history by the server's own counts. */
   private countedTokens = 0;
   private toolCalls: ToolCall[] = [];
   private previousRequest: string | null = null;

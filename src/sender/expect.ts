@@ -6,7 +6,7 @@ import type { Failure, Reply } from './reply';
 export interface Expected {
   outputTokens?: number;
   inputTokens?: number;
-  /** Where the server keeps a history of text, whose exact count we cannot know. */
+  /** A lower bound, for a history of text that the server keeps, whose exact count we cannot know. */
   leastInputTokens?: number;
   needsIds: boolean;
   results?: number;

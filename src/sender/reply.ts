@@ -48,10 +48,11 @@ export class Reply implements ReplyEvents, Observed {
   /** Frames that held text in a place where the protocol has no output, and the first such place. */
   unreadFrames = 0;
   unreadField = '';
-  /** As far as the frames tell. */
+  /** The number of output tokens, as far as the frames tell. */
   tokens = 0;
   /** The answer, if it is wanted. */
   text = '';
+  /** What the server has told of the reply. */
   info: ReplyFacts = {};
   endedMs: number | null = null;
   /** The end marker came, but no finish reason before it. */
@@ -94,7 +95,7 @@ export class Reply implements ReplyEvents, Observed {
     if (!this.over) this.openedMs ??= this.nowMs;
   }
 
-  /** Called after each read. Of several at one time, the last one counts. */
+  /** Notes whether a read ended inside a frame. Of several reads with the same time, the last one counts. */
   readEnded(midFrame: boolean): void {
     if (this.midFrameMs.at(-1) === this.nowMs) this.midFrameMs.pop();
     if (midFrame && this.outputMs.at(-1) === this.nowMs) this.midFrameMs.push(this.nowMs);

@@ -13,7 +13,7 @@ const CLOSE_TIMEOUT_MS = 10_000;
 /** A history that the server keeps. */
 export class ServerSession {
   private readonly opening = new AbortController();
-  /** Null once it is open; else why it is not. */
+  /** Resolves to null once the session is open, or to the reason why it did not open. */
   readonly opened: Promise<Failure | null>;
   private refused = false;
 
@@ -25,7 +25,7 @@ export class ServerSession {
     this.opened = this.open();
   }
 
-  /** Also after an open that got no answer, since the server may have acted on it. */
+  /** It is closed even after an open that got no answer, since the server may have acted on it. */
   async close(): Promise<void> {
     this.opening.abort();
     await this.opened;

@@ -40,7 +40,7 @@ export interface Asking {
   timeoutMs?: number;
 }
 
-/** Calls that are not load. They all end when the run is stopped. */
+/** Makes the calls that are not load. They all end when the run is stopped. */
 export class Caller {
   constructor(
     private readonly transport: Transport,
@@ -72,7 +72,7 @@ export class Caller {
     return result;
   }
 
-  /** The first of these routes that answers with JSON. */
+  /** Returns the JSON of the first of these routes that answers with some. */
   async look(endpoint: Endpoint, ...routes: string[]): Promise<unknown> {
     for (const route of routes) {
       const result = await this.ask(endpoint, 'GET', route);

@@ -16,7 +16,7 @@ export interface CallProblem {
   proxy?: string | null;
   /** The reply was not in the protocol's form. */
   garbled?: boolean;
-  /** Those that the server lists. */
+  /** The models that the server lists. */
   models?: string[];
 }
 
@@ -34,7 +34,7 @@ export function lacksRoute({ httpStatus, message }: CallProblem): boolean {
   return httpStatus === 404 && !isAboutModel(message);
 }
 
-/** For a gateway or proxy that is up, and will never pass our calls as they are. */
+/** Advises on a gateway or proxy that is up, but will never pass our calls as they are. */
 function adviceOnGateway({ message, httpStatus }: CallProblem): string | undefined {
   if (httpStatus === 407 || /proxy.*\b407\b/i.test(message))
     return 'Put the proxy\'s credentials in its URL, as in "proxy: http://USER:PASSWORD@HOST:PORT", or set "proxy: false".';
@@ -45,11 +45,12 @@ function adviceOnGateway({ message, httpStatus }: CallProblem): string | undefin
   return undefined;
 }
 
+/** Whether waiting for the server would not mend the problem. */
 export function isLasting(problem: CallProblem): boolean {
   return adviceOnGateway(problem) !== undefined;
 }
 
-/** For a fault on the way to the server, whatever the call asked for. */
+/** Advises on a fault on the way to the server, whatever the call asked for. */
 export function adviceOnReaching(problem: CallProblem): string | undefined {
   const { message, httpStatus = 0, proxy } = problem;
   if (isLasting(problem)) return adviceOnGateway(problem);
@@ -64,7 +65,7 @@ export function adviceOnReaching(problem: CallProblem): string | undefined {
   return undefined;
 }
 
-/** For the usual mistakes: one sentence on what to do. */
+/** Says in one sentence what to do about each of the usual mistakes. */
 function adviceOnRequest({ message, httpStatus, garbled, models = [] }: CallProblem): string {
   if (/ECONNREFUSED/.test(message)) return `Start the server, or correct the port in "url" (${DEFAULT_PORTS}).`;
   if (message.includes('ending: lenient'))
@@ -89,7 +90,7 @@ function adviceOnRequest({ message, httpStatus, garbled, models = [] }: CallProb
   return 'Check that the server is up and that "url" has the right scheme, host and port.';
 }
 
-/** Two lines: what happened, and what to do. A fault on the way has its own advice, which wins. */
+/** Returns two lines: what happened, and what to do. The advice on a fault on the way replaces any other. */
 export function explain(what: string, problem: CallProblem, advice = adviceOnRequest(problem)): string {
   const message = printable(problem.message).trimEnd().replace(/\.?$/, '.');
   return `${printable(what)} at ${problem.url}: ${message}\n${adviceOnReaching(problem) ?? advice}`;

@@ -1,24 +1,16 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { succeeded } from '../core/answer';
 import type { Action, Server, Tls } from '../core/plan';
 import type { Cached } from '../engines/engine';
 import { HttpTransport } from '../http/transport';
-import { MODELS_ROUTE } from '../protocols/model-list';
 import { RunError } from '../util/errors';
 import { Caller, endpointOf } from './access';
-import { type CallProblem, explain, problemWith, RESTART_ADVICE } from './advice';
+import { explain, RESTART_ADVICE } from './advice';
 import { flush } from './flush';
 import { type Hosted, Hosts } from './hosts';
+import { callAction } from './http-action';
 import { hostLaunched } from './launch';
-import { isBusy, scrapeRoute } from './scrape';
 import { ServerInfo } from './server-info';
 import { hostSimulator } from './simulated';
-
-const IDLE_TIMEOUT_MS = 120_000;
-const COMEBACK_MS = 5000;
-const POLL_MS = 200;
-/** Rare, since each look adds a line to the log whose end we may have to show. */
-const HEALTH_POLL_MS = 1000;
+import { awaitAnswer } from './watch';
 
 export interface FleetSetting {
   signal: AbortSignal;
@@ -39,7 +31,7 @@ export class Fleet {
     this.caller = new Caller(this.transport, setting.signal);
   }
 
-  /** Starts the server if it is ours to start. What is known of it lasts until it is started again. */
+  /** Starts the server if it is ours to start. What it has told of itself is kept until it is started again. */
   async up(server: Server): Promise<ServerInfo> {
     const { name, launch } = server;
     const { caller } = this;
@@ -78,84 +70,29 @@ export class Fleet {
     );
   }
 
-  /** `checkAlive` just after a failure: a dying process closes its sockets a while before it is seen to end. */
+  /** Like `checkAlive`, for use just after a failure. It waits, since a dying process closes its sockets before it ends. */
   async checkLaunched(): Promise<void> {
     for (const info of this.infos.values())
-      if (info.server.launch && info.hosted && this.hosts.has(info.hosted)) await this.awaitAnswer(info);
+      if (info.server.launch && info.hosted && this.hosts.has(info.hosted)) await awaitAnswer(this, info);
     this.checkAlive();
   }
 
-  /** After connections failed. A server that is restarting gets a few seconds. */
+  /** Throws if a server to which connections have failed does not answer again within a few seconds. */
   async checkReachable(server: Server): Promise<void> {
-    const problem = await this.awaitAnswer(await this.up(server));
+    const problem = await awaitAnswer(this, await this.up(server));
     if (problem) throw new RunError(explain(`The server "${server.name}" no longer answers`, problem, RESTART_ADVICE));
   }
 
-  /**
-   * After requests failed. Returns the problem if, for a few seconds, no URL's `/health` is better than a 5xx or a
-   * broken connection. One that is only slow to answer is alive.
-   */
-  async awaitHealth({ endpoints, routes }: ServerInfo): Promise<CallProblem | undefined> {
-    const deadline = performance.now() + COMEBACK_MS;
-    for (;;) {
-      this.checkAlive();
-      const problems = await Promise.all(
-        endpoints.map(async (endpoint) => problemWith(endpoint, await this.caller.ask(endpoint, 'GET', routes.health))),
-      );
-      if (problems.some(({ httpStatus, message }) => (httpStatus ? httpStatus < 500 : message.startsWith('no answer'))))
-        return undefined;
-      if (performance.now() > deadline) return problems[0];
-      await sleep(HEALTH_POLL_MS, undefined, { signal: this.setting.signal });
-    }
-  }
-
-  /** Returns why the cache may not be empty, if it may not. */
+  /** If the cache may still not be empty afterwards, it returns the reason. */
   async flush({ server, timeoutMs }: Action & { kind: 'flush' }, cached: Cached): Promise<string | undefined> {
     return flush(this.caller, await this.up(server), cached, timeoutMs);
   }
 
-  async http({ server, method, path, body, expect, timeoutMs }: Action & { kind: 'http' }): Promise<void> {
-    for (const endpoint of (await this.up(server)).endpoints) {
-      const result = await this.caller.ask(endpoint, method, path, { body, timeoutMs });
-      const status = 'status' in result ? result.status : 0;
-      const isExpected = expect ? status === expect : status >= 200 && status < 300;
-      if (isExpected && (status >= 300 || succeeded(result))) continue;
-      const fault = isExpected ? 'was refused' : `did not get ${expect ? `status ${expect}` : 'a 2xx status'}`;
-      const advice = `Check the path, "method" and "body" of the phase${isExpected ? '' : ', or set "expect"'}.`;
-      const problem = problemWith(endpoint, result);
-      throw new RunError(explain(`The call ${method} ${path} ${fault}`, problem, status ? advice : undefined));
-    }
-  }
-
-  /** Waits, for a while, until the engines' own metrics show no work. */
-  async awaitIdle({ engines, routes }: ServerInfo, models: string[]): Promise<'idle' | 'busy' | 'unknown'> {
-    const deadline = performance.now() + IDLE_TIMEOUT_MS;
-    for (;;) {
-      const scrapes = await Promise.all(
-        engines.map((endpoint) => scrapeRoute(this.caller, endpoint, routes.metrics, models)),
-      );
-      const busy = scrapes.flat().map(isBusy);
-      if (!busy.includes(true)) return busy.includes(undefined) ? 'unknown' : 'idle';
-      if (performance.now() > deadline) return 'busy';
-      await sleep(POLL_MS, undefined, { signal: this.setting.signal });
-    }
+  async http(action: Action & { kind: 'http' }): Promise<void> {
+    for (const endpoint of (await this.up(action.server)).endpoints) await callAction(this.caller, endpoint, action);
   }
 
   async close(): Promise<void> {
     await Promise.all([this.transport.close(), this.hosts.close()]);
-  }
-
-  /** Returns the problem, if none of its URLs answers in time. */
-  private async awaitAnswer({ endpoints }: ServerInfo): Promise<CallProblem | undefined> {
-    const deadline = performance.now() + COMEBACK_MS;
-    for (;;) {
-      this.checkAlive();
-      const problems = await Promise.all(
-        endpoints.map(async (endpoint) => problemWith(endpoint, await this.caller.ask(endpoint, 'GET', MODELS_ROUTE))),
-      );
-      if (problems.some(({ httpStatus }) => httpStatus)) return undefined;
-      if (performance.now() > deadline) return problems[0];
-      await sleep(POLL_MS, undefined, { signal: this.setting.signal });
-    }
   }
 }

@@ -18,7 +18,7 @@ function mirrors(name: string, label: string): boolean {
 
 interface Sample {
   name: string;
-  /** Its labels, but for the mirrors. */
+  /** Its labels, without those that only repeat a value. */
   identity: string;
   value: number;
 }
@@ -53,7 +53,7 @@ function sampleOf(line: string): Sample | undefined {
   return Number.isFinite(value) ? { name: seriesName(name), identity, value } : undefined;
 }
 
-/** Prometheus text to one value for each name. Lines that are no finite sample are passed over. */
+/** Reads Prometheus text into one value for each name. A line that is not a finite sample is passed over. */
 export function parsePrometheus(text: string): Record<string, number> {
   const series = new Map<string, Map<string, number>>();
   for (const line of text.split('\n')) {

@@ -13,7 +13,7 @@ const TIMEOUT_MS = 5000;
 export interface ScrapeTarget {
   endpoint: Endpoint;
   path: string;
-  /** Those under load. llama.cpp's router has metrics only for one model at a time. */
+  /** The models under load. Some routers give the series of only one model at a time. */
   models: string[];
   intervalMs: number;
 }
@@ -22,7 +22,7 @@ export interface Scrape extends Pick<ScrapeRecord, 'url' | 'values' | 'counters'
   problem?: CallProblem;
 }
 
-/** On one line, for a notice. */
+/** Explains a failed scrape on one line, for a notice. */
 export function explainScrape(problem: CallProblem): string {
   const advice = [401, 403].includes(problem.httpStatus ?? 0)
     ? 'The server\'s key goes only to its own URLs, so put credentials in the URL under "metrics".'
@@ -74,7 +74,7 @@ export class Scraper {
   constructor(
     private readonly caller: Caller,
     private readonly targets: readonly ScrapeTarget[],
-    /** With the round's time, from `performance.now()`. */
+    /** It is given the round's time, from `performance.now()`. */
     private readonly onRound: (atMs: number, scrapes: Scrape[]) => void,
   ) {}
 
@@ -84,7 +84,7 @@ export class Scraper {
     this.timer = setInterval(() => this.round(), Math.min(...this.targets.map((target) => target.intervalMs)));
   }
 
-  /** With a last round, so that counters cover the whole trial. */
+  /** It makes a last round, so that counters cover the whole trial. */
   async stop(): Promise<void> {
     if (!this.timer) return;
     clearInterval(this.timer);
@@ -92,7 +92,7 @@ export class Scraper {
     if (!this.caller.signal?.aborted) await this.round();
   }
 
-  /** A round that is slow makes the next one be skipped. */
+  /** If the round before is still running, this one is skipped. */
   private round(): Promise<void> {
     const atMs = performance.now();
     this.running ??= Promise.all(this.targets.map((target) => scrape(this.caller, target))).then((scrapes) => {
@@ -103,7 +103,7 @@ export class Scraper {
   }
 }
 
-/** Undefined where the server does not say. */
+/** Returns undefined if the scrape has no gauge that tells. */
 export function isBusy({ values = {} }: Scrape): boolean | undefined {
   const gauges = BUSY_GAUGES.flatMap((name) => values[name] ?? []);
   return gauges.length === 0 ? undefined : gauges.some((gauge) => gauge > 0);

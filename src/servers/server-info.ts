@@ -1,4 +1,4 @@
-import { type Endpoint, pathAt } from '../core/endpoint';
+import type { Endpoint } from '../core/endpoint';
 import type { Address, Part, Server, Tls } from '../core/plan';
 import type { ServerReport } from '../core/summary';
 import { nameModels } from '../engines/common';
@@ -13,6 +13,7 @@ import { clientAt } from './engine-client';
 import type { Hosted } from './hosts';
 import { type Identity, identify } from './identify';
 import type { ScrapeTarget } from './scrape';
+import { scrapeTargets } from './scrape-targets';
 
 /** What a machine needs to be told of a server, beyond its plan, to send to it. It holds no secret. */
 export interface ServerFacts {
@@ -31,17 +32,19 @@ export interface ServerFacts {
 /** A server that is up, and what it has said of itself. It is asked only when the plan needs to know. */
 export class ServerInfo {
   readonly endpoints: Endpoint[];
-  /** The engines themselves: those behind a router, or else the same. */
+  /** The URLs of the engines behind a router. Without a router, these are the same as `endpoints`. */
   readonly engines: Endpoint[];
   private readonly routings: number[];
   private asked?: Promise<void>;
+  /** What each of `endpoints` has said of itself. */
   private fronts: Identity[] = [];
+  /** What each of `engines` has said of itself. */
   private backs: Identity[] = [];
 
   constructor(
     readonly server: Server,
     readonly hosted: Hosted | undefined,
-    private readonly tls: Tls,
+    readonly tls: Tls,
     private readonly caller: Caller,
   ) {
     const { urls, backends } = hosted?.addresses ?? server;
@@ -109,7 +112,7 @@ export class ServerInfo {
     return this.fronts.some((identity) => identity.router);
   }
 
-  /** The tightest of its engines'. */
+  /** Returns the lowest limit that any of its engines, or the plan's `body`, sets. */
   contextLimit(model = this.model): number | undefined {
     const limits = this.backs.flatMap(({ contextLimit, models }) => [
       contextLimit,
@@ -120,7 +123,7 @@ export class ServerInfo {
     return told.length > 0 ? Math.min(...told) : undefined;
   }
 
-  /** `needs`: whether some request would name no model, and whether requests go to every rank. */
+  /** `needs` says whether some request would name no model, and whether requests go to every rank. */
   async facts(needs: { model: boolean; ranks: boolean }): Promise<ServerFacts> {
     const { server } = this;
     const needsModel = needs.model && server.model === undefined && !protocolOf(server).can.includes('no-model');
@@ -144,33 +147,9 @@ export class ServerInfo {
     };
   }
 
-  /** `models`: those under load. */
+  /** `models` are those under load. */
   scrapeTargets(models: string[] = []): ScrapeTarget[] {
-    const { metrics } = this.server;
-    if (!metrics) return [];
-    const { urls, intervalMs } = metrics;
-    const own = (route: string): ScrapeTarget[] =>
-      this.engines.map((endpoint) => ({ endpoint, path: pathAt(endpoint, route), models, intervalMs }));
-    if (urls === 'own') return own(this.routes.metrics);
-    if (this.server.simulate && this.server.urls.length > 0) {
-      const gpus = urls.filter(({ url }) => /dcgm|:9400\b/i.test(url));
-      return [
-        ...(gpus.length < urls.length ? own(this.routes.metrics) : []),
-        ...(gpus.length > 0 ? own('/dcgm/metrics') : []),
-      ];
-    }
-    const origins = [...this.endpoints, ...this.engines].map(({ url }) => new URL(url).origin);
-    return urls.map((address) => {
-      const { origin, pathname, search } = new URL(address.url);
-      // The key, the headers and the client certificate are this server's, and go to no other.
-      const own = origins.includes(origin);
-      const endpoint = endpointOf(
-        own ? this.server : { ...this.server, headers: {} },
-        address,
-        own ? this.tls : { ca: this.tls.ca, insecure: this.tls.insecure },
-      );
-      return { endpoint, path: (pathname === '/' ? '/metrics' : pathname) + search, models, intervalMs };
-    });
+    return scrapeTargets(this, models);
   }
 
   /** What an engine's rules need to know about one workload on this server. */

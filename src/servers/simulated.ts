@@ -4,7 +4,7 @@ import type { Address, Server } from '../core/plan';
 import { RunError } from '../util/errors';
 import type { Hosted } from './hosts';
 
-/** In a process of its own, or it would be measured with the client. It ends when this process does. */
+/** The simulator runs in a process of its own, so that it does not slow the client. It ends when this process does. */
 export async function hostSimulator({ name, simulate, urls, backends }: Server): Promise<Hosted> {
   const child = fork(new URL('./simulator.js', import.meta.url), {
     execArgv: [],

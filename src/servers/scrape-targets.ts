@@ -1,0 +1,44 @@
+import { type Endpoint, pathAt } from '../core/endpoint';
+import type { Server, Tls } from '../core/plan';
+import { endpointOf } from './access';
+import type { ScrapeTarget } from './scrape';
+
+interface ScrapedServer {
+  server: Server;
+  tls: Tls;
+  endpoints: Endpoint[];
+  engines: Endpoint[];
+  routes: { metrics: string };
+}
+
+/** The URLs that a server's `metrics` stand for. With `--simulate`, the simulator's own take the place of the plan's. */
+export function scrapeTargets(
+  { server, tls, endpoints, engines, routes }: ScrapedServer,
+  models: string[],
+): ScrapeTarget[] {
+  const { metrics } = server;
+  if (!metrics) return [];
+  const { urls, intervalMs } = metrics;
+  const own = (at: string): ScrapeTarget[] =>
+    engines.map((endpoint) => ({ endpoint, path: pathAt(endpoint, at), models, intervalMs }));
+  if (urls === 'own') return own(routes.metrics);
+  if (server.simulate && server.urls.length > 0) {
+    const gpus = urls.filter(({ url }) => /dcgm|:9400\b/i.test(url));
+    return [
+      ...(gpus.length < urls.length ? own(routes.metrics) : []),
+      ...(gpus.length > 0 ? own('/dcgm/metrics') : []),
+    ];
+  }
+  const origins = [...endpoints, ...engines].map(({ url }) => new URL(url).origin);
+  return urls.map((address) => {
+    const { origin, pathname, search } = new URL(address.url);
+    // The key, the headers and the client certificate are this server's, and go to no other.
+    const isOwn = origins.includes(origin);
+    const endpoint = endpointOf(
+      isOwn ? server : { ...server, headers: {} },
+      address,
+      isOwn ? tls : { ca: tls.ca, insecure: tls.insecure },
+    );
+    return { endpoint, path: (pathname === '/' ? '/metrics' : pathname) + search, models, intervalMs };
+  });
+}
