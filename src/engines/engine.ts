@@ -143,10 +143,9 @@ export interface Engine {
   keepsSystemApart?: boolean;
   /** Its `Server` header, if it closes the socket after a streamed reply without saying so. */
   closesStreamsAs?: string;
-  /** How to learn whether its replies count cached tokens, if that needs a flag. */
+  /** How to learn whether its replies count cached tokens, if they do so only with a flag. */
   cachedTokens?: {
-    flag: string;
-    /** The setting that shows the flag, if it tells. */
+    /** The setting that is true when they do, if it tells one. */
     setting?: string;
     /** Otherwise preflight repeats a prompt of this length, which must be long enough to be cached. */
     probeTokens?: number;

@@ -102,7 +102,7 @@ export const sglang: Engine = {
   },
   forcesLength: true,
   dialect: { runningCount: 'usage', adapterAfterModel: true },
-  cachedTokens: { flag: '--enable-cache-report', setting: 'enable_cache_report' },
+  cachedTokens: { setting: 'enable_cache_report' },
   room(contextLimit, settings) {
     const prompt = asCount(settings.max_req_input_len) ?? Infinity;
     // It ends a reply 2 tokens short of its context or its memory pool, and takes prompts up to 6 short of that.

@@ -56,9 +56,9 @@ export const vllm: Engine = {
   series: { busy: ['vllm:num_requests_running', 'vllm:num_requests_waiting'] },
   forcesLength: true,
   dialect: { runningCount: 'usage' },
-  // It does not tell whether it has the flag, and some versions leave out a count of 0. The probe is longer than one
-  // block of the prefix cache, for the usual block sizes up to 128.
-  cachedTokens: { flag: '--enable-prompt-tokens-details', probeTokens: 160 },
+  // It does not tell whether it has --enable-prompt-tokens-details, and some versions leave out a count of 0.
+  // The probe is longer than one block of the prefix cache, for the usual block sizes up to 128.
+  cachedTokens: { probeTokens: 160 },
   ranks: {
     count: countRanks,
     // It passes over a rank that is not a number, so the probe names the one after its last.

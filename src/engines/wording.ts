@@ -15,9 +15,6 @@ const ports = ENGINES.map(({ title, port }): [string, number] => [title, port]);
 const metricsFlags = ENGINES.flatMap(({ title, program = title, series }): [string, string][] =>
   series?.flag ? [[program, series.flag]] : [],
 );
-const cacheFlags = ENGINES.flatMap(({ title, program = title, cachedTokens }) =>
-  cachedTokens ? `${program} with ${cachedTokens.flag}` : [],
-);
 
 /** For example, "a, b or c". */
 export const ENGINE_CHOICES = listed(ENGINE_NAMES, ' or ');
@@ -25,5 +22,3 @@ export const ENGINE_CHOICES = listed(ENGINE_NAMES, ' or ');
 export const DEFAULT_PORTS = listed(paired(ports, 'uses'), ' and ');
 /** For example, "A needs --x, and B --y". */
 export const METRICS_FLAGS = listed(paired(metricsFlags, 'needs'), ', and ');
-/** For example, "A with --x, or B with --y". */
-export const CACHED_TOKENS_FLAGS = listed(cacheFlags, ', or ');
