@@ -46,7 +46,7 @@ test("an API's field names stand only in protocols/", () => {
 
 test('no code outside engines/ asks for an engine by its name', () => {
   // A protocol names the engine that it belongs to. The commands name what to imitate: a server, or a tool's results.
-  const allowed = /^(engines\/|protocols\/|simulator\/|core\/simulation\.ts|cli\/(main|simulate)\.ts)/;
+  const allowed = /^(engines\/|protocols\/|simulator\/|core\/simulation\.ts|cli\/(program|simulate)\.ts)/;
   const uses = usesOf(ENGINE_NAMES.map((name) => `'${name}'`));
   expect(uses.filter((use) => !allowed.test(use))).toEqual([]);
   expect(uses).toContain("engines/table.ts: 'llama.cpp'");
