@@ -9,7 +9,10 @@ export function foldSeries(name: string, values: readonly number[]): number {
   return AVERAGED.test(name) && !/power/i.test(name) ? mean(values) : sum(values);
 }
 
-/** SGLang's router and some of its builds write `sglang_` for `sglang:`. */
+/**
+ * The name under which a series is stored. SGLang's router and some of its builds write `sglang_` for `sglang:`.
+ * The rule is not in the engine's file because checks follow it too when they read stored results.
+ */
 export function seriesName(name: string): string {
   return name.replace(/^sglang_/, 'sglang:');
 }

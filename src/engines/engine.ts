@@ -75,8 +75,6 @@ export interface EngineSeries {
   busy: readonly string[];
   /** The flag that turns the series on, if they are off by default. */
   flag?: string;
-  /** Gives one of its series the usual spelling, and returns any other name as it is. */
-  respell?(name: string): string;
   /** Whether samples that differ only by this label repeat one value, and so must not be added up. */
   mirrors?(name: string, label: string): boolean;
 }

@@ -94,8 +94,6 @@ export const sglang: Engine = {
   series: {
     busy: ['sglang:num_running_reqs', 'sglang:num_queue_reqs'],
     flag: '--enable-metrics',
-    // The router and some builds write the prefix with an underscore.
-    respell: (name) => name.replace(/^sglang_/, 'sglang:'),
     // A queue's total is listed beside its parts for each priority.
     mirrors: (name, label) =>
       SHARED_BATCH_LABELS.includes(label) || (label === 'priority' && /^sglang[:_]num_\w+_reqs$/.test(name)),

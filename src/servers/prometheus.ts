@@ -1,5 +1,5 @@
-import { foldSeries } from '../core/series';
-import { isMirrorLabel, seriesName } from '../engines/series';
+import { foldSeries, seriesName } from '../core/series';
+import { isMirrorLabel } from '../engines/series';
 
 const NAME = /[a-zA-Z_:][\w:]*/y;
 const LABEL = /[ \t]*([a-zA-Z_]\w*)[ \t]*=[ \t]*"/y;
