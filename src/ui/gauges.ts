@@ -23,6 +23,7 @@ export function progressBar(share: number, width: number, paint: ChalkInstance):
 
 export function shorten(text: string, width: number, position: 'start' | 'end' = 'end'): string {
   if (widthOf(text) <= width) return text;
+  if (width < 1) return '';
   const cut = cliTruncate(text, width, { position });
   // The library goes one column over when the cut falls inside a wide character.
   return widthOf(cut) > width ? cliTruncate(text, width - 1, { position }) : cut;

@@ -1,33 +1,23 @@
-/** Counts of latencies in buckets 1% wide. It is a value: adding to one gives another. */
-export interface Histogram {
-  readonly count: number;
-  readonly buckets: Uint32Array;
+// Latencies for the displays, in Node's own HDR histogram, whose size does not grow with their number.
+import { createHistogram, type RecordableHistogram } from 'node:perf_hooks';
+
+const NS_PER_MS = 1e6;
+const LONGEST_NS = 86_400_000 * NS_PER_MS;
+
+export function newHistogram(): RecordableHistogram {
+  return createHistogram({ highest: LONGEST_NS, figures: 3 });
 }
 
-const SMALLEST_MS = 0.001;
-const LARGEST_MS = 86_400_000;
-const GROWTH = Math.log(1.01);
-
-function bucketOf(ms: number): number {
-  return Math.round(Math.log(Math.min(Math.max(ms, SMALLEST_MS), LARGEST_MS) / SMALLEST_MS) / GROWTH);
+export function recordAll(histogram: RecordableHistogram, samplesMs: number[]): void {
+  // It takes whole numbers from 1 up.
+  for (const ms of samplesMs) histogram.record(Math.min(Math.max(1, Math.round(ms * NS_PER_MS)), LONGEST_NS));
 }
 
-export const EMPTY_HISTOGRAM: Histogram = { count: 0, buckets: new Uint32Array(bucketOf(LARGEST_MS) + 1) };
-
-export function withSamples(histogram: Histogram, samplesMs: number[]): Histogram {
-  if (samplesMs.length === 0) return histogram;
-  const buckets = histogram.buckets.slice();
-  for (const bucket of samplesMs.map(bucketOf)) buckets[bucket] = (buckets[bucket] ?? 0) + 1;
-  return { count: histogram.count + samplesMs.length, buckets };
-}
-
-/** By nearest rank, to within 0.5%. Null without samples. */
-export function percentile({ count, buckets }: Histogram, percent: number): number | null {
+/** In milliseconds, by nearest rank, to within 0.1%. Null without samples. */
+export function percentile(histogram: RecordableHistogram, percent: number): number | null {
+  const { count } = histogram;
   if (count === 0) return null;
-  let toPass = Math.max(1, Math.ceil((count * percent) / 100));
-  const bucket = buckets.findIndex((inBucket) => {
-    toPass -= inBucket;
-    return toPass <= 0;
-  });
-  return SMALLEST_MS * Math.exp(bucket * GROWTH);
+  // The histogram would round the rank to the nearest, which can leave the slowest request out of p99.
+  const rank = Math.ceil((count * percent) / 100);
+  return histogram.percentile((100 * rank) / count) / NS_PER_MS;
 }

@@ -1,12 +1,13 @@
-// What the displays know of a run: a pure fold over its events, whose size does not grow with time.
+// What the displays know of a run: a fold over its events, whose size does not grow with time.
 
+import type { RecordableHistogram } from 'node:perf_hooks';
 import type { PhasePreview, Pulse, RunEvent, TrialPreview } from '../core/progress';
 import { STATUSES } from '../core/record';
 import type { AssertionResult, CheckVerdict, Counts, PointSummary } from '../core/summary';
 import { type CheckLine, checkLine } from '../report/findings';
 import { pointLabel } from '../report/labels';
 import { printable } from '../util/printable';
-import { EMPTY_HISTOGRAM, type Histogram, withSamples } from './histogram';
+import { newHistogram, recordAll } from './histogram';
 
 const SLICE_MS = 900;
 const KEPT_SLICES = 120;
@@ -41,8 +42,9 @@ export interface TrialState {
   latest: Pick<Pulse, 'atMs' | 'stage' | 'offeredRate' | 'inFlight' | 'queued'>;
   ended: Partial<Counts>;
   lastError: string | null;
-  ttft: Histogram;
-  tpot: Histogram;
+  /** These two are added to in place, unlike the rest of the state. */
+  ttft: RecordableHistogram;
+  tpot: RecordableHistogram;
   /** How many of the run's latest slices are of this trial's current stage. */
   slices: number;
 }
@@ -129,8 +131,8 @@ function newTrial(state: RunState, preview: TrialPreview): TrialState {
     latest: { atMs: 0, stage: null, offeredRate: null, inFlight: 0, queued: 0 },
     ended: {},
     lastError: null,
-    ttft: EMPTY_HISTOGRAM,
-    tpot: EMPTY_HISTOGRAM,
+    ttft: newHistogram(),
+    tpot: newHistogram(),
     slices: 0,
   };
 }
@@ -158,6 +160,8 @@ function withPulse(state: RunState, trial: TrialState, pulse: Pulse): RunState {
     lagMs: Math.max(open?.lagMs ?? 0, pulse.lagMs),
     busyMs: (open?.busyMs ?? 0) + pulse.busyShare * ms,
   };
+  recordAll(trial.ttft, pulse.ttftMs);
+  recordAll(trial.tpot, pulse.tpotMs);
   const ended = { ...trial.ended };
   for (const status of STATUSES) {
     const count = pulse.ended[status] ?? 0;
@@ -172,8 +176,6 @@ function withPulse(state: RunState, trial: TrialState, pulse: Pulse): RunState {
       latest: { atMs: trial.latest.atMs + ms, stage, offeredRate, inFlight, queued },
       ended,
       lastError: lastError ? oneLine(lastError.message) : trial.lastError,
-      ttft: withSamples(trial.ttft, pulse.ttftMs),
-      tpot: withSamples(trial.tpot, pulse.tpotMs),
       slices: own + (open ? 0 : 1),
     },
   };

@@ -1,11 +1,15 @@
 import fc from 'fast-check';
+import { renderToString } from 'ink';
+import { createElement } from 'react';
 import stringWidth from 'string-width';
 import { expect, it } from 'vitest';
-import { drawFrame } from '../../src/ui/frame';
-import { EMPTY_HISTOGRAM, percentile, withSamples } from '../../src/ui/histogram';
+import { Frame } from '../../src/ui/frame';
+import { newHistogram, percentile, recordAll } from '../../src/ui/histogram';
 import { AWKWARD, check } from '../report/fixtures';
 import { ended, phase, pulse, pulses, started, stateAfter, trial } from './support';
 
+const drawFrame = (state, now, screen) =>
+  renderToString(createElement(Frame, { state, now, screen }), { columns: screen.columns }).split('\n');
 const begun = (phases, index = 0) => [started(phases), { type: 'phase', index }];
 const screen = (events, now = 0) =>
   drawFrame(stateAfter(events), now, { columns: 80, rows: 24, color: false }).join('\n').replace(/ +/g, ' ');
@@ -99,8 +103,10 @@ it('gives percentiles to within half a percent', () => {
   const samples = fc.array(fc.double({ min: 0.01, max: 600_000, noNaN: true }), { minLength: 1, maxLength: 200 });
   const property = fc.property(samples, fc.constantFrom(50, 90, 99), (values, percent) => {
     const exact = values.toSorted((a, b) => a - b)[Math.ceil((values.length * percent) / 100) - 1];
-    expect(Math.abs(percentile(withSamples(EMPTY_HISTOGRAM, values), percent) / exact - 1)).toBeLessThan(0.005);
+    const histogram = newHistogram();
+    recordAll(histogram, values);
+    expect(Math.abs(percentile(histogram, percent) / exact - 1)).toBeLessThan(0.005);
   });
   fc.assert(property, { seed: 1 });
-  expect(percentile(EMPTY_HISTOGRAM, 50)).toBeNull();
+  expect(percentile(newHistogram(), 50)).toBeNull();
 });

@@ -1,24 +1,14 @@
 // The display on a terminal, drawn by Ink.
 import { Writable } from 'node:stream';
-import { Box, type Instance, render, Transform } from 'ink';
-import { createElement, type ReactElement } from 'react';
+import { type Instance, render } from 'ink';
 import type { Display, RunEvent } from '../core/progress';
 import { Terminal } from '../report/terminal';
-import { drawFrame, type Screen } from './frame';
-import { noticeLines } from './panels';
+import { Frame, type Screen } from './frame';
+import { noticeLines } from './notices';
 import { advance, initialState } from './state';
 
 const REDRAW_EVERY_MS = 250;
 const CLEAR_SCREEN = '\u001b[H\u001b[J';
-
-/**
- * Ink remembers every text that it measures for good, and live figures are never the same twice. So it measures a
- * placeholder, and the lines, which are already fitted, take its place as it is drawn.
- */
-function frameElement(lines: string[]): ReactElement {
-  const rows = lines.map((line) => createElement(Transform, { transform: () => line || ' ' }, '.'));
-  return createElement(Box, { flexDirection: 'column' }, ...rows);
-}
 
 /** Ink gets a pane that has no height and never resizes: when its terminal shrinks, it erases the scrollback. */
 function mount(stream: NodeJS.WriteStream, columns: number): Instance {
@@ -54,7 +44,7 @@ export function openLiveDisplay(stream: NodeJS.WriteStream): Display {
   };
   const timer = setInterval(() => {
     followResize();
-    ink.rerender(frameElement(drawFrame(state, performance.now(), screen)));
+    ink.rerender(<Frame state={state} now={performance.now()} screen={screen} />);
   }, REDRAW_EVERY_MS).unref();
 
   return {
