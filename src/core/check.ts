@@ -1,49 +1,3 @@
-export type Unit = 'ms' | 'tokens' | 'tokens/s' | 'requests/s' | 'requests' | 'share' | 'joules' | 'MiB' | 'number';
-
-/** Metrics with one sample per request (per gap, for `itl`). */
-export const DISTRIBUTIONS = {
-  ttft: 'ms',
-  time_to_answer: 'ms',
-  tpot: 'ms',
-  itl: 'ms',
-  e2e: 'ms',
-  wait: 'ms',
-  lag: 'ms',
-  ttft_from_due: 'ms',
-  e2e_from_due: 'ms',
-  model_load: 'ms',
-  decode_tps: 'tokens/s',
-  e2e_tps: 'tokens/s',
-  input_tokens: 'tokens',
-  output_tokens: 'tokens',
-  cached_tokens: 'tokens',
-} as const satisfies Record<string, Unit>;
-
-/** Metrics with one value per trial or point. */
-export const SINGLES = {
-  elapsed: 'ms',
-  request_throughput: 'requests/s',
-  input_throughput: 'tokens/s',
-  output_throughput: 'tokens/s',
-  total_throughput: 'tokens/s',
-  error_rate: 'share',
-  success_rate: 'share',
-  retry_rate: 'share',
-  slo_rate: 'share',
-  goodput: 'requests/s',
-  cache_hit_rate: 'share',
-  planned_cache_hit_rate: 'share',
-  send_rate: 'requests/s',
-  peak_concurrency: 'requests',
-  gpu_utilization: 'share',
-  gpu_memory: 'MiB',
-  joules_per_token: 'joules',
-  unanswered_rate: 'share',
-} as const satisfies Record<string, Unit>;
-
-export type DistributionName = keyof typeof DISTRIBUTIONS;
-export type SingleName = keyof typeof SINGLES;
-
 export type Operator = '<' | '<=' | '>' | '>=' | '==';
 
 export type Limit =
@@ -87,16 +41,12 @@ export function nameOf({ metric, stat }: Subject): string {
   return stat === null ? metric : `${metric}.${stat}`;
 }
 
-/** What `runner compare` shows. */
-export const MAIN_METRICS: readonly Subject[] = [
-  ...['ttft', 'tpot', 'itl', 'e2e'].flatMap((metric) => ['p50', 'p95', 'p99'].map((stat) => ({ metric, stat }))),
-  ...['request_throughput', 'output_throughput', 'goodput', 'slo_rate', 'error_rate', 'cache_hit_rate'].map(
-    (metric) => ({ metric, stat: null }),
-  ),
-];
-
 /** Before the name of a scraped series, in a check's metric. */
 export const SERIES_PREFIX = 'server.';
+
+export function isAgainstBaseline({ limit }: Check): boolean {
+  return limit.kind !== 'fixed';
+}
 
 export function isUpperLimit({ op }: Check): boolean {
   return op === '<' || op === '<=';

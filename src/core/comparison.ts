@@ -1,4 +1,4 @@
-import type { Unit } from './check';
+import type { Unit } from './metrics/definition';
 import type { Json, Params } from './record';
 import type { SearchSummary } from './summary';
 

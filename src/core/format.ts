@@ -1,5 +1,5 @@
 import { formatDuration } from '../util/units';
-import type { Unit } from './check';
+import type { Unit } from './metrics/definition';
 
 // How numbers are written for people.
 

@@ -40,6 +40,10 @@ export function arrivalGaps({ itl_ms, arrival_gaps_ms }: RequestRecord): number[
   return itl_ms ?? arrival_gaps_ms ?? [];
 }
 
+export function longestGap({ itl_ms }: RequestRecord): number | null {
+  return itl_ms?.length ? itl_ms.reduce((most, gap) => Math.max(most, gap)) : null;
+}
+
 export type StatusCounts = Partial<Record<Status, number>>;
 
 export function addCounts(counts: StatusCounts, more: StatusCounts): void {

@@ -1,5 +1,7 @@
 import type { Bounds } from './bounds';
-import type { Check, DistributionName, Selection, SingleName, Unit } from './check';
+import type { Check, Selection } from './check';
+import type { Unit } from './metrics/definition';
+import type { DistributionName, SingleName } from './metrics/table';
 import type { Params, Status } from './record';
 
 /**

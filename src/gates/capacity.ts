@@ -1,5 +1,6 @@
-import type { Check, Unit } from '../core/check';
+import type { Check } from '../core/check';
 import { formatPrecise } from '../core/format';
+import type { Unit } from '../core/metrics/definition';
 import type { Outline } from '../core/outline';
 import type { AssertionResult, SearchSummary } from '../core/summary';
 import { verdictOver } from './certainty';

@@ -1,4 +1,4 @@
-import { MAIN_METRICS, nameOf, type Subject, samplesNeeded } from '../core/check';
+import { nameOf, type Subject, samplesNeeded } from '../core/check';
 import type {
   ComparedRun,
   Comparison,
@@ -9,13 +9,13 @@ import type {
   SearchComparison,
   SearchOutcome,
 } from '../core/comparison';
+import { figureOf, MAIN_FIGURES, metricNamed, unitOf } from '../core/metrics/lookup';
 import type { Json } from '../core/record';
 import type { PointSummary, SearchSummary, Summary, WarningCode } from '../core/summary';
 import { capacityRange } from './capacity';
 import { comparedTrials, completeTrials, cutOffBias, endsOf, FEWEST_TRIALS } from './compared-trials';
 import { type Contrast, changeInterval, contrastOf } from './contrast';
 import { methodChange, runDifferences } from './differences';
-import { figureOf, needsValidTrials, unitOf } from './metric';
 import { findPoint } from './points';
 
 /** At each end of a 95% interval. */
@@ -25,9 +25,9 @@ const ALPHA_EACH_WAY = 0.025;
 const LEAVES_OUT: readonly WarningCode[] = ['unanswered', 'not_streamed', 'counts_disagree', 'no_output'];
 
 function directionOf(subject: Subject, interval: [number, number] | null): Direction {
-  if (!interval || (interval[0] <= 0 && interval[1] >= 0)) return 'unclear';
-  const lowerIsBetter = unitOf(subject) === 'ms' || subject.metric === 'error_rate';
-  return interval[1] < 0 === lowerIsBetter ? 'better' : 'worse';
+  const { better } = metricNamed(subject.metric);
+  if (!better || !interval || (interval[0] <= 0 && interval[1] >= 0)) return 'unclear';
+  return interval[1] < 0 === (better === 'lower') ? 'better' : 'worse';
 }
 
 function metricChange(subject: Subject, old: PointSummary, current: PointSummary): MetricChange {
@@ -49,7 +49,7 @@ function metricChange(subject: Subject, old: PointSummary, current: PointSummary
   ].map((each) => each && changeInterval(each, ALPHA_EACH_WAY));
   const doubtful =
     cutOffBias(subject, samples) ||
-    sides.some((side) => side.invalid > 0 && needsValidTrials(subject)) ||
+    sides.some((side) => side.invalid > 0 && !metricNamed(subject.metric).holdsWhenInvalid) ||
     sides.some((side) => subject.stat !== null && side.samples < samplesNeeded(subject.stat));
   const interval: MetricChange['interval'] =
     low && own && high && !doubtful ? [Math.min(low[0], own[0]), Math.max(high[1], own[1])] : null;
@@ -87,7 +87,7 @@ function comparePoints(old: PointSummary, current: PointSummary, methodNote: str
     params: current.params,
     trials,
     paired: comparedTrials(old, current, { metric: 'e2e', stat: 'n' }).paired,
-    metrics: MAIN_METRICS.map((subject) => metricChange(subject, old, current)).filter(
+    metrics: MAIN_FIGURES.map((subject) => metricChange(subject, old, current)).filter(
       (metric) => metric.old !== null || metric.current !== null,
     ),
     notes: notes.filter((note) => note !== false),

@@ -1,9 +1,10 @@
 import { type Bounds, boundsAround, leavesOut } from '../core/bounds';
 import { nameOf, percentileOf, type Selection, type Subject } from '../core/check';
 import { formatPrecise } from '../core/format';
+import { distributionNamed, figureOf, singleNamed } from '../core/metrics/lookup';
 import type { Figures, PointSummary, TrialSummary } from '../core/summary';
 import { sumOf } from '../util/arithmetic';
-import { figureOf, figuresOf, isDistribution, unitOf } from './metric';
+import { figuresOf } from './selection';
 
 /** What one side of a comparison measured. */
 export interface Side {
@@ -47,7 +48,7 @@ function pairUp(baseline: TrialSummary[], candidate: TrialSummary[]): [TrialSumm
 /** A trial in which nothing ended well has no throughput. Left out, it would flatter its side, so it counts as 0. */
 function comparedValue(figures: Figures | undefined, subject: Subject): Bounds {
   const barren = figures && figures.counts.total > 0 && figures.counts.ok === 0;
-  const value = figureOf(figures, subject) ?? (barren && subject.metric.endsWith('_throughput') ? 0 : null);
+  const value = figureOf(figures, subject) ?? (barren && singleNamed(subject.metric)?.throughput ? 0 : null);
   return figures?.bounds?.[nameOf(subject)] ?? boundsAround(value, [], {});
 }
 
@@ -70,7 +71,7 @@ export function comparedTrials(
       values: bounds.map(({ value }) => value as number),
       bounds,
       blind: others.map(boundsIn).filter((other) => other.value === null && leavesOut(other)),
-      samples: isDistribution(metric) ? sumOf(figures, ({ metrics }) => metrics[metric].n) : 0,
+      samples: sumOf(figures, (each) => figureOf(each, { metric, stat: 'n' }) ?? 0),
       ok: sumOf(figures, ({ counts }) => counts.ok),
       cutOff: sumOf(figures, ({ counts }) => counts.unfinished + counts.cancelled),
       invalid: completeTrials(point).filter((trial) => !trial.valid).length,
@@ -100,7 +101,7 @@ export function cutOffBias(
   subject: Subject,
   { baseline, candidate }: ComparedTrials,
 ): { side: 'baseline' | 'candidate'; reason: string } | undefined {
-  if (!isDistribution(subject.metric) || !['ms', 'tokens/s'].includes(unitOf(subject))) return undefined;
+  if (!distributionNamed(subject.metric)?.better || subject.stat === 'n') return undefined;
   const percentile = subject.stat === 'max' ? 100 : (percentileOf(subject.stat) ?? 50);
   // A fifth of the tail that a percentile stands on, and never over 1%.
   const tolerated = Math.min(0.01, Math.min(percentile, 100 - percentile) / 500);

@@ -1,4 +1,5 @@
-import type { Limit, Unit } from '../core/check';
+import type { Limit } from '../core/check';
+import type { Unit } from '../core/metrics/definition';
 import { mean } from '../util/arithmetic';
 import { FEWEST_TRIALS } from './compared-trials';
 import { type Estimate, estimateMean, intervalOf, subtract } from './statistics';

@@ -1,8 +1,7 @@
-import { type Check, holds, isUpperLimit } from '../core/check';
+import { type Check, holds, isAgainstBaseline, isUpperLimit } from '../core/check';
 import type { Outline, PhaseOutline } from '../core/outline';
 import type { BaselineComparison, CheckVerdict } from '../core/summary';
 import type { Allowance, Contrast } from './contrast';
-import { isAgainstBaseline } from './metric';
 import { isOwnBaseline, plannedPoints } from './points';
 import { holm, pBelowZero } from './statistics';
 

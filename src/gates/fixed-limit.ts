@@ -1,23 +1,23 @@
 import type { Bounds } from '../core/bounds';
-import { holds, nameOf, SERIES_PREFIX, samplesNeeded, type Unit } from '../core/check';
+import { holds, nameOf, samplesNeeded } from '../core/check';
 import { formatPrecise, plural } from '../core/format';
+import type { Unit } from '../core/metrics/definition';
+import { distributionNamed, metricNamed, unitOf } from '../core/metrics/lookup';
 import type { AssertionResult, PointSummary, Reading } from '../core/summary';
 import { describeLeftOut, verdictOfReading } from './certainty';
-import { isDistribution, needsValidTrials, unitOf } from './metric';
 import { describeWorst, MUST_BE, runnerWasLimit, sentences } from './wording';
 
 function whyNoData({ check, bounds }: Reading, { counts }: PointSummary): string {
   if (bounds) return describeLeftOut([bounds]);
-  if (check.metric.startsWith(SERIES_PREFIX)) return 'Check that the server has "metrics" set, and serves that series.';
-  if (counts.ok === 0) return `None of the point's ${plural(counts.total, 'request')} ended well.`;
-  if (check.metric === 'cache_hit_rate' || check.metric === 'cached_tokens')
-    return 'The server did not say how many tokens were cached. Start vLLM with --enable-prompt-tokens-details, or SGLang with --enable-cache-report.';
-  return 'The server, the protocol or the plan does not give this figure for these requests.';
+  const { needs, advice } = metricNamed(check.metric);
+  if (counts.ok === 0 && needs !== 'scrapes')
+    return `None of the point's ${plural(counts.total, 'request')} ended well.`;
+  return advice ?? 'The server, the protocol or the plan does not give this figure for these requests.';
 }
 
 function describeOutside({ check, n, outside, overdue }: Reading): string | undefined {
   if (!outside) return undefined;
-  const what = isDistribution(check.metric) ? 'samples were beyond the limit' : 'requests counted against it';
+  const what = distributionNamed(check.metric) ? 'samples were beyond the limit' : 'requests counted against it';
   return `${outside} of ${n} ${what}${overdue > 0 ? `, ${overdue} of them cut off` : ''}.`;
 }
 
@@ -47,7 +47,7 @@ export function judgeFixedLimit(
     return { verdict, explanation: sentences(`${nameOf(check)} was not measured.`, whyNoData(reading, point), worst) };
   const measured = value === null ? 'could not be measured' : `is ${formatPrecise(value, unit)}`;
   const finding = `${nameOf(check)} ${measured}, and must be ${MUST_BE[check.op]} ${formatPrecise(limit, unit)}.`;
-  if (!point.valid && needsValidTrials(check)) {
+  if (!point.valid && !metricNamed(check.metric).holdsWhenInvalid) {
     const invalid = point.trials.filter((trial) => !trial.valid).length;
     return { verdict: 'inconclusive', explanation: sentences(finding, runnerWasLimit(plural(invalid, 'trial'))) };
   }

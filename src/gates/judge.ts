@@ -1,6 +1,7 @@
 import { type Check, nameOf, type Selection } from '../core/check';
 import type { PointName } from '../core/comparison';
 import { formatPrecise, formatPreciseChange, plural } from '../core/format';
+import { figureOf, unitOf } from '../core/metrics/lookup';
 import type { Outline } from '../core/outline';
 import type {
   AssertionResult,
@@ -14,8 +15,8 @@ import { capacityEvidence, capacityUnit, judgeCapacity } from './capacity';
 import type { Allowance } from './contrast';
 import { type BaselineEvidence, weigh } from './evidence';
 import { judgeFixedLimit } from './fixed-limit';
-import { figureOf, hasSelection, isSelected, unitOf } from './metric';
 import { findBaseline, findPoint, isOwnBaseline, type PlannedPoint, plannedPoints } from './points';
+import { hasSelection, isSelected } from './selection';
 import { trialEvidence } from './trial-evidence';
 import { describeWorst, MUST_BE, sentences } from './wording';
 

@@ -1,4 +1,5 @@
 import { type Check, isUpperLimit, percentileOf } from '../core/check';
+import { singleNamed } from '../core/metrics/lookup';
 import type { CheckVerdict, Reading } from '../core/summary';
 import { sumOf } from '../util/arithmetic';
 import { verdictOfReading } from './certainty';
@@ -65,8 +66,9 @@ function allowedShare(check: Check): number {
   const upper = isUpperLimit(check);
   const percentile = percentileOf(check.stat);
   if (percentile !== undefined) return (upper ? 100 - percentile : percentile) / 100;
-  if (['error_rate', 'retry_rate'].includes(check.metric) && upper) return check.limit.value;
-  return ['success_rate', 'slo_rate'].includes(check.metric) && !upper ? 1 - check.limit.value : 0;
+  const { share, better } = singleNamed(check.metric) ?? {};
+  if (!share || upper !== (better === 'lower')) return 0;
+  return upper ? check.limit.value : 1 - check.limit.value;
 }
 
 /** One check's readings at one load, pooled. */

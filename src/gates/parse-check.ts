@@ -1,23 +1,13 @@
-import {
-  type Check,
-  DISTRIBUTIONS,
-  type Limit,
-  nameOf,
-  type Operator,
-  SERIES_PREFIX,
-  SINGLES,
-  type Subject,
-  type Unit,
-} from '../core/check';
+import { type Check, type Limit, nameOf, type Operator, SERIES_PREFIX, type Subject } from '../core/check';
 import { LIMITS } from '../core/limits';
+import type { Unit } from '../core/metrics/definition';
+import { distributionNamed, METRIC_NAMES, unitOf } from '../core/metrics/lookup';
 import { suggest } from '../util/nearest';
 import { printable } from '../util/printable';
 import { parseDuration, parseRate, parseShare } from '../util/units';
-import { isDistribution, isSingle, unitOf } from './metric';
 
 type Parsed<Value> = Value | { problem: string };
 
-const METRICS = [...Object.keys(DISTRIBUTIONS), ...Object.keys(SINGLES), 'capacity'];
 const NAMED_STATS = ['n', 'sum', 'mean', 'sd', 'min', 'max'];
 const SERIES_STATS = ['max', 'mean', 'increase'];
 const OPERATORS: readonly string[] = ['<', '<=', '>', '>=', '=='] satisfies Operator[];
@@ -61,12 +51,12 @@ function parseStat(metric: string, stat: string): Parsed<Subject> {
 function parseSubject(text: string): Parsed<Subject> {
   if (text.startsWith(SERIES_PREFIX)) return parseSeries(text);
   const [metric = '', ...rest] = text.split('.');
-  if (isDistribution(metric)) {
+  if (distributionNamed(metric)) {
     if (rest.length > 0) return parseStat(metric, rest.join('.'));
     return { problem: `${metric} needs a statistic, such as ${metric}.p99 or ${metric}.mean.` };
   }
-  if (!isSingle(metric) && metric !== 'capacity') {
-    return { problem: `Unknown metric "${metric}". ${suggest(metric, METRICS)}` };
+  if (!METRIC_NAMES.includes(metric)) {
+    return { problem: `Unknown metric "${metric}". ${suggest(metric, METRIC_NAMES)}` };
   }
   if (rest.length > 0) return { problem: `${metric} is a single value: write it without ".${rest.join('.')}".` };
   return { metric, stat: null };
@@ -107,7 +97,7 @@ function parseAllowance(text: string, name: string, unit: Unit): Parsed<Limit> {
 }
 
 function parseLimit(text: string, subject: Subject): Parsed<Limit> {
-  const unit = subject.metric === 'capacity' ? 'requests/s' : unitOf(subject);
+  const unit = unitOf(subject);
   if (text.startsWith('baseline')) return parseAllowance(text.slice('baseline'.length).trim(), nameOf(subject), unit);
   const value = parseAmount(text, unit);
   if (value !== undefined && Number.isFinite(value)) return { kind: 'fixed', value };

@@ -1,7 +1,7 @@
+import { isAgainstBaseline } from '../core/check';
 import type { Outline } from '../core/outline';
 import type { PointSummary, Summary } from '../core/summary';
 import { looksOf, weigh } from './evidence';
-import { isAgainstBaseline } from './metric';
 import { findBaseline, findPoint, isOwnBaseline, plannedPoints } from './points';
 import { selectionsOf, trialEvidence } from './trial-evidence';
 

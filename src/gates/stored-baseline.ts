@@ -1,13 +1,14 @@
-import { type Check, nameOf } from '../core/check';
+import { type Check, isAgainstBaseline, nameOf } from '../core/check';
 import type { PointName } from '../core/comparison';
 import { METHOD } from '../core/manifest';
+import { figureOf } from '../core/metrics/lookup';
 import type { Outline } from '../core/outline';
 import type { PointSummary, Summary, Warning } from '../core/summary';
 import { printable } from '../util/printable';
 import { completeTrials } from './compared-trials';
 import { methodChange } from './differences';
-import { figureOf, figuresOf, isAgainstBaseline } from './metric';
 import { describePoint, findPoint, type PlannedPoint, plannedPoints } from './points';
+import { figuresOf } from './selection';
 
 function comparedPoints(outline: Outline): PlannedPoint[] {
   return plannedPoints(outline).filter((point) => point.checks.some(isAgainstBaseline));

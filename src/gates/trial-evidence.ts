@@ -1,5 +1,6 @@
 import { type Check, isUpperLimit, nameOf, percentileOf, type Selection, samplesNeeded } from '../core/check';
 import { plural } from '../core/format';
+import { metricNamed, unitOf } from '../core/metrics/lookup';
 import type { Outline } from '../core/outline';
 import { countFailed } from '../core/record';
 import type { PointSummary } from '../core/summary';
@@ -15,8 +16,8 @@ import {
 } from './compared-trials';
 import { type Allowance, type Contrast, changeInterval, contrastOf } from './contrast';
 import { ALPHA, type BaselineEvidence, baselineCheckCount, looksOf, noEvidence, pValues } from './evidence';
-import { isSelected, needsValidTrials, unitOf } from './metric';
 import type { PlannedPoint } from './points';
+import { isSelected } from './selection';
 import { tQuantile } from './statistics';
 import { runnerWasLimit, sentences } from './wording';
 
@@ -111,7 +112,7 @@ function weighSamples(
   });
 
   const invalid = samples.candidate.invalid || samples.baseline.invalid;
-  if (invalid > 0 && needsValidTrials(check)) {
+  if (invalid > 0 && !metricNamed(check.metric).holdsWhenInvalid) {
     const doubt = runnerWasLimit(plural(invalid, 'trial') + (samples.candidate.invalid ? '' : ' of the baseline'));
     return { comparison, means, state: 'stuck', p: 1, weight, doubt };
   }
@@ -138,7 +139,7 @@ function weighSamples(
   }
   const bias = cutOffBias(check, samples);
   // Leaving out slow requests lowers a latency and raises a speed.
-  const favoured = upper === (unit === 'ms') ? 'candidate' : 'baseline';
+  const favoured = upper === (metricNamed(check.metric).better === 'lower') ? 'candidate' : 'baseline';
   if (bias && (bias.side === favoured ? within : beyond) <= alpha) return undecided(bias.reason);
   if (within <= alpha) {
     const doubt = doubtOfPass(check, samples);

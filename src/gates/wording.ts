@@ -1,5 +1,6 @@
-import type { Operator, Unit } from '../core/check';
+import type { Operator } from '../core/check';
 import { formatPrecise } from '../core/format';
+import type { Unit } from '../core/metrics/definition';
 import type { RequestRef } from '../core/summary';
 
 export const MUST_BE: Record<Operator, string> = {

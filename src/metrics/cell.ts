@@ -1,38 +1,20 @@
-import { type Check, DISTRIBUTIONS, type Selection } from '../core/check';
+import type { Check, Selection } from '../core/check';
+import type { DistributionMetric } from '../core/metrics/definition';
+import { DISTRIBUTIONS } from '../core/metrics/table';
 import { isDecided, isError, type RequestRecord, STATUSES } from '../core/record';
-import type { Counts, RequestRef } from '../core/summary';
+import type { Counts } from '../core/summary';
 import { roundMs } from '../util/units';
 import type { CutOff } from './cut-off';
 import { Gaps } from './gaps';
-import { longestGap, type PerRequest, VALUE_OF } from './request';
 import { Samples } from './samples';
 import type { Segment } from './segments';
 import type { SloOutcome } from './slo';
+import { WorstRequests } from './worst';
 
-const PER_REQUEST = Object.keys(VALUE_OF) as PerRequest[];
-const VALUES = PER_REQUEST.map((name) => VALUE_OF[name]);
-export const WORST_KEPT = 5;
+const PER_REQUEST = Object.values<DistributionMetric>(DISTRIBUTIONS).filter(({ perGap }) => !perGap);
 
 export function noCounts(): Counts {
   return Object.fromEntries(['total', ...STATUSES].map((status) => [status, 0])) as Counts;
-}
-
-/** Whether the bad requests are those with high values. */
-function highIsBad({ op, metric }: Check): boolean {
-  return !(metric in DISTRIBUTIONS) || (op !== '>' && op !== '>=');
-}
-
-export function worstFirst(check: Check): (a: RequestRef, b: RequestRef) => number {
-  const sign = highIsBad(check) ? -1 : 1;
-  return (a, b) => sign * ((a.value ?? 0) - (b.value ?? 0));
-}
-
-/** What to show of a request among a check's worst. Undefined for one that has no place there. */
-function valueAgainst({ metric }: Check, record: RequestRecord, slo: SloOutcome | null): number | null | undefined {
-  if (metric === 'error_rate' || metric === 'success_rate') return isError(record.status) ? null : undefined;
-  if (metric === 'slo_rate' || metric === 'goodput') return slo === 'missed' ? (record.e2e_ms ?? null) : undefined;
-  if (record.status !== 'ok') return undefined;
-  return (metric === 'itl' ? longestGap(record) : VALUE_OF[metric as PerRequest]?.(record)) ?? undefined;
 }
 
 /**
@@ -45,8 +27,8 @@ export class Cell {
   readonly gaps = new Gaps();
   readonly sentMs = new Samples();
   readonly endedMs = new Samples();
-  /** For each check, its worst requests among those that ended. */
-  readonly worst: RequestRef[][];
+  /** One for each check. */
+  readonly worst: WorstRequests[];
   readonly cutOffs: CutOff[] = [];
   readonly cutOffGaps = new Gaps();
   /** For each reply without a `tpot`, the most that it can be. */
@@ -84,13 +66,13 @@ export class Cell {
   constructor(
     readonly keys: Selection & { workload: string; url: string },
     readonly segment: Segment,
-    private readonly checks: readonly Check[],
+    checks: readonly Check[],
   ) {
-    this.worst = checks.map(() => []);
+    this.worst = checks.map((check) => new WorstRequests(check));
   }
 
-  samplesOf(name: PerRequest): Samples {
-    return this.samples[PER_REQUEST.indexOf(name)] as Samples;
+  samplesOf(metric: DistributionMetric): Samples {
+    return this.samples[PER_REQUEST.indexOf(metric)] as Samples;
   }
 
   add(record: RequestRecord, slo: SloOutcome | null): void {
@@ -108,9 +90,7 @@ export class Cell {
       this.endedMs.add(roundMs(sent_ms + e2e_ms));
     }
     if (status === 'ok') this.addSamples(record);
-    for (let index = 0; index < this.checks.length; index++) {
-      this.weigh(this.checks[index] as Check, this.worst[index] as RequestRef[], record, slo);
-    }
+    for (const worst of this.worst) worst.add(record, slo);
   }
 
   private addSlo(outcome: SloOutcome, cancelled: boolean): void {
@@ -136,8 +116,8 @@ export class Cell {
   }
 
   private addSamples(record: RequestRecord): void {
-    for (let index = 0; index < VALUES.length; index++) {
-      const value = VALUES[index]?.(record);
+    for (let index = 0; index < PER_REQUEST.length; index++) {
+      const value = PER_REQUEST[index]?.sample(record);
       if (typeof value === 'number') this.samples[index]?.add(value);
     }
     const { tally } = this;
@@ -153,15 +133,5 @@ export class Cell {
     tally.plannedFor++;
     tally.plannedInput += record.planned_input_tokens ?? 0;
     tally.plannedCached += record.planned_cached_tokens;
-  }
-
-  private weigh(check: Check, worst: RequestRef[], record: RequestRecord, slo: SloOutcome | null): void {
-    const { status, trial, session, turn } = record;
-    const value = valueAgainst(check, record, slo);
-    if (value === undefined) return;
-    const last = worst[WORST_KEPT - 1];
-    if (last && (highIsBad(check) ? (value ?? 0) <= (last.value ?? 0) : (value ?? 0) >= (last.value ?? 0))) return;
-    worst.push({ trial, session, turn, status, value });
-    worst.sort(worstFirst(check)).splice(WORST_KEPT);
   }
 }

@@ -1,23 +1,12 @@
-import { arrivalGaps, type RequestRecord } from '../core/record';
+import type { CutOffTimes } from '../core/metrics/definition';
+import { arrivalGaps, longestGap, type RequestRecord } from '../core/record';
 import type { RequestRef } from '../core/summary';
 import { roundMs } from '../util/units';
-import { longestGap } from './request';
 
-/** What is kept of a request that the runner cut off, timed out or never sent. Times are lengths, in milliseconds. */
-export interface CutOff extends Omit<RequestRef, 'value'> {
+/** What is kept of a request that the runner cut off, timed out or never sent. */
+export interface CutOff extends CutOffTimes, Omit<RequestRef, 'value'> {
   streamed: boolean;
-  sent: boolean;
-  waitMs: number;
-  /** From due to the send, or to the end of sending if there was none. */
-  queuedMs: number;
-  /** From the send to the cut. */
-  ageMs: number;
-  ttftMs: number | null;
-  answerMs: number | null;
-  tpotMs: number | null;
   longestGapMs: number;
-  /** From its last output to the cut, or from the send if it had none. */
-  silenceMs: number;
   /** It had no output yet when sending stopped, and had not been given up. */
   inBacklog: boolean;
   /** It has an `slo`, and had not yet missed it. */

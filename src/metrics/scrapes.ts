@@ -1,15 +1,10 @@
 import type { ScrapeRecord } from '../core/record';
 import { foldSeries } from '../core/series';
 import type { SeriesSummary, Warning } from '../core/summary';
-import { sum, sumOf } from '../util/arithmetic';
-import { countWhile, ratio, tidy } from './statistics';
+import { ratio, sum, sumOf } from '../util/arithmetic';
+import { countWhile, tidy } from './statistics';
 
-export const GPU_SERIES = {
-  energy: 'DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION',
-  power: 'DCGM_FI_DEV_POWER_USAGE',
-  utilization: 'DCGM_FI_DEV_GPU_UTIL',
-  memory: 'DCGM_FI_DEV_FB_USED',
-};
+export const GPU_ENERGY = 'DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION';
 /** Scrapes are samples anyway, so one that fails now and then hides little: up to this share of a span. */
 const MISSED_SHARE = 0.05;
 /** A counter's increase can be off by one of its moves. */
@@ -182,7 +177,7 @@ export class Scraped {
     for (const [name, value] of Object.entries(values)) {
       let track = source.tracks.get(name);
       if (!track) {
-        const counter = /_(total|sum|count)$/.test(name) || name === GPU_SERIES.energy || counters.includes(name);
+        const counter = /_(total|sum|count)$/.test(name) || name === GPU_ENERGY || counters.includes(name);
         // A counter that appears late was 0 before.
         const times = counter ? [...source.times] : [];
         track = { counter, times, values: times.map(() => 0) };

@@ -1,4 +1,5 @@
-import { percentileOf, type Unit } from '../core/check';
+import { percentileOf } from '../core/check';
+import type { Unit } from '../core/metrics/definition';
 import type { Distribution } from '../core/summary';
 import { percentile } from '../util/arithmetic';
 
@@ -14,11 +15,6 @@ export interface Ranked {
 const USUAL_PERCENTILES = [1, 5, 25, 50, 75, 90, 95, 99, 99.9];
 /** For a two-sided 90% interval. */
 const Z = 1.6448536269514722;
-
-/** Null where there is nothing to divide by. */
-export function ratio(part: number, whole: number): number | null {
-  return whole > 0 ? part / whole : null;
-}
 
 /** How many of `n` places pass a test that holds up to some place and never after it. Found by halving. */
 export function countWhile(n: number, passes: (place: number) => boolean): number {

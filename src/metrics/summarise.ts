@@ -1,11 +1,6 @@
-import {
-  type Check,
-  type DistributionName,
-  MAIN_METRICS,
-  percentileOf,
-  SELECTION_KEYS,
-  type Selection,
-} from '../core/check';
+import { type Check, percentileOf, SELECTION_KEYS, type Selection } from '../core/check';
+import { MAIN_FIGURES } from '../core/metrics/lookup';
+import type { DistributionName } from '../core/metrics/table';
 import type { PointOutline } from '../core/outline';
 import { seriesOf } from '../core/series';
 import type {
@@ -21,6 +16,7 @@ import type {
 } from '../core/summary';
 import { distinct } from '../util/lists';
 import type { Dimension } from './catalogue';
+import { type SummedSlice, sumUp } from './figures';
 import { boundsOf, readingOf } from './readings';
 import { Sorter } from './samples';
 import { Slice } from './slice';
@@ -57,7 +53,7 @@ class PointFold {
   private readonly folds: TrialFold[];
   private readonly values: Record<Dimension, (string | number)[]>;
   private readonly sorters = [new Sorter(), new Sorter()] as const;
-  private readonly known = new Map<string, { slice: Slice; figures: Figures }>();
+  private readonly known = new Map<string, SummedSlice>();
 
   constructor(
     trials: readonly TrialData[],
@@ -93,7 +89,7 @@ class PointFold {
     return { summary, readings: this.readings() };
   }
 
-  private pick(folds: readonly TrialFold[], selection: Selection): { slice: Slice; figures: Figures } {
+  private pick(folds: readonly TrialFold[], selection: Selection): SummedSlice {
     // A selection that leaves nothing out, such as the only URL, is the whole.
     const narrows = ([dimension, value]: [Dimension, unknown]): boolean =>
       isSpan(dimension) || this.values[dimension].length > 1 || this.values[dimension][0] !== value;
@@ -101,8 +97,7 @@ class PointFold {
     const key = JSON.stringify([folds.map((fold) => this.folds.indexOf(fold)), narrowed]);
     let found = this.known.get(key);
     if (!found) {
-      const slice = new Slice(folds, narrowed, this.sorters[0]);
-      found = { slice, figures: slice.figures((name) => this.percentilesNamed(name)) };
+      found = sumUp(new Slice(folds, narrowed, this.sorters[0]), (name) => this.percentilesNamed(name));
       this.known.set(key, found);
     }
     return found;
@@ -140,10 +135,9 @@ class PointFold {
 
   private readings(): Reading[] {
     return this.checks.flatMap((check, index) =>
-      (check.where ? this.selectionsOf(check) : [undefined]).map((where) => {
-        const { slice, figures } = this.pick(this.folds, where ?? {});
-        return readingOf(check, index, where, slice, figures);
-      }),
+      (check.where ? this.selectionsOf(check) : [undefined]).map((where) =>
+        readingOf(check, index, where, this.pick(this.folds, where ?? {})),
+      ),
     );
   }
 
@@ -169,16 +163,18 @@ class PointFold {
 
   /** A group of one trial, with all that it takes to hold it against a baseline. */
   private trialGroup(fold: TrialFold, selection: Selection): Group {
-    const { slice, figures } = this.pick([fold], selection);
+    const summed = this.pick([fold], selection);
+    const { slice, figures } = summed;
     const compared = this.checks.filter(({ where, limit }) => where && limit.kind !== 'fixed');
     const names = this.checks.flatMap(({ metric, where }) => (where && seriesOf(metric)) ?? []);
     const server = names.length > 0 ? seriesIn(slice, names) : undefined;
-    return { ...selection, ...figures, bounds: boundsOf(compared, slice, figures), server };
+    return { ...selection, ...figures, bounds: boundsOf(compared, summed), server };
   }
 
   private trial(fold: TrialFold): TrialSummary {
     const { start, end } = fold.data;
-    const { slice, figures } = this.pick([fold], {});
+    const summed = this.pick([fold], {});
+    const { slice, figures } = summed;
     const compared = this.checks.filter(({ where, limit }) => !where && limit.kind !== 'fixed');
     const limits = clientLimits(fold.warnings.client, end, this.maxLagMs);
     const complete = end !== null && end.outcome !== 'stopped';
@@ -211,7 +207,7 @@ class PointFold {
       skipped_arrivals: end?.skipped_arrivals ?? 0,
       warnings,
       ...figures,
-      bounds: boundsOf([...MAIN_METRICS, ...compared], slice, figures),
+      bounds: boundsOf([...MAIN_FIGURES, ...compared], summed),
       server: this.series([fold]),
       groups: distinct(this.checks.flatMap((check) => this.selectionsOf(check))).map((selection) =>
         this.trialGroup(fold, selection),

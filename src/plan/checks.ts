@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Check, Selection } from '../core/check';
 import { SERIES_PREFIX } from '../core/check';
+import type { SingleMetric } from '../core/metrics/definition';
+import { metricNamed, singleNamed } from '../core/metrics/lookup';
 import type { Search } from '../core/outline';
 import type { Point } from '../core/plan';
 import type { JsonObject } from '../core/record';
@@ -14,9 +16,14 @@ import type { PlanSection } from './section';
 import type { Path } from './source';
 
 const SELECTORS = ['turn', 'workload', 'stage', 'window'];
-const SUCCESS_METRICS = ['error_rate', 'success_rate'];
 
 type CheckedPoint = Pick<Point, 'params' | 'parts' | 'outline'>;
+
+/** Whether a check limits the share of requests that are bad in one of these ways. */
+function limitsShare({ metric }: Check, ...ways: SingleMetric['blames'][]): boolean {
+  const { share, blames } = singleNamed(metric) ?? {};
+  return share !== undefined && ways.includes(blames);
+}
 
 function parsed(section: PlanSection, keys: Path, text: string): Check | undefined {
   const check = parseCheck(text);
@@ -30,7 +37,9 @@ function implied(text: string): Check {
 /** `unjudged` are checks of errors against a baseline that this run lacks. They allow what they would if it had none. */
 function impliedBy(unjudged: readonly Check[]): Check {
   const allowed = unjudged.map(({ metric, limit }) =>
-    limit.kind === 'difference' || (limit.kind === 'ratio' && metric === 'success_rate') ? Math.abs(limit.change) : 0,
+    limit.kind === 'difference' || (limit.kind === 'ratio' && metricNamed(metric).better === 'higher')
+      ? Math.abs(limit.change)
+      : 0,
   );
   const share = Math.min(1, ...(allowed.length > 0 ? allowed : [0]));
   return implied(share > 0 ? `error_rate <= ${Number((100 * share).toFixed(6))}%` : 'error_rate == 0');
@@ -38,11 +47,9 @@ function impliedBy(unjudged: readonly Check[]): Check {
 
 /** Why a point could never give this check a value. */
 function unmeasurable({ metric }: Check, { outline, parts }: CheckedPoint): string | undefined {
-  if ((metric === 'slo_rate' || metric === 'goodput') && Object.keys(outline.slo).length === 0)
-    return `"${metric}" needs an "slo"`;
-  const scraped =
-    metric.startsWith(SERIES_PREFIX) || ['gpu_utilization', 'gpu_memory', 'joules_per_token'].includes(metric);
-  return scraped && !parts.some((part) => part.server.metrics)
+  const { needs } = metricNamed(metric);
+  if (needs === 'slo' && Object.keys(outline.slo).length === 0) return `"${metric}" needs an "slo"`;
+  return needs === 'scrapes' && !parts.some((part) => part.server.metrics)
     ? `"${metric}" needs "metrics" on the server`
     : undefined;
 }
@@ -127,7 +134,7 @@ export class Assertions {
       }),
     );
     if (subject?.outline.search) return checks;
-    const guards = checks.filter((check) => SUCCESS_METRICS.includes(check.metric) && !check.where);
+    const guards = checks.filter((check) => limitsShare(check, 'errors') && !check.where);
     const judged = guards.some(({ limit }) => limit.kind === 'fixed' || this.hasBaseline);
     return judged ? checks : [...checks, impliedBy(guards)];
   }
@@ -181,6 +188,6 @@ export function searchOf(
     return check ?? [];
   });
   // Latencies come from good requests alone, so a server that refuses most of its load would otherwise seem to hold.
-  const guarded = checks.some(({ metric }) => metric === 'slo_rate' || SUCCESS_METRICS.includes(metric));
+  const guarded = checks.some((check) => limitsShare(check, 'errors', 'slo'));
   return { key, min, max, precision: share, holds: guarded ? checks : [...checks, implied('error_rate <= 1%')] };
 }

@@ -1,5 +1,6 @@
 import { type Check, samplesNeeded } from '../core/check';
 import { plural } from '../core/format';
+import { distributionNamed, metricNamed } from '../core/metrics/lookup';
 import {
   everyLoadPhase,
   everyServer,
@@ -98,7 +99,7 @@ function serverLines(server: Server): string[] {
 function prediction(check: Check, point: Point, phase: LoadPhase, { plan, planFiles }: Prepared): string | undefined {
   const streams = point.parts.some(({ server }) => isStreamed(server));
   const subject = `"${check.text}" in the phase "${phase.name}"`;
-  if (!streams && /^(ttft|tpot|itl|time_to_answer|decode_tps)/.test(check.metric))
+  if (!streams && metricNamed(check.metric).needs === 'stream')
     return `${subject} will have no data, since nothing is streamed.`;
   if (check.limit.kind !== 'fixed') {
     const undecided = phase.repeat.max < 3 && plan.outline.noise === null && plan.outline.baseline !== null;
@@ -106,7 +107,7 @@ function prediction(check: Check, point: Point, phase: LoadPhase, { plan, planFi
   }
   const { likelyRequests } = extentOf(point, loadOf(point, 'run', null, planFiles), planFiles);
   const samples = likelyRequests === null ? Infinity : Math.round(likelyRequests * phase.repeat.min);
-  const needed = check.metric === 'itl' ? 1 : samplesNeeded(check.stat);
+  const needed = distributionNamed(check.metric)?.perGap ? 1 : samplesNeeded(check.stat);
   return samples < needed
     ? `${subject} cannot pass, and will be inconclusive at best: it needs ${needed} samples, and a point has about ${samples}.`
     : undefined;

@@ -1,6 +1,9 @@
 // `summary.csv`: a row for each point and probe, then one for each of their parts.
+
 import Papa from 'papaparse';
-import { DISTRIBUTIONS, type DistributionName, SINGLES, type SingleName, type Unit } from '../core/check';
+import type { Unit } from '../core/metrics/definition';
+import { distributionNamed, figureOf, metricNamed, unitOf } from '../core/metrics/lookup';
+import { DISTRIBUTION_NAMES, type MetricName, SINGLE_NAMES } from '../core/metrics/table';
 import { type Json, STATUSES } from '../core/record';
 import type { Figures, Group, PointSummary, ProbeSummary, Summary } from '../core/summary';
 import { printable } from '../util/printable';
@@ -18,8 +21,42 @@ interface CsvRow {
 type CsvColumn = [title: string, cell: (row: CsvRow) => CsvCell];
 
 const STATS = ['n', 'sum', 'mean', 'sd', 'min', 'p1', 'p5', 'p50', 'p90', 'p95', 'p99', 'max'];
-/** Scripts may read columns by their place, so the first release's keep theirs, and these follow them all. */
-const LATER_SINGLES: SingleName[] = ['unanswered_rate'];
+/** Scripts may read columns by their place, so these keep theirs, and any other metric follows them all. */
+const RELEASED_ORDER: readonly MetricName[] = [
+  'elapsed',
+  'request_throughput',
+  'input_throughput',
+  'output_throughput',
+  'total_throughput',
+  'error_rate',
+  'success_rate',
+  'retry_rate',
+  'slo_rate',
+  'goodput',
+  'cache_hit_rate',
+  'planned_cache_hit_rate',
+  'send_rate',
+  'peak_concurrency',
+  'gpu_utilization',
+  'gpu_memory',
+  'joules_per_token',
+  'ttft',
+  'time_to_answer',
+  'tpot',
+  'itl',
+  'e2e',
+  'wait',
+  'lag',
+  'ttft_from_due',
+  'e2e_from_due',
+  'model_load',
+  'decode_tps',
+  'e2e_tps',
+  'input_tokens',
+  'output_tokens',
+  'cached_tokens',
+  'unanswered_rate',
+];
 const SUFFIXES: Partial<Record<Unit, string>> = { ms: '_ms', MiB: '_mib' };
 
 export function renderCsv(summary: Summary): string {
@@ -71,16 +108,14 @@ function figureColumns(): CsvColumn[] {
   const counts = (['total', ...STATUSES] as const).map(
     (status): CsvColumn => [`requests_${status}`, ({ figures }) => figures.counts[status]],
   );
-  const single = (name: SingleName): CsvColumn => [
-    name + (SUFFIXES[SINGLES[name]] ?? ''),
-    ({ figures }) => figures.metrics[name].value,
-  ];
-  const singles = (Object.keys(SINGLES) as SingleName[]).filter((name) => !LATER_SINGLES.includes(name)).map(single);
-  const distributions = (Object.keys(DISTRIBUTIONS) as DistributionName[]).flatMap((name) =>
-    STATS.filter((stat) => stat !== 'sum' || DISTRIBUTIONS[name] === 'tokens').map((stat): CsvColumn => {
-      const suffix = stat === 'n' ? '' : (SUFFIXES[DISTRIBUTIONS[name]] ?? '');
-      return [`${name}_${stat}${suffix}`, ({ figures }) => figures.metrics[name][stat]];
-    }),
-  );
-  return [...counts, ...singles, ...distributions, ...LATER_SINGLES.map(single)];
+  const names = new Set([...RELEASED_ORDER, ...SINGLE_NAMES, ...DISTRIBUTION_NAMES]);
+  return [...counts, ...[...names].flatMap(metricColumns)];
+}
+
+function metricColumns(metric: MetricName): CsvColumn[] {
+  const stats = STATS.filter((stat) => stat !== 'sum' || metricNamed(metric).unit === 'tokens');
+  return (distributionNamed(metric) ? stats : [null]).map((stat) => [
+    (stat ? `${metric}_${stat}` : metric) + (SUFFIXES[unitOf({ metric, stat })] ?? ''),
+    ({ figures }) => figureOf(figures, { metric, stat }),
+  ]);
 }

@@ -1,7 +1,13 @@
 // Chooses which of a summary's figures go in which table.
 
-import { DISTRIBUTIONS, type DistributionName, SINGLES, type SingleName } from '../core/check';
 import { DASH, formatCount, formatNumber, formatValue, plural } from '../core/format';
+import {
+  DISTRIBUTION_NAMES,
+  DISTRIBUTIONS,
+  type DistributionName,
+  SINGLES,
+  type SingleName,
+} from '../core/metrics/table';
 import { countFailed, type Params, STATUSES } from '../core/record';
 import type { Counts, Figures, PointSummary, SearchSummary } from '../core/summary';
 import { sumOf } from '../util/arithmetic';
@@ -40,17 +46,18 @@ export function caveats(point: PointSummary): string[] {
 
 /** Rates go without their unit, which the column's title gives. */
 function single(name: SingleName, title: string, group?: string): TableField<Figures> {
-  const unit = SINGLES[name];
+  const { unit } = SINGLES[name];
   const cell = ({ metrics }: Figures): string =>
     unit.endsWith('/s') ? formatNumber(metrics[name].value) : formatValue(metrics[name].value, unit);
   return { title, group, cell };
 }
 
 function statCell({ metrics }: Figures, name: DistributionName, stat: Stat): string {
-  return DISTRIBUTIONS[name] === 'ms' ? formatValue(metrics[name][stat], 'ms') : formatNumber(metrics[name][stat]);
+  return DISTRIBUTIONS[name].unit === 'ms' ? formatValue(metrics[name][stat], 'ms') : formatNumber(metrics[name][stat]);
 }
 
-function stats(name: DistributionName, group: string, which: Stat[]): TableField<Figures>[] {
+function stats(name: DistributionName, which: Stat[]): TableField<Figures>[] {
+  const group = DISTRIBUTIONS[name].label;
   return which.map((stat) => ({ title: stat, group, cell: (row) => statCell(row, name, stat) }));
 }
 
@@ -111,9 +118,9 @@ export function headlineTable(points: PointSummary[]): TextColumn[] {
     single('request_throughput', 'req/s'),
     single('output_throughput', 'out tok/s'),
     single('goodput', 'goodput'),
-    ...stats('ttft', 'TTFT', ['p50', 'p99']),
-    ...stats('tpot', 'TPOT', ['p50', 'p99']),
-    ...stats('e2e', 'end to end', ['p50', 'p99']),
+    ...stats('ttft', ['p50', 'p99']),
+    ...stats('tpot', ['p50', 'p99']),
+    ...stats('e2e', ['p50', 'p99']),
     ...cacheFields(points),
   ]);
 }
@@ -136,13 +143,13 @@ export function sweepTable(points: PointSummary[]): TextColumn[] {
     ]),
     ...GOODPUT,
     ...cacheFields(points),
-    ...stats('ttft', 'TTFT', MAIN_STATS),
-    ...stats('e2e', 'end to end', MAIN_STATS),
-    ...stats('tpot', 'TPOT', MAIN_STATS),
-    ...stats('itl', 'ITL', ['p50', 'p99']),
-    ...stats('e2e_tps', 'request tok/s', ['mean', 'p50']),
-    ...ifAny<Figures>(points, waited, stats('wait', 'wait', ['p50', 'p99'])),
-    ...stats('model_load', 'model load', ['mean', 'max']),
+    ...stats('ttft', MAIN_STATS),
+    ...stats('e2e', MAIN_STATS),
+    ...stats('tpot', MAIN_STATS),
+    ...stats('itl', ['p50', 'p99']),
+    ...stats('e2e_tps', ['mean', 'p50']),
+    ...ifAny<Figures>(points, waited, stats('wait', ['p50', 'p99'])),
+    ...stats('model_load', ['mean', 'max']),
     single('gpu_utilization', 'busy', 'GPU'),
     single('gpu_memory', 'memory', 'GPU'),
     single('joules_per_token', 'per token', 'GPU'),
@@ -153,25 +160,24 @@ export function sweepTable(points: PointSummary[]): TextColumn[] {
 export function distributionTable(point: PointSummary): TextColumn[] {
   const { metrics } = point;
   const queued = waited(point);
-  const rows: [name: DistributionName, title: string, applies: boolean][] = [
-    ['ttft', 'TTFT', true],
-    ['time_to_answer', 'Time to answer', metrics.time_to_answer.mean !== metrics.ttft.mean],
-    ['tpot', 'TPOT', true],
-    ['itl', 'ITL', true],
-    ['e2e', 'End to end', true],
-    ['wait', 'Wait for a slot', queued],
-    ['e2e_from_due', 'End to end with wait', queued],
-    ['model_load', 'Model load', true],
-    ['e2e_tps', 'Tok/s per request', true],
-    ['decode_tps', 'Tok/s while decoding', true],
-  ];
+  // These would only repeat another row, or have a line of their own among the point's facts.
+  const hidden: Partial<Record<DistributionName, boolean>> = {
+    time_to_answer: metrics.time_to_answer.mean === metrics.ttft.mean,
+    wait: !queued,
+    e2e_from_due: !queued,
+    ttft_from_due: true,
+    lag: true,
+    input_tokens: true,
+    output_tokens: true,
+    cached_tokens: true,
+  };
   return tabulate(
-    rows.filter(([name, , applies]) => applies && metrics[name].n > 0),
+    DISTRIBUTION_NAMES.filter((name) => !hidden[name] && metrics[name].n > 0),
     [
-      { title: '', key: true, cell: ([, title]) => title },
+      { title: '', key: true, cell: (name) => DISTRIBUTIONS[name].label },
       ...([...MAIN_STATS, 'min', 'max'] as const).map((stat) => ({
         title: stat,
-        cell: ([name]: (typeof rows)[number]) => statCell(point, name, stat),
+        cell: (name: DistributionName) => statCell(point, name, stat),
       })),
     ],
   );
@@ -180,7 +186,7 @@ export function distributionTable(point: PointSummary): TextColumn[] {
 /** The single values of one point, as labelled lists of phrases. */
 export function pointFacts(point: PointSummary): [label: string, phrases: string[]][] {
   const { counts, metrics } = point;
-  const value = (name: SingleName): string => formatValue(metrics[name].value, SINGLES[name]);
+  const value = (name: SingleName): string => formatValue(metrics[name].value, SINGLES[name].unit);
   const measured = (name: SingleName, words: string): string[] =>
     metrics[name].value === null ? [] : [`${value(name)} ${words}`.trim()];
   // With several turns, an arrival may be a whole session.
@@ -255,8 +261,8 @@ export function breakdownTables(points: PointSummary[]): TextColumn[][] {
       // The turns of a session share one span of time, so a rate for each says nothing.
       ...(key === 'turn' ? [] : [single('request_throughput', 'req/s')]),
       single('slo_rate', 'in SLO'),
-      ...stats('ttft', 'TTFT', key === 'turn' ? ['mean', 'p50', 'p99'] : ['p50', 'p99']),
-      ...stats('e2e', 'end to end', ['p50', 'p99']),
+      ...stats('ttft', key === 'turn' ? ['mean', 'p50', 'p99'] : ['p50', 'p99']),
+      ...stats('e2e', ['p50', 'p99']),
       ...cacheFields(rows),
     ]);
   }).filter((columns) => columns.length > 0);
@@ -273,9 +279,9 @@ export function probeTable({ key, probes }: SearchSummary): TextColumn[] {
       ...countFields(probes),
       single('request_throughput', 'req/s'),
       single('slo_rate', 'in SLO'),
-      ...stats('ttft', 'TTFT', ['p50', 'p99']),
-      ...stats('tpot', 'TPOT', ['p99']),
-      ...stats('e2e', 'e2e', ['p99']),
+      ...stats('ttft', ['p50', 'p99']),
+      ...stats('tpot', ['p99']),
+      ...stats('e2e', ['p99']),
     ],
   );
 }

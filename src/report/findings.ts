@@ -1,10 +1,10 @@
 // Puts a summary's checks, searches, errors, warnings and verdict into words.
 
 import type { Bounds } from '../core/bounds';
-import type { Unit } from '../core/check';
 import type { SearchOutcome } from '../core/comparison';
 import { endingOf } from '../core/finish-reason';
 import { formatChange, formatCount, formatValue, plural } from '../core/format';
+import type { Unit } from '../core/metrics/definition';
 import type { AssertionResult, CheckVerdict, PointSummary, SearchSummary, Summary } from '../core/summary';
 import { sumOf } from '../util/arithmetic';
 import { groupBy } from '../util/lists';

@@ -19,6 +19,11 @@ export function percentile({ n, at }: { n: number; at(rank: number): number }, p
   return at(below) + (rank - below) * (at(Math.min(n - 1, below + 1)) - at(below));
 }
 
+/** Null where there is nothing to divide by. */
+export function ratio(part: number, whole: number): number | null {
+  return whole > 0 ? part / whole : null;
+}
+
 /** A plan has Infinity for "no limit", where results have null. */
 export function finiteOrNull(value: number): number | null {
   return value < Infinity ? value : null;

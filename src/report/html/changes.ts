@@ -1,6 +1,7 @@
 // Differences from a baseline, each with its interval drawn beside it.
-import type { Unit } from '../../core/check';
+
 import { DASH, formatChange, formatValue } from '../../core/format';
+import type { Unit } from '../../core/metrics/definition';
 import type { AssertionResult, BaselineComparison, Summary } from '../../core/summary';
 import { clip, type Fragment, type HtmlColumn, html, note, section, type Tone, table } from './markup';
 import { labelOf, verdictBadge, verdictTone } from './run-index';

@@ -1,5 +1,5 @@
+import type { Unit } from '../../core/metrics/definition';
 // What the page tells its script to draw.
-import type { Unit } from '../../core/check';
 
 export interface Axis {
   label: string;

@@ -1,10 +1,10 @@
 // The plan's limits, as lines on a chart.
-import type { Check } from '../../core/check';
+
+import type { Check, Subject } from '../../core/check';
 import { formatValue } from '../../core/format';
 import type { PointOutline, Slo } from '../../core/outline';
 import type { Rule } from './chart';
 import { clip } from './markup';
-import type { Measure } from './measures';
 
 const LIMITS_DRAWN = 4;
 
@@ -16,7 +16,7 @@ export function fixedChecks(outlines: PointOutline[]): Check[] {
 }
 
 /** The checks on this very measure, and the `slo` limits on its metric. */
-export function limitRules(outlines: PointOutline[], { metric, stat }: Measure, axis: Rule['axis']): Rule[] {
+export function limitRules(outlines: PointOutline[], { metric, stat }: Subject, axis: Rule['axis']): Rule[] {
   const limits = new Map<number, string>();
   for (const slo of outlines.flatMap((outline) => Object.values(outline.slo))) {
     const limit = slo[metric as keyof Slo];

@@ -1,64 +1,30 @@
 // The main figures of a point, a probe, a group or a trial, as the summary has them.
-import type { DistributionName, SingleName } from '../../core/check';
+import type { Subject } from '../../core/check';
 import { formatCount, formatNumber, formatValue } from '../../core/format';
+import { figureOf, MAIN_FIGURES, singleNamed, titleOf, unitOf } from '../../core/metrics/lookup';
+import type { DistributionName, MetricName, SingleName } from '../../core/metrics/table';
 import type { Figures, PointSummary } from '../../core/summary';
+import { distinct } from '../../util/lists';
 import { caveats } from '../figures';
 import { badge, type Fragment, type HtmlColumn } from './markup';
 
-export interface Measure {
-  metric: string;
-  stat: string | null;
+export function measured(figures: Figures, subject: Subject): number | null {
+  return figureOf(figures, subject) ?? null;
 }
 
-const NAMES: Record<string, string> = {
-  ttft: 'TTFT',
-  tpot: 'TPOT',
-  itl: 'ITL',
-  e2e: 'E2E',
-  ttft_from_due: 'TTFT from due',
-  e2e_from_due: 'E2E from due',
-  time_to_answer: 'Time to answer',
-  wait: 'Wait in the client',
-  lag: 'Send lag',
-  model_load: 'Model load',
-  decode_tps: 'Decoding speed',
-  e2e_tps: 'Speed per user',
-  input_tokens: 'Input tokens',
-  output_tokens: 'Output tokens',
-  cached_tokens: 'Cached tokens',
-  request_throughput: 'Requests/s',
-  output_throughput: 'Output tokens/s',
-  goodput: 'Goodput',
-  slo_rate: 'Within SLO',
-  error_rate: 'Errors',
-  cache_hit_rate: 'Cache hits',
-  gpu_utilization: 'GPU use',
-  gpu_memory: 'GPU memory',
-  joules_per_token: 'Energy per token',
-} satisfies Partial<Record<DistributionName | SingleName, string>>;
-
-export function nameOf({ metric, stat }: Measure): string {
-  return [NAMES[metric] ?? metric, stat].filter(Boolean).join(' ');
-}
-
-export function measured({ metrics }: Figures, { metric, stat }: Measure): number | null {
-  const value = (metrics as Record<string, object & Record<string, unknown>>)[metric]?.[stat ?? 'value'];
-  return typeof value === 'number' ? value : null;
-}
-
-export function written(figures: Figures, measure: Measure): string {
+export function written(figures: Figures, measure: Subject): string {
   const value = measured(figures, measure);
-  if (measure.metric.endsWith('_throughput')) return formatNumber(value);
-  return formatValue(value, figures.metrics[measure.metric as SingleName]?.unit ?? 'number');
+  // A throughput's label gives its unit.
+  return singleNamed(measure.metric)?.throughput ? formatNumber(value) : formatValue(value, unitOf(measure));
 }
 
 /** `ttft.p95` or `goodput`. */
-export function measureOf(name: `${DistributionName}.${string}` | SingleName): Measure {
+export function measureOf(name: `${DistributionName}.${string}` | SingleName): Subject {
   const [metric = '', stat = null] = name.split('.');
   return { metric, stat };
 }
 
-const MAIN = (
+const LEADING = (
   [
     'request_throughput',
     'output_throughput',
@@ -69,6 +35,7 @@ const MAIN = (
     'e2e.p50',
     'e2e.p95',
     'error_rate',
+    'unanswered_rate',
     'goodput',
     'slo_rate',
     'cache_hit_rate',
@@ -78,15 +45,20 @@ const MAIN = (
   ] as const
 ).map(measureOf);
 
-/** Those that any of `rows` measured. A server that found nothing in its cache gets no column of zeros. */
-export function mainMeasures(rows: readonly Figures[]): Measure[] {
-  const tells = (row: Figures, measure: Measure): boolean =>
-    measure.metric === 'cache_hit_rate' ? Boolean(measured(row, measure)) : measured(row, measure) !== null;
+/** The page's own order, and then any other single value that is not minor. Distributions have a table of their own. */
+const MAIN = distinct([...LEADING, ...MAIN_FIGURES.filter(({ stat }) => stat === null)]);
+/** These are 0 in most runs, and then get no column. */
+const USUALLY_ZERO: readonly string[] = ['cache_hit_rate', 'unanswered_rate'] satisfies MetricName[];
+
+/** Those that any of `rows` measured. */
+export function mainMeasures(rows: readonly Figures[]): Subject[] {
+  const tells = (row: Figures, measure: Subject): boolean =>
+    USUALLY_ZERO.includes(measure.metric) ? Boolean(measured(row, measure)) : measured(row, measure) !== null;
   return MAIN.filter((measure) => rows.some((row) => tells(row, measure)));
 }
 
-export function measureColumn(measure: Measure): HtmlColumn<Figures> {
-  return { title: nameOf(measure), cell: (row) => written(row, measure) };
+export function measureColumn(measure: Subject): HtmlColumn<Figures> {
+  return { title: titleOf(measure), cell: (row) => written(row, measure) };
 }
 
 export function figureColumns(rows: readonly Figures[]): HtmlColumn<Figures>[] {

@@ -1,20 +1,13 @@
 // A phase's points side by side, and what they show.
 
+import type { Subject } from '../../core/check';
 import { DASH, formatShare, formatValue } from '../../core/format';
+import { titleOf } from '../../core/metrics/lookup';
 import type { PointSummary } from '../../core/summary';
 import { formatParam, paramsLabel } from '../labels';
 import { PALETTE_SIZE } from './chart';
 import { badge, clip, type Fragment, type HtmlColumn, html, type Markup, note, table } from './markup';
-import {
-  figureColumns,
-  type Measure,
-  measureColumn,
-  measured,
-  measureOf,
-  nameOf,
-  pointMarks,
-  written,
-} from './measures';
+import { figureColumns, measureColumn, measured, measureOf, pointMarks, written } from './measures';
 import type { RunIndex } from './run-index';
 import { type CurveBest, loadLabel, rank, readSweep, type Sweep, sameTraffic, throughputOf } from './sweep';
 import { axisOf, sweepCharts } from './sweep-charts';
@@ -28,11 +21,11 @@ export interface Result {
 /** A lead under this share is within the usual noise between trials. */
 const CLEAR_LEAD = 0.05;
 
-function scoreText({ score }: CurveBest, measure: Measure): string {
+function scoreText({ score }: CurveBest, measure: Subject): string {
   return `${formatValue(score, axisOf(measure).unit)}${measure.metric === 'goodput' ? ' of goodput' : ''}`;
 }
 
-function settingFinding(sweep: Sweep, [first, second]: CurveBest[], measure: Measure): string {
+function settingFinding(sweep: Sweep, [first, second]: CurveBest[], measure: Subject): string {
   if (!first?.best) return 'No setting has a valid point that passed its checks.';
   const load = loadLabel(sweep, first.best);
   const reached = `${scoreText(first, measure)}${load && ` at ${load}`}`;
@@ -43,7 +36,7 @@ function settingFinding(sweep: Sweep, [first, second]: CurveBest[], measure: Mea
     : `${first.curve.setting} is best, with ${reached}, ${formatShare(lead)} more than ${second.curve.setting}.`;
 }
 
-function loadFinding(sweep: Sweep, standing: CurveBest, measure: Measure): string {
+function loadFinding(sweep: Sweep, standing: CurveBest, measure: Subject): string {
   const { best, curve } = standing;
   const knee = curve.knee ? ` The knee is at ${loadLabel(sweep, curve.knee)}.` : '';
   return best
@@ -51,7 +44,7 @@ function loadFinding(sweep: Sweep, standing: CurveBest, measure: Measure): strin
     : `No valid point passed its checks.${knee}`;
 }
 
-function standingsTable(sweep: Sweep, standings: CurveBest[], measure: Measure, bytes: number): Fragment {
+function standingsTable(sweep: Sweep, standings: CurveBest[], measure: Subject, bytes: number): Fragment {
   const top = standings[0]?.score ?? 0;
   const bar = ({ curve, best, score }: CurveBest): Fragment =>
     best
@@ -65,7 +58,7 @@ function standingsTable(sweep: Sweep, standings: CurveBest[], measure: Measure, 
     sweep.loadKey && (point ? loadLabel(sweep, point) : DASH);
   const columns: HtmlColumn<CurveBest>[] = [
     { title: 'Setting', words: true, cell: ({ curve }) => curve.setting },
-    { title: `${nameOf(measure)} at its best`, words: true, cell: bar },
+    { title: `${titleOf(measure)} at its best`, words: true, cell: bar },
     { title: 'Reached at', words: true, cell: ({ best }) => loadAt(best) },
     ...latencies.map(
       ({ title, cell }): HtmlColumn<CurveBest> => ({ title, cell: ({ best }) => (best ? cell(best) : DASH) }),

@@ -1,10 +1,11 @@
-import { DISTRIBUTIONS, type DistributionName } from '../../core/check';
 import { formatCount, formatShare, formatValue } from '../../core/format';
+import { titleOf } from '../../core/metrics/lookup';
+import { DISTRIBUTION_NAMES, DISTRIBUTIONS, type DistributionName } from '../../core/metrics/table';
 import type { Group, PointSummary, TrialSummary } from '../../core/summary';
 import { otherOutcomes } from '../figures';
 import type { SentRecord } from './digest';
 import { badge, clip, type Fragment, folded, type HtmlColumn, html, table } from './markup';
-import { figureColumns, nameOf } from './measures';
+import { figureColumns } from './measures';
 
 const STATS = ['mean', 'min', 'p50', 'p90', 'p95', 'p99', 'max'] as const;
 const GROUP_KEYS = ['stage', 'workload', 'url', 'turn', 'window'] as const;
@@ -14,9 +15,9 @@ export function titled(title: string, content: Fragment): Fragment {
 }
 
 export function distributionTable({ metrics }: PointSummary): Fragment {
-  const names = (Object.keys(DISTRIBUTIONS) as DistributionName[]).filter((name) => metrics[name].max);
+  const names = DISTRIBUTION_NAMES.filter((name) => metrics[name].max);
   return table(names, [
-    { title: 'Metric', words: true, cell: (metric) => nameOf({ metric, stat: null }) },
+    { title: 'Metric', words: true, cell: (metric) => titleOf({ metric, stat: null }) },
     { title: 'Samples', cell: (name) => formatCount(metrics[name].n) },
     ...STATS.map(
       (stat): HtmlColumn<DistributionName> => ({
@@ -56,9 +57,9 @@ export function slowestTable(records: SentRecord[]): Fragment {
       { title: 'Id', words: true, cell: ({ id, server_request_id }) => clip(id ?? server_request_id ?? '', 60) },
       { title: 'Status', words: true, cell: ({ status }) => status },
       { title: 'Sent at', cell: ({ sent_ms }) => formatValue(sent_ms, 'ms') },
-      { title: 'E2E', cell: ({ e2e_ms }) => formatValue(e2e_ms, 'ms') },
-      { title: 'TTFT', cell: ({ ttft_ms }) => formatValue(ttft_ms, 'ms') },
-      { title: 'TPOT', cell: ({ tpot_ms }) => formatValue(tpot_ms, 'ms') },
+      { title: DISTRIBUTIONS.e2e.label, cell: ({ e2e_ms }) => formatValue(e2e_ms, 'ms') },
+      { title: DISTRIBUTIONS.ttft.label, cell: ({ ttft_ms }) => formatValue(ttft_ms, 'ms') },
+      { title: DISTRIBUTIONS.tpot.label, cell: ({ tpot_ms }) => formatValue(tpot_ms, 'ms') },
       { title: 'Input', cell: ({ input_tokens }) => formatValue(input_tokens, 'tokens') },
       { title: 'Output', cell: ({ output_tokens }) => formatValue(output_tokens, 'tokens') },
     ],

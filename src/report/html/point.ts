@@ -2,11 +2,12 @@
 
 import { formatValue, plural } from '../../core/format';
 import type { RunView } from '../../core/manifest';
+import { titleOf } from '../../core/metrics/lookup';
 import type { PointSummary, Summary } from '../../core/summary';
 import { digestPoint } from './digest';
 import { figures } from './figure';
 import { asManyAsFit, type Fragment, facts, html, type Markup, note, section } from './markup';
-import { mainMeasures, nameOf, pointMarks, written } from './measures';
+import { mainMeasures, pointMarks, written } from './measures';
 import {
   distributionTable,
   errorTable,
@@ -31,7 +32,7 @@ function body(run: RunView, point: PointSummary, index: RunIndex): Fragment {
   const latency = metrics.ttft.n > 0 ? 'ttft' : 'e2e';
   return [
     facts(
-      mainMeasures([point]).map((measure) => [nameOf(measure), written(point, measure)]),
+      mainMeasures([point]).map((measure) => [titleOf(measure), written(point, measure)]),
       'tiles',
     ),
     doubtList(point.warnings.map(({ code, message }) => ({ subject: code, text: message }))),

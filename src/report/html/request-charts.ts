@@ -1,6 +1,7 @@
 // Charts of a point's requests, whenever they were sent.
 
 import { formatCount, formatValue, plural } from '../../core/format';
+import { titleOf } from '../../core/metrics/lookup';
 import type { PointOutline } from '../../core/outline';
 import { isError } from '../../core/record';
 import type { Group, PointSummary } from '../../core/summary';
@@ -9,7 +10,7 @@ import { type Digest, HISTOGRAMS, type SentRecord } from './digest';
 import { figure } from './figure';
 import { limitRules } from './limits';
 import type { Markup } from './markup';
-import { measured, nameOf } from './measures';
+import { measured } from './measures';
 
 const GROUPS_DRAWN = 200;
 const ms = (value: number | null | undefined): string => formatValue(value, 'ms');
@@ -33,7 +34,7 @@ export function histogramFigures(
       (label): Rule => ({ axis: 'x', value: point.metrics[metric][label] ?? from, label, color: 'muted' }),
     );
     const rules = [...percentiles, ...limitRules(outline ? [outline] : [], { metric, stat: null }, 'x')];
-    const name = nameOf({ metric, stat: null });
+    const name = titleOf({ metric, stat: null });
     return figure(name, {
       x: { label: name, unit: 'ms', log, domain: [from, to] },
       y: { label: metric === 'itl' ? 'Gaps' : 'Requests', unit: 'number' },
@@ -124,7 +125,7 @@ export function groupFigure(
     mark: groups.length > 30 ? 'line' : 'curve',
     dots: groups.map((group) => [Number(group[key]), measured(group, measure)]),
   });
-  const name = nameOf({ metric, stat: null });
+  const name = titleOf({ metric, stat: null });
   const numbers = groups.map((group) => Number(group[key]));
   return figure(
     `${name} by ${key}`,

@@ -1,3 +1,5 @@
+import type { Subject } from '../../core/check';
+import { titleOf } from '../../core/metrics/lookup';
 import type { PointOutline } from '../../core/outline';
 import type { ProbeSummary, SearchSummary } from '../../core/summary';
 import { formatLoad, searchSentence } from '../findings';
@@ -5,7 +7,7 @@ import type { Axis, Dot, Rule, Series } from './chart';
 import { figure, figures, needsLog } from './figure';
 import { limitRules } from './limits';
 import { badge, clip, type HtmlColumn, html, type Markup, table } from './markup';
-import { figureColumns, type Measure, measured, nameOf, pointMarks } from './measures';
+import { figureColumns, measured, pointMarks } from './measures';
 import type { Result } from './phase';
 import { labelOf, type RunIndex } from './run-index';
 import { axisOf } from './sweep-charts';
@@ -27,10 +29,10 @@ function searchFigures({ probes, key, capacity }: SearchSummary, outline: PointO
     key === 'rate' ? { label: 'Offered requests/s', unit: 'requests/s' } : { label: 'Concurrency', unit: 'requests' };
   const capacityRule = (axis: Rule['axis']): Rule[] =>
     capacity ? [{ axis, value: capacity, label: 'capacity', color: 'muted' }] : [];
-  const against = (measure: Measure): Markup | null => {
+  const against = (measure: Subject): Markup | null => {
     const rules = limitRules(outline ? [outline] : [], measure, 'y');
     const log = needsLog([...probes.map((probe) => measured(probe, measure)), ...rules.map((rule) => rule.value)]);
-    return figure(`${nameOf(measure)} against load`, {
+    return figure(`${titleOf(measure)} against load`, {
       x: load,
       y: { ...axisOf(measure), log },
       series: byOutcome(probes, (probe, number) => [probe.load, measured(probe, measure), `probe ${number}`]),

@@ -1,12 +1,14 @@
-import { DISTRIBUTIONS, type DistributionName, SINGLES, type SingleName, type Unit } from '../../core/check';
+import type { Subject } from '../../core/check';
 import { plural } from '../../core/format';
+import type { Unit } from '../../core/metrics/definition';
+import { titleOf, unitOf } from '../../core/metrics/lookup';
 import type { PointOutline } from '../../core/outline';
 import type { PointSummary } from '../../core/summary';
 import { type Axis, type Dot, PALETTE_SIZE, type Series } from './chart';
 import { figure, figures, needsLog } from './figure';
 import { fixedChecks, limitRules } from './limits';
 import { clip, html, leftOut, type Markup, note } from './markup';
-import { type Measure, measured, measureOf, nameOf } from './measures';
+import { measured, measureOf } from './measures';
 import { frontier, loadLabel, type Sweep, sameTraffic, throughputOf } from './sweep';
 
 const POINTS_LABELLED = 40;
@@ -15,14 +17,12 @@ const PER_USER = "Speed per user is the median request's, counting its wait for 
 const KNEE =
   'The knee is the load with the most requests per second for each second of mean latency. Past it, more load buys more delay than throughput.';
 
-export function axisOf(measure: Measure): Axis & { unit: Unit } {
-  const unit: Unit =
-    DISTRIBUTIONS[measure.metric as DistributionName] ?? SINGLES[measure.metric as SingleName] ?? 'number';
-  return { label: nameOf(measure), unit };
+export function axisOf(measure: Subject): Axis & { unit: Unit } {
+  return { label: titleOf(measure), unit: unitOf(measure) };
 }
 
 /** The latencies that the plan checks, then the usual ones for metrics that it does not. */
-function latencyMeasures(points: PointSummary[], outlines: PointOutline[]): Measure[] {
+function latencyMeasures(points: PointSummary[], outlines: PointOutline[]): Subject[] {
   const checked = fixedChecks(outlines).filter(
     ({ metric, stat }) => axisOf({ metric, stat }).unit === 'ms' && stat !== null,
   );
@@ -36,7 +36,7 @@ function latencyMeasures(points: PointSummary[], outlines: PointOutline[]): Meas
     .sort((a, b) => Number(b.metric.startsWith('ttft')) - Number(a.metric.startsWith('ttft')));
 }
 
-function curveSeries(sweep: Sweep, x: Measure, y: Measure): Series[] {
+function curveSeries(sweep: Sweep, x: Subject, y: Subject): Series[] {
   const all = sweep.curves.flatMap((curve) => curve.points);
   const dotsOf = (points: PointSummary[]): Dot[] =>
     points.flatMap((point): Dot[] => {
@@ -74,12 +74,12 @@ function latencyFigure(
   sweep: Sweep,
   points: PointSummary[],
   outlines: PointOutline[],
-  latency: Measure,
+  latency: Subject,
 ): Markup | null {
   const throughput = throughputOf(points);
   const rules = limitRules(outlines, latency, 'y');
   const log = needsLog([...points.map((point) => measured(point, latency)), ...rules.map((rule) => rule.value)]);
-  return figure(`${nameOf(latency)} against throughput`, {
+  return figure(`${titleOf(latency)} against throughput`, {
     x: axisOf(throughput),
     y: { ...axisOf(latency), log },
     series: curveSeries(sweep, throughput, latency),

@@ -1,11 +1,12 @@
 // Reads a phase's points as curves: one for each setting, along the key that sets the load.
 
+import type { Subject } from '../../core/check';
 import type { Params } from '../../core/record';
 import type { PointSummary } from '../../core/summary';
 import { groupBy } from '../../util/lists';
 import { paramsLabel } from '../labels';
 import { clip } from './markup';
-import { type Measure, measured, measureOf } from './measures';
+import { measured, measureOf } from './measures';
 
 export interface Curve {
   /** The sweep values that its points share. Empty when only the load was swept. */
@@ -71,7 +72,7 @@ export function loadLabel({ loadKey }: Sweep, { params }: PointSummary): string 
 }
 
 /** Tokens per second, or requests per second where replies have no tokens. */
-export function throughputOf(points: PointSummary[]): Measure {
+export function throughputOf(points: PointSummary[]): Subject {
   return measureOf(
     points.some(({ metrics }) => metrics.output_throughput.value) ? 'output_throughput' : 'request_throughput',
   );
@@ -85,7 +86,7 @@ export interface CurveBest {
 }
 
 /** The curves by the most that each reached of `measure` at a point that counts, best first. */
-export function rank(curves: Curve[], measure: Measure, counts: (point: PointSummary) => boolean): CurveBest[] {
+export function rank(curves: Curve[], measure: Subject, counts: (point: PointSummary) => boolean): CurveBest[] {
   const scoreOf = (point: PointSummary | undefined): number => (point && measured(point, measure)) ?? 0;
   return curves
     .map((curve) => {

@@ -1,5 +1,6 @@
 // One trial over time: what the runner saw, and beside it what the server said.
-import type { Unit } from '../../core/check';
+import type { Unit } from '../../core/metrics/definition';
+import { titleOf } from '../../core/metrics/lookup';
 import type { PointOutline } from '../../core/outline';
 import type { ScrapeRecord } from '../../core/record';
 import type { TrialSummary } from '../../core/summary';
@@ -7,7 +8,6 @@ import type { Color, Dot, Rule, Series } from './chart';
 import { PALETTE_SIZE } from './chart';
 import { figure } from './figure';
 import { clip, type Markup } from './markup';
-import { nameOf } from './measures';
 import { Timeline, type TimeStep } from './timeline';
 
 const MOST_STEPS = 80;
@@ -72,7 +72,7 @@ function clientFigures(timeline: Timeline, frame: ChartFrame, requests: number):
   const level = ({ sum, width_ms }: TimeStep): number => sum / width_ms;
   const perSecond = (step: TimeStep): number => 1000 * level(step);
   const latency = (metric: string): Markup | null =>
-    overTime(frame, `${nameOf({ metric, stat: null })}, by time of sending`, 'Latency', 'ms', [
+    overTime(frame, `${titleOf({ metric, stat: null })}, by time of sending`, 'Latency', 'ms', [
       line(metric, 'mean', 0, (step) => step.mean),
       line(metric, 'slowest', 1, (step) => step.peak),
     ]);

@@ -1,0 +1,26 @@
+import type { Totals } from '../core/metrics/definition';
+import { DISTRIBUTION_NAMES, DISTRIBUTIONS, type DistributionName, SINGLE_NAMES, SINGLES } from '../core/metrics/table';
+import type { Figures, Metrics } from '../core/summary';
+import type { Slice } from './slice';
+import { describe, tidy } from './statistics';
+import { totalsOf } from './totals';
+
+export interface SummedSlice {
+  slice: Slice;
+  totals: Totals;
+  figures: Figures;
+}
+
+/** Computes every metric in the table for one slice. `extraStats` are the percentiles that checks name. */
+export function sumUp(slice: Slice, extraStats: (name: DistributionName) => string[]): SummedSlice {
+  const counts = slice.counts();
+  const metrics = {} as Metrics;
+  for (const name of DISTRIBUTION_NAMES)
+    metrics[name] = describe(slice.ranked(name), DISTRIBUTIONS[name].unit, extraStats(name));
+  const totals = totalsOf(slice, counts.ok, metrics.cached_tokens.sum);
+  for (const name of SINGLE_NAMES) {
+    const value = SINGLES[name].value(totals);
+    metrics[name] = { unit: SINGLES[name].unit, value: value === null ? null : tidy(value) };
+  }
+  return { slice, totals, figures: { counts, metrics } };
+}
