@@ -1,7 +1,16 @@
-// Makes schemas/*.json, and the tables of docs/plan.md, from the types in src/. A test fails when they are out of date.
+// Makes schemas/*.json, and the tables of docs/plan.md and docs/metrics.md, from the types and tables in src/.
+// A test fails when they are out of date.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
-import { createGenerator } from 'ts-json-schema-generator';
+import {
+  AnyType,
+  createFormatter,
+  createParser,
+  createProgram,
+  DEFAULT_CONFIG,
+  DefinitionType,
+  SchemaGenerator,
+} from 'ts-json-schema-generator';
 
 const RESULTS = {
   manifest: 'Manifest',
@@ -15,7 +24,8 @@ const RESULTS = {
 const EXTENSIONS = { '^(x-|<<$)': true };
 
 async function tables() {
-  const contents = `export { PROTOCOL_NAMES } from './src/protocols/table'; export { DURATION } from './src/util/units';
+  const contents = `export { DISTRIBUTIONS, SINGLES } from './src/core/metrics/table';
+    export { PROTOCOL_NAMES } from './src/protocols/table'; export { DURATION } from './src/util/units';
     export { ENGINE_NAMES } from './src/engines/table';
     import { FORMATS } from './src/datasets/formats'; export const FORMAT_NAMES = [...FORMATS.keys()];`;
   const { outputFiles } = await build({
@@ -28,14 +38,46 @@ async function tables() {
   return import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
 }
 
-const generator = createGenerator({
+const config = {
+  ...DEFAULT_CONFIG,
   path: 'src/{core/{manifest,summary,record},plan/document}.ts',
   tsconfig: 'tsconfig.json',
   skipTypeCheck: true,
   encodeRefs: false,
   sortProps: false,
   jsDoc: 'extended',
-});
+};
+/** The generator cannot follow a type into the table of metrics, so that one is left open here and filled in below. */
+const openMetrics = {
+  supportsNode: (node) => node.typeName?.text === 'Metrics',
+  createType: () => new DefinitionType('Metrics', new AnyType()),
+};
+const program = createProgram(config);
+const parser = createParser(program, config, (parsers) => parsers.addNodeParser(openMetrics));
+const generator = new SchemaGenerator(program, parser, createFormatter(config), config);
+
+/** No metric is required, since a summary from an earlier release lacks the later ones. */
+function withMetrics(summary, { DISTRIBUTIONS, SINGLES }) {
+  const properties = {};
+  for (const [type, table] of Object.entries({ Distribution: DISTRIBUTIONS, Single: SINGLES })) {
+    Object.assign(summary.definitions, generator.createSchema(type).definitions);
+    for (const [name, { about }] of Object.entries(table))
+      properties[name] = { $ref: `#/definitions/${type}`, description: about };
+  }
+  summary.definitions.Metrics = { type: 'object', properties, additionalProperties: false };
+  return summary;
+}
+
+/** Each table stands between `<!-- table of NAME -->` and `<!-- end -->`. */
+function withMetricTables(page, tables) {
+  const needed = { stream: 'streaming', slo: '`slo`', scrapes: '`metrics`' };
+  const row = ([name, { unit, better, needs, about }]) =>
+    `| \`${name}\` | ${unit} | ${better ?? ''} | ${needed[needs] ?? ''} | ${about} |`;
+  const head = ['| Metric | Unit | Better | Needs | Definition |', '|---|---|---|---|---|'];
+  return page.replace(/(<!-- table of (\w+) -->).*?<!-- end -->/gs, (_all, mark, name) =>
+    [mark, ...head, ...Object.entries(tables[name.toUpperCase()]).map(row), '<!-- end -->'].join('\n'),
+  );
+}
 
 /** For errors that name one cause, a union becomes one branch for each JSON type. Any value may be a reference. */
 function planSchema({ PROTOCOL_NAMES, ENGINE_NAMES, FORMAT_NAMES, DURATION }) {
@@ -109,11 +151,13 @@ function withTables(page, plan) {
   });
 }
 
-const plan = planSchema(await tables());
+const sources = await tables();
+const plan = planSchema(sources);
 const schemas = {
   plan,
   ...Object.fromEntries(Object.entries(RESULTS).map(([name, type]) => [name, generator.createSchema(type)])),
 };
+withMetrics(schemas.summary, sources);
 const files = {
   ...Object.fromEntries(
     Object.entries(schemas).map(([name, schema]) => [
@@ -122,6 +166,7 @@ const files = {
     ]),
   ),
   'docs/plan.md': withTables(readFileSync('docs/plan.md', 'utf8'), plan),
+  'docs/metrics.md': withMetricTables(readFileSync('docs/metrics.md', 'utf8'), sources),
 };
 for (const [path, content] of Object.entries(files)) {
   if (!process.argv.includes('--check')) writeFileSync(path, content);

@@ -1,4 +1,5 @@
-import { mean, sum } from '../util/arithmetic';
+import { mean } from 'simple-statistics';
+import { sum } from '../util/arithmetic';
 import { SERIES_PREFIX } from './check';
 
 /** Shares and averages, which mean nothing when added up over ranks, GPUs or servers. */

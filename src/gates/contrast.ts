@@ -1,6 +1,6 @@
+import { mean } from 'simple-statistics';
 import type { Limit } from '../core/check';
 import type { Unit } from '../core/metrics/definition';
-import { mean } from '../util/arithmetic';
 import { FEWEST_TRIALS } from './compared-trials';
 import { type Estimate, estimateMean, intervalOf, subtract } from './statistics';
 

@@ -1,5 +1,5 @@
 import jStat from 'jstat';
-import { mean, sumOf } from '../util/arithmetic';
+import { mean, sampleVariance } from 'simple-statistics';
 
 /** A mean, the variance of that mean, and the degrees of freedom behind the variance. */
 export interface Estimate {
@@ -19,9 +19,7 @@ export function tQuantile(probability: number, df: number): number {
 
 /** Needs two values or more. */
 export function estimateMean(values: readonly number[]): Estimate {
-  const centre = mean(values);
-  const df = values.length - 1;
-  return { mean: centre, variance: sumOf(values, (value) => (value - centre) ** 2) / df / values.length, df };
+  return { mean: mean(values), variance: sampleVariance(values) / values.length, df: values.length - 1 };
 }
 
 /** `a` less `b`, which are independent, by Welch and Satterthwaite. */

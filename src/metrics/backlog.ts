@@ -1,5 +1,5 @@
+import { mean } from 'simple-statistics';
 import type { RequestRecord } from '../core/record';
-import { mean } from '../util/arithmetic';
 import { roundMs } from '../util/units';
 import { Samples, type Sorter } from './samples';
 import { countWhile } from './statistics';

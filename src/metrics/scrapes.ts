@@ -1,3 +1,4 @@
+import { max, mean } from 'simple-statistics';
 import type { ScrapeRecord } from '../core/record';
 import { foldSeries } from '../core/series';
 import type { SeriesSummary, Warning } from '../core/summary';
@@ -62,10 +63,8 @@ function roundsOf(name: string, tracks: readonly Track[], { fromMs, untilMs }: S
   return new Map(whole.map(([atMs, values]) => [atMs, foldSeries(name, values)]));
 }
 
-const most = (values: readonly number[]): number | null =>
-  values.length > 0 ? tidy(values.reduce((high, value) => Math.max(high, value))) : null;
-const mean = (values: readonly number[]): number | null =>
-  values.length > 0 ? tidy(sum(values) / values.length) : null;
+const highest = (values: number[]): number | null => (values.length > 0 ? tidy(max(values)) : null);
+const average = (values: number[]): number | null => (values.length > 0 ? tidy(mean(values)) : null);
 const isKnown = (value: number | null | undefined): value is number => typeof value === 'number';
 
 /** A trial's scrapes, ready to be summed up over any span of it. */
@@ -152,8 +151,8 @@ export class Scraped {
     const during = [...rounds].filter(([ms]) => ms !== this.firstMs && ms !== this.lastMs).map(([, value]) => value);
     const increases = tracks.map((track) => increaseOf(track, span));
     return {
-      max: during.length > 0 || tracks.some((track) => track.counter) ? most([...rounds.values()]) : null,
-      mean: mean(during),
+      max: during.length > 0 || tracks.some((track) => track.counter) ? highest([...rounds.values()]) : null,
+      mean: average(during),
       increase: increases.every(isKnown) ? tidy(foldSeries(name, increases)) : null,
     };
   }
@@ -195,8 +194,8 @@ export function poolSeries(trials: readonly (SeriesSummary | undefined)[]): Seri
   if (!trials.some(Boolean)) return undefined;
   const increases = trials.map((trial) => trial?.increase);
   return {
-    max: most(trials.map((trial) => trial?.max).filter(isKnown)),
-    mean: mean(trials.map((trial) => trial?.mean).filter(isKnown)),
+    max: highest(trials.map((trial) => trial?.max).filter(isKnown)),
+    mean: average(trials.map((trial) => trial?.mean).filter(isKnown)),
     increase: increases.every(isKnown) ? tidy(sum(increases)) : null,
   };
 }

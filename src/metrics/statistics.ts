@@ -1,3 +1,4 @@
+import { sumNthPowerDeviations, sum as total } from 'simple-statistics';
 import { percentileOf } from '../core/check';
 import type { Unit } from '../core/metrics/definition';
 import type { Distribution } from '../core/summary';
@@ -30,11 +31,10 @@ export function countWhile(n: number, passes: (place: number) => boolean): numbe
 
 export function rankedOf(sorted: Float64Array): Ranked {
   const n = sorted.length;
-  let sum = 0;
-  let squares = 0;
-  for (let rank = 0; rank < n; rank++) sum += sorted[rank] as number;
-  for (let rank = 0; rank < n; rank++) squares += ((sorted[rank] as number) - sum / n) ** 2;
-  return { n, sum, squares, at: (rank) => sorted[rank] as number };
+  // The library only indexes its input, so a million samples need not be copied into a list.
+  const values = sorted as unknown as number[];
+  const squares = n > 0 ? sumNthPowerDeviations(values, 2) : 0;
+  return { n, sum: total(values), squares, at: (rank) => sorted[rank] as number };
 }
 
 /** Drops the noise of floating point, and nothing that was measured. */

@@ -1,4 +1,5 @@
-import { percentile, sumOf } from '../util/arithmetic';
+import { weightedStandardDeviation } from 'simple-statistics';
+import { percentile } from '../util/arithmetic';
 import { roundMs } from '../util/units';
 
 /** Latencies counted by value, to the microsecond, so that a run's millions of gaps take little room. */
@@ -24,19 +25,18 @@ export class LatencyCounts {
    */
   resultKeys(name: string): Record<string, number | null> {
     const sorted = [...this.#counts].sort(([a], [b]) => a - b);
-    const mean = this.#sum / this.#n;
-    const squares = sumOf(sorted, ([value, count]) => count * (value - mean) ** 2);
     const samples = { n: this.#n, at: (rank: number) => valueAt(sorted, rank) };
+    const [values, counts] = [sorted.map(([value]) => value), sorted.map(([, count]) => count)];
     const stats = {
-      mean,
-      median: percentile(samples, 50),
-      std: Math.sqrt(squares / this.#n),
-      p90: percentile(samples, 90),
-      p95: percentile(samples, 95),
-      p99: percentile(samples, 99),
+      mean: () => this.#sum / this.#n,
+      median: () => percentile(samples, 50),
+      std: () => weightedStandardDeviation(values, counts),
+      p90: () => percentile(samples, 90),
+      p95: () => percentile(samples, 95),
+      p99: () => percentile(samples, 99),
     };
     return Object.fromEntries(
-      Object.entries(stats).map(([stat, value]) => [`${stat}_${name}_ms`, this.#n > 0 ? roundMs(value) : null]),
+      Object.entries(stats).map(([stat, of]) => [`${stat}_${name}_ms`, this.#n > 0 ? roundMs(of()) : null]),
     );
   }
 }
