@@ -81,7 +81,7 @@ export interface TrialStart {
   exact_lengths: boolean;
   /** Whether the server is known to report cached tokens, so that a missing count means none. */
   reports_cache: boolean;
-  /** Doubts known before it began. */
+  /** The warnings that were known before it began. */
   warnings: Warning[];
   offsets: Offsets;
 }

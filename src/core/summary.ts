@@ -247,7 +247,7 @@ export interface Summary {
   simulated: boolean;
   /** What a later comparison needs to say what differed. */
   setting: Setting;
-  /** Doubts about the whole run. */
+  /** Warnings about the whole run. */
   warnings: Warning[];
   points: PointSummary[];
   searches: SearchSummary[];

@@ -3,7 +3,7 @@ import type { AssertionResult, PointSummary, SearchSummary } from '../core/summa
 import { findPoint, plannedPoints } from './points';
 
 /** A check that holds on part of a point could still have failed on the rest. */
-export function doubtUnfinished(
+export function withholdUnfinished(
   outline: Outline,
   points: PointSummary[],
   results: AssertionResult[],

@@ -17,7 +17,7 @@ export interface Span {
 }
 
 /** One series of one URL, in the order of time. */
-interface Track {
+interface SeriesSamples {
   counter: boolean;
   times: number[];
   values: number[];
@@ -28,16 +28,17 @@ interface ScrapedUrl {
   times: number[];
   /** When it did not. */
   failedMs: number[];
-  tracks: Map<string, Track>;
+  tracks: Map<string, SeriesSamples>;
 }
 
-const placeOf = ({ times }: Track, ms: number): number => countWhile(times.length, (at) => (times[at] as number) < ms);
+const placeOf = ({ times }: SeriesSamples, ms: number): number =>
+  countWhile(times.length, (at) => (times[at] as number) < ms);
 
 /**
  * Each step between scrapes counts as far as it lies in the span. A counter that falls has started again from 0.
  * Null unless the scrapes reach both ends of the span, since a part would pass for the whole.
  */
-function increaseOf(track: Track, { fromMs, untilMs }: Span): number | null {
+function increaseOf(track: SeriesSamples, { fromMs, untilMs }: Span): number | null {
   const { times, values } = track;
   if (fromMs >= untilMs || (times[0] as number) > fromMs || (times.at(-1) as number) < untilMs) return null;
   let increase = 0;
@@ -51,7 +52,7 @@ function increaseOf(track: Track, { fromMs, untilMs }: Span): number | null {
 }
 
 /** The rounds in a span that every URL answered, each folded into one value. The scrapes of a round share a time. */
-function roundsOf(name: string, tracks: readonly Track[], { fromMs, untilMs }: Span): Map<number, number> {
+function roundsOf(name: string, tracks: readonly SeriesSamples[], { fromMs, untilMs }: Span): Map<number, number> {
   const rounds = new Map<number, number[]>();
   for (const track of tracks) {
     for (let at = placeOf(track, fromMs); (track.times[at] ?? Infinity) <= untilMs; at++) {
@@ -132,7 +133,7 @@ export class Scraped {
         message: `${this.failures.length} of ${this.count} scrapes failed. The first, of ${failed.url}: ${failed.error}`,
       });
     }
-    const falls = ({ values }: Track): boolean => values.some((value, at) => value < (values[at - 1] ?? 0));
+    const falls = ({ values }: SeriesSamples): boolean => values.some((value, at) => value < (values[at - 1] ?? 0));
     const fell = this.names().find((name) => name.endsWith('tokens_total') && this.tracksOf(name).some(falls));
     if (fell)
       warnings.push({
@@ -157,7 +158,7 @@ export class Scraped {
     };
   }
 
-  private tracksOf(name: string): Track[] {
+  private tracksOf(name: string): SeriesSamples[] {
     return [...this.sources.values()].flatMap(({ tracks }) => tracks.get(name) ?? []);
   }
 

@@ -61,11 +61,11 @@ function breakdowns(terminal: Terminal, points: PointSummary[]): string[][] {
 
 function pointSection(terminal: Terminal, point: PointSummary): string[] {
   const fact = (label: string, text: string): string[] => terminal.paragraph(INDENT + label.padEnd(12), text);
-  const doubts = caveats(point).join(' · ');
+  const notes = caveats(point).join(' · ');
   return joinBlocks([
     [
       ...terminal.heading(pointLabel(point), pointsNote([point])),
-      ...(doubts ? fact('Note', terminal.paint.yellow(doubts)) : []),
+      ...(notes ? fact('Note', terminal.paint.yellow(notes)) : []),
       ...pointFacts(point).flatMap(([label, phrases]) => fact(label, phrases.join(' · '))),
     ],
     terminal.table(distributionTable(point)),

@@ -4,7 +4,7 @@ import type { RequestRecord, ScrapeRecord } from '../core/record';
 import type { AssertionResult, MeasuredPoint, SearchSummary, Summary, Verdict } from '../core/summary';
 import { judge } from '../gates/judge';
 import { concludeSearch, probeHolds, probeOf } from '../gates/search';
-import { doubtUnfinished, verdictOf } from '../gates/verdict';
+import { verdictOf, withholdUnfinished } from '../gates/verdict';
 import { summarisePoint } from '../metrics/summarise';
 import { readLog } from '../store/read';
 
@@ -44,7 +44,7 @@ export class Summariser {
       }
     }
     const summaries = points.map((point) => point.summary);
-    const assertions = doubtUnfinished(manifest.outline, summaries, this.judge(points, searches));
+    const assertions = withholdUnfinished(manifest.outline, summaries, this.judge(points, searches));
     const cutShort: Partial<Record<Manifest['status'], Verdict>> = {
       interrupted: 'interrupted',
       failed: 'error',

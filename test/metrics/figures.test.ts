@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { comparedTrials } from '../../src/gates/compared-trials';
 import { judgeFixedLimit } from '../../src/gates/fixed-limit';
-import { doubtUnfinished } from '../../src/gates/verdict';
+import { withholdUnfinished } from '../../src/gates/verdict';
 import { embedding, failed, measured, ok, singles, summed, times, trial, unsent } from './support';
 
 const OPEN = { start: { open_loop: true } };
@@ -92,7 +92,7 @@ describe('statuses', () => {
   test('a check does not pass on a point that did not finish', () => {
     const results = ['pass', 'fail'].map((verdict) => ({ phase: 'p', params: {}, verdict }));
     const outline = { phases: [{ name: 'p', repeat: { min: 2, max: 2 }, points: [{ params: {} }] }] };
-    const judged = (...trials) => doubtUnfinished(outline, [summed(trials)], results).map(({ verdict }) => verdict);
+    const judged = (...trials) => withholdUnfinished(outline, [summed(trials)], results).map(({ verdict }) => verdict);
     const [whole, killed] = [trial([ok(0)]), trial([ok(0)], { end: null })];
     expect(judged(whole, whole)).toEqual(['pass', 'fail']);
     expect(judged(whole, killed)).toEqual(['inconclusive', 'fail']);

@@ -1,4 +1,4 @@
-import { DISTRIBUTIONS, SINGLES } from '../../src/core/check';
+import { DISTRIBUTIONS, SINGLES } from '../../src/core/metrics/table';
 import { STATUSES } from '../../src/core/record';
 
 /** Text that a terminal, Markdown, XML or a spreadsheet would act on. */
@@ -7,7 +7,7 @@ export const AWKWARD =
 
 /** A distribution is given by its median: the mean is 1.1 times that, p90 twice, and p99 three times. */
 export function figures({ counts = { ok: 100 }, ...values } = {}) {
-  const distributions = Object.entries(DISTRIBUTIONS).map(([name, unit]) => {
+  const distributions = Object.entries(DISTRIBUTIONS).map(([name, { unit }]) => {
     const times = (factor) => (name in values ? values[name] * factor : null);
     const stats = {
       sum: 110,
@@ -25,7 +25,7 @@ export function figures({ counts = { ok: 100 }, ...values } = {}) {
     const scaled = Object.entries(stats).map(([stat, factor]) => [stat, times(factor)]);
     return [name, { unit, n: name in values ? 100 : 0, ...Object.fromEntries(scaled) }];
   });
-  const singles = Object.entries(SINGLES).map(([name, unit]) => [name, { unit, value: values[name] ?? null }]);
+  const singles = Object.entries(SINGLES).map(([name, { unit }]) => [name, { unit, value: values[name] ?? null }]);
   const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
   return {
     counts: { total, ...Object.fromEntries(STATUSES.map((status) => [status, 0])), ...counts },

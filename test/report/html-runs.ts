@@ -1,6 +1,7 @@
 // Made-up runs for the page's tests. A summary's figures are given outright, so that the page cannot have derived them.
-import { DISTRIBUTIONS, SINGLES } from '../../src/core/check';
+
 import type { RunView } from '../../src/core/manifest';
+import { DISTRIBUTIONS, SINGLES } from '../../src/core/metrics/table';
 import { STATUSES } from '../../src/core/record';
 
 const MACHINE = { hostname: 'host', platform: 'linux', cpu: 'cpu', cores: 2, memory_mib: 4096, node: '20' };
@@ -18,8 +19,8 @@ export function figures(given = {}, counts = { total: 100, ok: 100 }) {
   return {
     counts: { ...Object.fromEntries(STATUSES.map((status) => [status, 0])), ...counts },
     metrics: Object.fromEntries([
-      ...Object.entries(DISTRIBUTIONS).map(([name, unit]) => [name, distribution(unit, given[name])]),
-      ...Object.entries(SINGLES).map(([name, unit]) => [name, { unit, value: given[name] ?? null }]),
+      ...Object.entries(DISTRIBUTIONS).map(([name, { unit }]) => [name, distribution(unit, given[name])]),
+      ...Object.entries(SINGLES).map(([name, { unit }]) => [name, { unit, value: given[name] ?? null }]),
     ]),
   };
 }

@@ -29,7 +29,7 @@ import {
 } from './markup';
 import { labelOf } from './run-index';
 import { timeText } from './setting';
-import { doubtList } from './verdict';
+import { findingList } from './verdict';
 
 const TONES: Record<Direction, Tone> = { better: 'good', worse: 'bad', unclear: 'plain' };
 const POINT_BYTES = 1_200_000;
@@ -76,7 +76,7 @@ function pointTable(point: PointComparison): Markup {
   ];
   return html`<h3>${labelOf(point)}</h3>
     ${note(`${plural(point.trials[0], 'old trial')} and ${formatCount(point.trials[1])} new${point.paired ? ', compared in pairs that met the same traffic' : ''}.`)}
-    ${doubtList(point.notes.map((text) => ({ subject: '', text })))}${table(rows, columns)}`;
+    ${findingList(point.notes.map((text) => ({ subject: '', text })))}${table(rows, columns)}`;
 }
 
 const SEARCH_COLUMNS: HtmlColumn<SearchComparison>[] = [

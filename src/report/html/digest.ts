@@ -4,7 +4,7 @@ import type { PointOutline } from '../../core/outline';
 import { isError, type RequestRecord } from '../../core/record';
 import type { Distribution, PointSummary, TrialSummary } from '../../core/summary';
 import { needsLog } from './figure';
-import { Histogram, Reservoir, Top } from './samples';
+import { Highest, Histogram, Reservoir } from './samples';
 import { Timeline } from './timeline';
 
 export const HISTOGRAMS = ['ttft', 'tpot', 'itl', 'e2e'] as const;
@@ -17,13 +17,13 @@ export type SentRecord = RequestRecord & { sent_ms: number; e2e_ms: number };
 
 export interface Digest {
   histograms: Partial<Record<(typeof HISTOGRAMS)[number], Histogram>>;
-  slowest: Top<SentRecord>;
+  slowest: Highest<SentRecord>;
   prompts: Reservoir<{ tokens: number; ttft_ms: number; cached: boolean }>;
   /** The trial that the timeline and the waterfall show. */
   trial: TrialSummary | undefined;
   timeline: Timeline;
   /** Consecutive requests from the middle of that trial. */
-  waterfall: Top<SentRecord>;
+  waterfall: Highest<SentRecord>;
 }
 
 function histogramFor({ n, min, max }: Distribution): Histogram | undefined {
@@ -74,11 +74,11 @@ export function digestPoint(run: RunView, point: PointSummary, outline: PointOut
   const middle_ms = settle_ms + (trial?.metrics.elapsed.value ?? 0) / 2;
   const digest: Digest = {
     histograms: Object.fromEntries(HISTOGRAMS.map((name) => [name, histogramFor(point.metrics[name])])),
-    slowest: new Top(SLOWEST, (record) => record.e2e_ms),
+    slowest: new Highest(SLOWEST, (record) => record.e2e_ms),
     prompts: new Reservoir(PROMPT_SAMPLE),
     trial,
     timeline: new Timeline(),
-    waterfall: new Top(WATERFALL_ROWS, (record) => -Math.abs(record.sent_ms - middle_ms)),
+    waterfall: new Highest(WATERFALL_ROWS, (record) => -Math.abs(record.sent_ms - middle_ms)),
   };
   for (const each of point.trials) {
     for (const record of run.records(point, each.trial)) {

@@ -11,10 +11,10 @@ import { detailSection } from './point';
 import { RunIndex } from './run-index';
 import { searchResult } from './search';
 import { settingSection, timeText } from './setting';
-import { checksSection, doubtsSection, errorsSection, verdictBanner } from './verdict';
+import { checksSection, errorsSection, verdictBanner, warningsSection } from './verdict';
 
 /** Each part's allowance. With the script and the parts of fixed size, they come to under 2 MB. */
-const BYTES = { checks: 70_000, doubts: 20_000, baseline: 70_000, results: 560_000, detail: 760_000, plan: 30_000 };
+const BYTES = { checks: 70_000, warnings: 20_000, baseline: 70_000, results: 560_000, detail: 760_000, plan: 30_000 };
 
 function resultsSection(results: Result[]): Fragment {
   const parts = asManyAsFit(results, BYTES.results, (result) =>
@@ -37,7 +37,7 @@ export function renderHtml(run: RunView): string {
   ];
   const sections: [id: string, label: string, content: Fragment][] = [
     ['checks', 'Checks', checksSection(summary, BYTES.checks)],
-    ['doubts', 'Doubts', doubtsSection(summary, BYTES.doubts)],
+    ['warnings', 'Warnings', warningsSection(summary, BYTES.warnings)],
     ['errors', 'Errors', errorsSection(summary)],
     ['baseline', 'Baseline', baselineSection(summary, BYTES.baseline)],
     ['results', 'Results', resultsSection(results)],

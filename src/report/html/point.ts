@@ -20,7 +20,7 @@ import {
 import { groupFigure, histogramFigures, promptFigure, waterfallFigure } from './request-charts';
 import { labelOf, type RunIndex } from './run-index';
 import { timeFigures } from './time-charts';
-import { doubtList } from './verdict';
+import { findingList } from './verdict';
 
 function body(run: RunView, point: PointSummary, index: RunIndex): Fragment {
   const outline = index.outline(point);
@@ -35,7 +35,7 @@ function body(run: RunView, point: PointSummary, index: RunIndex): Fragment {
       mainMeasures([point]).map((measure) => [titleOf(measure), written(point, measure)]),
       'tiles',
     ),
-    doubtList(point.warnings.map(({ code, message }) => ({ subject: code, text: message }))),
+    findingList(point.warnings.map(({ code, message }) => ({ subject: code, text: message }))),
     titled('Requests that did not end well', errorTable(point)),
     titled(
       point.trials.length > 1 ? `Over time, in trial ${trial?.trial}` : 'Over time',

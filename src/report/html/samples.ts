@@ -17,7 +17,7 @@ export class Reservoir<Item> {
 }
 
 /** The items with the highest scores, highest first. */
-export class Top<Item> {
+export class Highest<Item> {
   readonly items: Item[] = [];
 
   constructor(

@@ -1,4 +1,4 @@
-// The top of the page: the verdict, the checks and the doubts.
+// The top of the page: the verdict, the checks and the warnings.
 
 import { plural } from '../../core/format';
 import type { Summary, Verdict } from '../../core/summary';
@@ -63,13 +63,13 @@ export function checksSection({ assertions }: Summary, bytes: number): Fragment 
   );
 }
 
-export function doubtList(findings: Finding[], bytes = 5000): Fragment {
+export function findingList(findings: Finding[], bytes = 5000): Fragment {
   return list(findings, bytes, ({ subject, text }) => html`${clip(text, 800)}<small>${clip(subject)}</small>`);
 }
 
-export function doubtsSection(summary: Summary, bytes: number): Fragment {
-  const list = doubtList(warningFindings(summary), bytes);
-  return list && section('doubts', 'Doubts', list);
+export function warningsSection(summary: Summary, bytes: number): Fragment {
+  const list = findingList(warningFindings(summary), bytes);
+  return list && section('warnings', 'Warnings', list);
 }
 
 export function errorsSection(summary: Summary): Fragment {
@@ -77,6 +77,9 @@ export function errorsSection(summary: Summary): Fragment {
   const commonest = findings.slice(0, FINDINGS_SHOWN);
   return (
     findings.length > 0 &&
-    section('errors', 'Errors', [doubtList(commonest, 30_000), leftOut(commonest.length, findings.length, 'messages')])
+    section('errors', 'Errors', [
+      findingList(commonest, 30_000),
+      leftOut(commonest.length, findings.length, 'messages'),
+    ])
   );
 }

@@ -33,7 +33,7 @@ export class Generation {
 /** Where the model stops when nothing else ends a reply. */
 const NATURAL_LENGTH = 256;
 
-export interface Wish {
+export interface OutputRequest {
   /** The request's own output limit. */
   limit: number | undefined;
   /** What the context leaves. */
@@ -41,7 +41,11 @@ export interface Wish {
   ignoreEos?: boolean;
 }
 
-export function jobFor(context: TokenContext, { limit, room, ignoreEos }: Wish, stopAfter: number): Generation {
+export function jobFor(
+  context: TokenContext,
+  { limit, room, ignoreEos }: OutputRequest,
+  stopAfter: number,
+): Generation {
   const most = Math.min(limit ?? room, room);
   const stop = limit === undefined && stopAfter === Infinity ? NATURAL_LENGTH : stopAfter;
   return !ignoreEos && stop < most ? new Generation(context, stop, 'stop') : new Generation(context, most, 'length');
