@@ -7,7 +7,7 @@ const arrows = {
   protocols: [],
   metrics: [],
   gates: [],
-  report: [],
+  report: ['gates'],
   engines: ['protocols'],
   http: ['engines'],
   datasets: [],

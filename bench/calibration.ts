@@ -1,11 +1,12 @@
-// How often the gates and the search are right, on simulated experiments whose truth is known. See docs/gates.md.
-import type { Search } from '../src/core/outline';
+// How often the gates, the search and the ranking are right, on simulated experiments whose truth is known. See docs/gates.md.
+import { mean, median } from 'simple-statistics';
 import type { CheckVerdict } from '../src/core/summary';
 import { judge } from '../src/gates/judge';
 import { needsMoreTrials } from '../src/gates/repeats';
-import { concludeSearch, nextProbe, type Probe } from '../src/gates/search';
 import { keyOf, type Random, randomBelow, randomFrom, randomNormal } from '../src/util/random';
-import { check, measured, NEW, OLD, outline, phase, point, reading, trial } from '../test/gates/summaries';
+import { check, measured, NEW, OLD, outline, phase, point, trial } from '../test/gates/summaries';
+import { rankingExperiment } from './ranking-calibration';
+import { type Case, conversationCase, erlangCase, searchExperiments, slowErlangCase } from './search-calibration';
 
 export interface CalibrationLine {
   line: string;
@@ -17,11 +18,6 @@ export interface CalibrationLine {
 const TRIAL_NOISE = 0.02;
 /** Both trials of a pair meet the same traffic, which moves them alike. */
 const TRAFFIC_NOISE = 0.15;
-const STRAY_ERRORS = 0.003;
-const PROBE_SECONDS = 20;
-const WAIT_LIMIT_SECONDS = 0.5;
-const SLO = check('slo_rate >= 99%');
-const SEARCH: Search = { key: 'rate', min: 1, max: 200, precision: 0.05, holds: [SLO] };
 
 /** One run of a phase in which the new build takes `slowdown` times as long in each of `checkCount` metrics. */
 function gateExperiment(
@@ -52,65 +48,82 @@ function gateExperiment(
   return { verdicts: results.map((result) => result.verdict), trials };
 }
 
-/** Poisson arrivals, served first come first served by `slots` servers with exponential service times. */
-interface Queue {
-  slots: number;
-  serviceSeconds: number;
+const share = (outcomes: boolean[]): number => outcomes.filter(Boolean).length / outcomes.length;
+const percent = (value: number): string => `${(value * 100).toFixed(1)}%`;
+
+function repeated<Result>(name: string, experiments: number, experiment: (random: Random) => Result): Result[] {
+  return Array.from({ length: experiments }, (_, index) => experiment(randomFrom(keyOf('calibration', name, index))));
 }
 
-/** The steady-state share of requests that wait too long, by Erlang's C formula. */
-function shareLate({ slots, serviceSeconds }: Queue, rate: number): number {
-  const busy = rate * serviceSeconds;
-  let blocked = 1;
-  for (let slot = 1; slot <= slots; slot++) blocked = (busy * blocked) / (slot + busy * blocked);
-  const waits = blocked / (1 - (busy / slots) * (1 - blocked));
-  return waits * Math.exp(-(slots / serviceSeconds - rate) * WAIT_LIMIT_SECONDS);
+const SEARCHES: { name: string; draw: (random: Random) => Case; within: number; needsConfirm: boolean }[] = [
+  { name: 'Single requests', draw: erlangCase, within: 0.1, needsConfirm: true },
+  { name: 'Single requests, under 10 a second', draw: slowErlangCase, within: 0.15, needsConfirm: true },
+  {
+    name: 'Conversations, by users',
+    draw: (random) => conversationCase(random, 'users'),
+    within: 0.15,
+    needsConfirm: false,
+  },
+  {
+    name: 'Conversations, by sessions',
+    draw: (random) => conversationCase(random, 'rate'),
+    within: 0.15,
+    needsConfirm: false,
+  },
+];
+
+export function calibrateSearches(experiments: number): CalibrationLine[] {
+  return SEARCHES.flatMap(({ name, draw, within, needsConfirm }) =>
+    searchExperiments(name, draw, experiments).map((results, confirmed) => {
+      const near = share(results.map(({ error }) => Math.abs(error) <= within));
+      const covered = share(results.map((result) => result.covered));
+      const [error, width, minutes] = (['error', 'width', 'minutes'] as const).map((key) =>
+        median(results.map((result) => result[key])),
+      );
+      const aims = confirmed || !needsConfirm;
+      return {
+        line: `${name}${confirmed ? ', confirm: 10m' : ''}`,
+        measured: `within ${100 * within}% ${percent(near)}, interval holds ${percent(covered)}; median error ${percent(error)}, width ${percent(width)}, ${minutes.toFixed(0)} min`,
+        target: `${aims ? `within ${100 * within}% at least 90%, ` : ''}interval holds at least 85%`,
+        met: (!aims || near >= 0.9) && covered >= 0.85,
+      };
+    }),
+  );
 }
 
-/** The rate at which 99% of requests are neither late nor stray errors. No simulation is involved. */
-function trueCapacity(queue: Queue): number {
-  let [low, high] = [0, queue.slots / queue.serviceSeconds];
-  while (high - low > 1e-6) {
-    const rate = (low + high) / 2;
-    if ((1 - STRAY_ERRORS) * (1 - shareLate(queue, rate)) >= 0.99) low = rate;
-    else high = rate;
-  }
-  return low;
+export function calibrateRankings(experiments: number): CalibrationLine[] {
+  const open = { min: 3, max: 20 };
+  const equal = [{ min: 3, max: 3 }, open].flatMap((repeat) =>
+    [2, 3, 8].map((count) => {
+      const line = `${count} equal settings, repeat ${repeat === open ? '3 to 20' : 3}`;
+      const runs = repeated(line, experiments, (random) =>
+        rankingExperiment(random, new Array(count).fill(10), repeat),
+      );
+      const named = share(runs.map(({ winner }) => winner !== undefined));
+      return { line, measured: `a winner ${percent(named)}`, target: 'a winner at most 5%', met: named <= 0.05 };
+    }),
+  );
+  const line = 'One of 8 is 15% better, repeat 3 to 20';
+  const runs = repeated(line, experiments, (random) => {
+    const better = randomBelow(random, 8);
+    const goodputs = Array.from({ length: 8 }, (_, setting) => (setting === better ? 11.5 : 10));
+    return { better, ...rankingExperiment(random, goodputs, open) };
+  });
+  const [found, trials] = [
+    share(runs.map(({ winner, better }) => winner === better)),
+    mean(runs.map((run) => run.trials)),
+  ];
+  const measured = `named ${percent(found)}, in ${trials.toFixed(1)} trials`;
+  return [
+    ...equal,
+    { line, measured, target: 'named at least 90%, in at most 80 trials', met: found >= 0.9 && trials <= 80 },
+  ];
 }
 
-/** Starts with an idle queue, as a real probe does. */
-function probeQueue({ slots, serviceSeconds }: Queue, load: number, random: Random): Probe {
-  const exponential = (mean: number): number => -Math.log(1 - random()) * mean;
-  const freeAt = new Array<number>(slots).fill(0);
-  let [n, outside] = [0, 0];
-  for (let now = exponential(1 / load); now < PROBE_SECONDS; now += exponential(1 / load)) {
-    const soonest = Math.min(...freeAt);
-    const start = Math.max(now, soonest);
-    freeAt[freeAt.indexOf(soonest)] = start + exponential(serviceSeconds);
-    n++;
-    if (random() < STRAY_ERRORS || start - now > WAIT_LIMIT_SECONDS) outside++;
-  }
-  return { load, valid: true, readings: [reading(SLO, n > 0 ? (n - outside) / n : null, { n, outside })] };
-}
-
-function searchExperiment(random: Random): { truth: number; error: number; probes: number } {
-  const queue = { slots: 8 + randomBelow(random, 25), serviceSeconds: 0.2 + 0.6 * random() };
-  const probes: Probe[] = [];
-  for (let load = nextProbe(SEARCH, probes); load !== null; load = nextProbe(SEARCH, probes)) {
-    probes.push(probeQueue(queue, load, random));
-  }
-  const truth = trueCapacity(queue);
-  return { truth, error: (concludeSearch(SEARCH, probes).capacity ?? 0) / truth - 1, probes: probes.length };
-}
-
-export function calibrate(experiments: number): CalibrationLine[] {
-  const repeat = <Result>(name: string, experiment: (random: Random) => Result): Result[] =>
-    Array.from({ length: experiments }, (_, index) => experiment(randomFrom(keyOf('calibration', name, index))));
-  const share = (outcomes: boolean[]): number => outcomes.filter(Boolean).length / outcomes.length;
-  const percent = (value: number): string => `${(value * 100).toFixed(1)}%`;
+export function calibrateGates(experiments: number): CalibrationLine[] {
   const average = (values: number[]): string => (values.reduce((a, b) => a + b) / experiments).toFixed(1);
   const gate = (line: string, slowdown: number, checks: number): { fail: number; pass: number; trials: string } => {
-    const runs = repeat(line, (random) => gateExperiment(random, slowdown, checks));
+    const runs = repeated(line, experiments, (random) => gateExperiment(random, slowdown, checks));
     return {
       fail: share(runs.map((run) => run.verdicts.includes('fail'))),
       pass: share(runs.map((run) => run.verdicts.every((verdict) => verdict === 'pass'))),
@@ -129,14 +142,6 @@ export function calibrate(experiments: number): CalibrationLine[] {
 
   const same = gate('No change', 1, 1);
   const slower = gate('10% slower', 1.1, 1);
-  const searches = repeat('search', searchExperiment);
-  const shareNear = (runs: typeof searches): number => share(runs.map(({ error }) => Math.abs(error) <= 0.15));
-  const near = shareNear(searches);
-  const nearWhenSlow = shareNear(searches.filter(({ truth }) => truth < 10));
-  const errors = searches.map(({ error }) => error).sort((a, b) => a - b);
-  const [low, median, high] = [0.05, 0.5, 0.95].map((rank) =>
-    percent(errors[Math.floor(rank * experiments)] as number),
-  );
   return [
     {
       line: 'No change',
@@ -152,11 +157,5 @@ export function calibrate(experiments: number): CalibrationLine[] {
     },
     atLimit('Exactly at the limit, 1 check', 1),
     atLimit('Exactly at the limit, 20 checks', 20),
-    {
-      line: 'Search on a queue of known capacity, 0.3% stray errors',
-      measured: `within 15% ${percent(near)} (${percent(nearWhenSlow)} under 10/s), in ${average(searches.map(({ probes }) => probes))} probes; error p5 ${low}, median ${median}, p95 ${high}`,
-      target: 'within 15% at least 90%',
-      met: near >= 0.9,
-    },
   ];
 }

@@ -2,7 +2,7 @@
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { experiments } from '../test/verdicts/experiment';
-import { calibrate } from './calibration';
+import { calibrateGates, calibrateRankings, calibrateSearches } from './calibration';
 import { ONCE, REPEATED } from './cases';
 import { percentile } from './rig';
 
@@ -31,8 +31,9 @@ for (const [name, measure] of Object.entries({ ...REPEATED, ...ONCE }).filter(([
     );
   }
 }
-if (chosen('calibration')) {
-  console.log('\n| Gates, 1,000 experiments a line | Measured | Target | |\n|---|---|---|---|');
+const CALIBRATIONS = { Gates: calibrateGates, Searches: calibrateSearches, Rankings: calibrateRankings };
+for (const [title, calibrate] of chosen('calibration') ? Object.entries(CALIBRATIONS) : []) {
+  console.log(`\n| ${title}, 1,000 experiments a line | Measured | Target | |\n|---|---|---|---|`);
   for (const { line, measured, target, met } of calibrate(1000))
     console.log(`| ${line} | ${measured} | ${target} | ${met ? 'met' : 'MISSED'} |`);
 }

@@ -8,7 +8,7 @@ vars:
   within_slo: 99% # of requests
   rates: { min: 4, max: 256 } # where to look
   precision: 10%
-  duration: 15s # of each probe; several times the longest request, so that a queue has time to show
+  duration: 15s # that each probe measures for; several times the longest request, so that a queue has time to show
   needed: 4 # the run fails under this rate
   input: { median: 500, p99: 3000 }
   output: { min: 100, max: 200 }

@@ -24,7 +24,7 @@ const RESULTS = {
 const EXTENSIONS = { '^(x-|<<$)': true };
 
 async function tables() {
-  const contents = `export { DISTRIBUTIONS, SINGLES } from './src/core/metrics/table';
+  const contents = `export { DISTRIBUTIONS, SEARCH_METRICS, SINGLES } from './src/core/metrics/table';
     export { PROTOCOL_NAMES } from './src/protocols/table'; export { DURATION } from './src/util/units';
     export { ENGINE_NAMES } from './src/engines/table';
     import { FORMATS } from './src/datasets/formats'; export const FORMAT_NAMES = [...FORMATS.keys()];`;
@@ -70,7 +70,7 @@ function withMetrics(summary, { DISTRIBUTIONS, SINGLES }) {
 
 /** Each table stands between `<!-- table of NAME -->` and `<!-- end -->`. */
 function withMetricTables(page, tables) {
-  const needed = { stream: 'streaming', slo: '`slo`', scrapes: '`metrics`' };
+  const needed = { stream: 'streaming', slo: '`slo`', scrapes: '`metrics`', cost: '`cost`', demand: '`demand`' };
   const row = ([name, { unit, better, needs, about }]) =>
     `| \`${name}\` | ${unit} | ${better ?? ''} | ${needed[needs] ?? ''} | ${about} |`;
   const head = ['| Metric | Unit | Better | Needs | Definition |', '|---|---|---|---|---|'];

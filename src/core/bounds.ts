@@ -14,6 +14,8 @@ export interface LeftOut {
   /** Timed out while the runner itself stood still. */
   stalled?: number;
   scrapes?: number;
+  /** Of a cost for each request or token: the requests of a trial that served none. */
+  unserved?: number;
 }
 
 /** A figure as it is judged, and the least and the most that it could be, given what it leaves out. */

@@ -1,5 +1,6 @@
 import type { Unit } from './metrics/definition';
 import type { Json, Params } from './record';
+import type { SearchUnit } from './search';
 import type { SearchSummary } from './summary';
 
 /** `unclear`: the interval holds zero, or there is no interval. */
@@ -41,12 +42,15 @@ export type SearchOutcome = Pick<SearchSummary, 'capacity' | 'bracket' | 'at_lea
 
 export interface SearchComparison extends PointName {
   key: SearchSummary['key'];
+  unit: SearchUnit;
   old: SearchOutcome;
   current: SearchOutcome;
   /** Of the capacity, as a share. Null where either has none, or the old one is 0. */
   change: number | null;
-  /** `unclear` unless the brackets lie apart. */
+  /** `unclear` unless the brackets, and any intervals, lie apart. */
   direction: Direction;
+  /** The replicas and the costs at the capacity, where either run has them. */
+  metrics: MetricChange[];
 }
 
 /** Something other than the results that was not the same in the two runs. */

@@ -1,5 +1,6 @@
 import { formatDuration } from '../util/units';
 import type { Unit } from './metrics/definition';
+import type { SearchUnit } from './search';
 
 // How numbers are written for people.
 
@@ -49,7 +50,12 @@ const WRITERS: Record<Unit, (value: number) => string> = {
   tokens: (value) => `${formatCount(value)} tok`,
   'tokens/s': (value) => `${formatNumber(value)} tok/s`,
   'requests/s': (value) => `${formatNumber(value)} req/s`,
+  'sessions/s': (value) => `${formatNumber(value)} sessions/s`,
+  'turns/s': (value) => `${formatNumber(value)} turns/s`,
   requests: (value) => `${formatCount(value)} req`,
+  users: (value) => plural(value, 'user'),
+  replicas: (value) => plural(value, 'replica'),
+  money: formatNumber,
   joules: (value) => `${formatNumber(value)} J`,
   MiB: (value) => `${formatCount(value)} MiB`,
   number: formatCount,
@@ -72,7 +78,7 @@ export function formatChange(change: Maybe, scale: 'ratio' | 'difference', unit:
 export function formatPrecise(value: number, unit: Unit): string {
   const scaled = unit === 'share' ? value * 100 : value;
   const digits = Math.abs(scaled) >= 1e5 ? Math.round(scaled) : Number(scaled.toPrecision(5));
-  if (unit === 'number') return `${digits}`;
+  if (unit === 'number' || unit === 'money') return `${digits}`;
   return unit === 'share' ? `${digits}%` : `${digits}${unit === 'ms' ? '' : ' '}${unit}`;
 }
 
@@ -87,4 +93,18 @@ export function formatPreciseChange(change: number, scale: 'ratio' | 'difference
 /** `1 trial`, `1,200 trials`. */
 export function plural(count: number, noun: string): string {
   return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** `$2.10`, `€0.000412`, `$328`. A currency that is not an ISO code follows the amount: `2.10 credits`. */
+export function formatMoney(amount: number, currency = 'USD'): string {
+  if (!/^[A-Z]{3}$/.test(currency)) return `${formatNumber(amount)} ${currency}`;
+  const digits =
+    amount > 0 && amount < 0.1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: amount < 100 ? 2 : 0 };
+  return new Intl.NumberFormat('en-US', { style: 'currency', currency, ...digits }).format(amount);
+}
+
+/** `23 users`, `2.60 sessions/s`, `8 concurrent requests`. */
+export function formatLoad(load: number, unit: SearchUnit): string {
+  if (!unit.endsWith('/s')) return plural(load, unit.slice(0, -1));
+  return `${formatCount(load)} ${unit === 'requests/s' ? 'req/s' : unit}`;
 }

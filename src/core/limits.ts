@@ -20,6 +20,8 @@ export const LIMITS = {
   beforeDepth: 4,
   repeats: 10_000,
   windows: 2000,
+  /** How long a search's probe settles, unless the plan has a `settle` of its own. */
+  settleMinutes: 10,
   secrets: 1000,
   checkCharacters: 500,
   /** A timer that is set for longer fires at once. */

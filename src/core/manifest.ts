@@ -69,8 +69,12 @@ export interface TrialStart {
   measured: boolean;
   /** The point's place in its phase. */
   point: number;
-  /** A probe's rate or concurrency. */
+  /** A probe's load. */
   probe: number | null;
+  /** For a probe whose length the search chose: the time before its measuring starts. */
+  settle_ms?: number;
+  /** For one of the longer probes of `confirm`. */
+  confirming?: boolean;
   traffic: string;
   started_at: string;
   model: string | null;

@@ -1,21 +1,12 @@
-import type { Check } from './check';
+import type { Check, Subject } from './check';
 import type { Params } from './record';
+import type { Search } from './search';
 
 /** Per-request limits, in milliseconds. */
 export interface Slo {
   ttft?: number;
   tpot?: number;
   e2e?: number;
-}
-
-export interface Search {
-  key: 'rate' | 'concurrency';
-  min: number;
-  max: number;
-  /** Stop when the bracket's top is within this share of its bottom. */
-  precision: number;
-  /** All with fixed limits. */
-  holds: Check[];
 }
 
 export interface StageSpan {
@@ -26,7 +17,7 @@ export interface StageSpan {
 
 export interface PointOutline {
   params: Params;
-  /** Every check that applies to this point. For a search, these are on `capacity`. */
+  /** Every check that applies to this point. For a search, these are on `capacity`, `replicas` and the costs. */
   checks: Check[];
   search: Search | null;
   /** By workload. */
@@ -35,12 +26,16 @@ export interface PointOutline {
   window_ms: number | null;
   stages: StageSpan[];
   workload_hash: string;
+  /** What the servers that it loads cost together. Absent unless each has a `cost`. */
+  cost_per_hour?: number;
 }
 
 export interface PhaseOutline {
   name: string;
-  /** Equal, unless trials go on until the baseline checks are decided. */
+  /** Equal, unless trials go on until the baseline checks, or the ranking, are decided. */
   repeat: { min: number; max: number };
+  /** What its points are ranked by. */
+  best?: Subject;
   points: PointOutline[];
 }
 
@@ -53,4 +48,6 @@ export interface Outline {
   /** `point`: each point is held against the one in its phase that has these values and its own for other keys. */
   baseline: { kind: 'stored' } | { kind: 'point'; params: Params } | null;
   phases: PhaseOutline[];
+  /** Absent from manifests of method 1. */
+  currency?: string;
 }

@@ -1,4 +1,5 @@
 import type { DeepReadonly } from '../util/readonly';
+import type { Subject } from './check';
 import type { Outline, PointOutline } from './outline';
 import type { Json, JsonObject, Params } from './record';
 import type { FileSpec } from './rows';
@@ -71,6 +72,8 @@ export interface Server {
   readonly sticky: boolean;
   readonly launch?: Launch;
   readonly tokenizer?: string;
+  /** Of the whole entry, with all its URLs. */
+  readonly costPerHour?: number;
 }
 
 export type WorkloadSource =
@@ -149,6 +152,8 @@ export interface Load {
   readonly durationMs: number;
   readonly drainMs: number;
   readonly maxErrors?: { readonly count: number } | { readonly share: number };
+  /** For a search's probe: from this time on, the number of arrivals is exactly what the rate calls for. */
+  readonly exactFromMs?: number;
 }
 
 /** Where a thing stands in the plan, for errors found after its files and servers are known. */
@@ -179,6 +184,7 @@ export interface LoadPhase {
   readonly points: readonly Point[];
   readonly repeat: { readonly min: number; readonly max: number };
   readonly interleave: boolean;
+  readonly best?: Readonly<Subject>;
 }
 
 export type Action =
@@ -238,7 +244,12 @@ export function outlinesOf(phases: readonly Phase[]): Plan['outline']['phases'] 
   return phases
     .filter(isLoadPhase)
     .filter(({ kind }) => kind === 'run')
-    .map(({ name, repeat, points }) => ({ name, repeat, points: points.map((point) => point.outline) }));
+    .map(({ name, repeat, best, points }) => ({
+      name,
+      repeat,
+      ...(best && { best }),
+      points: points.map((point) => point.outline),
+    }));
 }
 
 export function everyTraffic(phases: readonly Phase[]): Traffic[] {

@@ -3,6 +3,7 @@ import type { Check, Selection } from './check';
 import type { Unit } from './metrics/definition';
 import type { DistributionName, SingleName } from './metrics/table';
 import type { Params, Status } from './record';
+import type { Delivery, SearchKey, SearchUnit } from './search';
 
 /**
  * Null where there were no samples. Percentiles are `p1`, `p5`, `p25`, `p50`, `p75`, `p90`, `p95`, `p99`, `p99.9`,
@@ -168,22 +169,94 @@ export interface PointSummary extends Figures {
 /** One trial of a search. Its `params` hold the load as well. */
 export interface ProbeSummary extends PointSummary {
   load: number;
-  /** Whether this probe alone met every check under `holds`. */
+  /** Whether this probe alone delivered its load, and met every check under `holds`. */
   holds: boolean;
+  /** Why it does not, or why it decides nothing. */
+  reason?: string;
+  /** How long it sent load before it began to measure. Absent where the search did not choose its length. */
+  settle_ms?: number;
+  /** For one of the longer probes of `confirm`. */
+  confirming?: boolean;
 }
 
+/** One load of a search, with the figures of its probes pooled. */
+export interface LoadSummary extends Figures {
+  load: number;
+  /** Every load up to the capacity holds, and none above it. Null where nothing could be decided. */
+  holds: boolean | null;
+  /** Why it does not hold, or why nothing could be decided. */
+  reason?: string;
+  /** How many probes it had. */
+  probes: number;
+}
+
+/** The members that are optional are absent from summaries of method 1. */
 export interface SearchSummary {
   phase: string;
   params: Params;
-  key: 'rate' | 'concurrency';
-  /** The highest load that held; 0 if `min` failed. Null if the search was cut short before any load was settled. */
+  key: SearchKey;
+  /** Of every load, and of `demand`. */
+  unit?: SearchUnit;
+  /** The checks under `holds`, in words. */
+  objective?: string;
+  /** The highest load that held; 0 if `min` failed. Null if the search was cut short before any load was decided. */
   capacity: number | null;
   /** The highest load that held and the lowest that did not; null where none failed. */
   bracket: [number, number | null];
+  /** A 90% interval for the capacity, with no upper end if it is only a lower bound. It explains, and decides nothing. */
+  interval?: [number, number | null] | null;
   at_least: boolean;
-  /** What ended the search. At `unmeasured`, a check under `holds` could not be judged. */
-  limit: 'server' | 'max' | 'runner' | 'unmeasured' | 'unfinished';
+  /**
+   * What ended the search. At `unmeasured` a check under `holds` could not be judged, at `undelivered` the plan could
+   * not send the next load, and at `unsettled` its probes did not reach a steady state.
+   */
+  limit: 'server' | 'max' | 'runner' | 'unmeasured' | 'undelivered' | 'unsettled' | 'unfinished';
+  /** False if a percentile under `holds` had too few samples to exist, in all the probes at the capacity together. */
+  enough_samples?: boolean;
+  /** The probes at the capacity, pooled. Null if no load held. */
+  at_capacity?: Figures | null;
+  /** From the plan. */
+  demand?: number | null;
+  /** `demand` over the capacity, rounded up, as if load were balanced evenly. Null if either is missing or 0. */
+  replicas?: number | null;
+  /** Of one replica. */
+  cost_per_hour?: number | null;
+  warnings?: Warning[];
+  /** From the lowest up. */
+  loads?: LoadSummary[];
   probes: ProbeSummary[];
+}
+
+export interface RankedSetting {
+  params: Params;
+  /** The mean over its trials, or what its search found. */
+  value: number | null;
+  /** A 90% interval for `value`. Null with too few trials. */
+  interval: [number, number | null] | null;
+  /** For a search, its probes. */
+  trials: number;
+  /** From the leader's value to its own, over the trials that they share: a ratio's share, or for a share the difference. */
+  change: number | null;
+  /** `behind`: the leader is clearly better. `excluded`: it cannot be the best, whatever its value. */
+  status: 'best' | 'tied' | 'behind' | 'excluded';
+  /** Why it is excluded, or why its value is not to be trusted. */
+  reason?: string;
+}
+
+/** The settings of a phase with `best`. */
+export interface Ranking {
+  phase: string;
+  /** Such as `goodput` or `ttft.p95`. */
+  metric: string;
+  unit: Unit;
+  /** The winner's `params`. Null for a tie, and where every setting is excluded. */
+  best: Params | null;
+  /** The leader, and those that cannot be told from it. Empty if there is a winner. */
+  tied: Params[];
+  /** The best first. */
+  settings: RankedSetting[];
+  /** What else a reader must know, in plain sentences. */
+  notes: string[];
 }
 
 /** Enough to find a request in `requests.jsonl`. */
@@ -251,6 +324,10 @@ export interface Summary {
   warnings: Warning[];
   points: PointSummary[];
   searches: SearchSummary[];
+  /** These two are absent from summaries of method 1. */
+  rankings?: Ranking[];
+  /** What every cost is in. */
+  currency?: string;
   assertions: AssertionResult[];
 }
 
@@ -313,4 +390,6 @@ export interface Reading {
 export interface MeasuredPoint {
   summary: PointSummary;
   readings: Reading[];
+  /** For a single probe. */
+  delivery?: Delivery;
 }

@@ -28,6 +28,7 @@ const CAUSES: Record<keyof LeftOut, (count: number) => string> = {
   no_output: (count) => `${plural(count, 'request')} ended with no output.`,
   no_answer: (count) => `${plural(count, 'request')} ended before the answer began: allow a longer "output".`,
   stalled: (count) => `${plural(count, 'request')} timed out while the runner itself stood still.`,
+  unserved: (count) => `${plural(count, 'request')} cost time in which nothing was served.`,
   scrapes: (count) => `${plural(count, 'scrape')} failed.`,
 };
 

@@ -9,10 +9,11 @@ import type {
   SearchComparison,
   SearchOutcome,
 } from '../core/comparison';
-import { figureOf, MAIN_FIGURES, metricNamed, unitOf } from '../core/metrics/lookup';
+import { figureOf, MAIN_FIGURES, METRIC_NAMES, metricNamed, unitOf } from '../core/metrics/lookup';
 import type { Json } from '../core/record';
+import { searchUnitOf } from '../core/search';
 import type { PointSummary, SearchSummary, Summary, WarningCode } from '../core/summary';
-import { capacityRange } from './capacity';
+import { likelyCapacities, sameUnit, searchFigure } from './capacity';
 import { comparedTrials, completeTrials, cutOffBias, endsOf, FEWEST_TRIALS } from './compared-trials';
 import { type Contrast, changeInterval, contrastOf } from './contrast';
 import { methodChange, runDifferences } from './differences';
@@ -98,14 +99,43 @@ function outcomeOf({ capacity, bracket, at_least, limit }: SearchSummary): Searc
   return { capacity, bracket, at_least, limit };
 }
 
+/** Searches have no trials to scatter, so one differs from another where their intervals lie apart. */
+function searchChange(metric: string, old: SearchSummary, current: SearchSummary): MetricChange {
+  const [before, after] = [searchFigure(old, metric), searchFigure(current, metric)];
+  const [theirs, ours] = [before.over(likelyCapacities(old)), after.over(likelyCapacities(current))];
+  const known = metric === 'capacity' || (before.value !== null && after.value !== null);
+  return {
+    metric,
+    unit: after.unit,
+    old: before.value,
+    current: after.value,
+    scale: 'ratio',
+    change: before.value && after.value !== null ? after.value / before.value - 1 : null,
+    interval: null,
+    direction: directionOf({ metric, stat: null }, known ? [ours[0] - theirs[1], ours[1] - theirs[0]] : null),
+  };
+}
+
 function compareSearches(old: SearchSummary, current: SearchSummary): SearchComparison {
-  const [before, after] = [capacityRange(old), capacityRange(current)];
-  let direction: Direction = 'unclear';
-  if (after[0] > before[1]) direction = 'better';
-  if (after[1] < before[0]) direction = 'worse';
-  const change = old.capacity && current.capacity !== null ? current.capacity / old.capacity - 1 : null;
+  const { change, direction } = searchChange('capacity', old, current);
   const { phase, params, key } = current;
-  return { phase, params, key, old: outcomeOf(old), current: outcomeOf(current), change, direction };
+  const metrics = METRIC_NAMES.filter(
+    (name) => name !== 'capacity' && metricNamed(name).ofSearch && !metricNamed(name).minor,
+  )
+    .map((name) => searchChange(name, old, current))
+    .filter((metric) => metric.old !== null || metric.current !== null);
+  const unit = searchUnitOf(current.unit ? current : old);
+  return { phase, params, key, unit, old: outcomeOf(old), current: outcomeOf(current), change, direction, metrics };
+}
+
+/** Amounts in two currencies cannot be compared, so they are left out. */
+function inOneCurrency<Compared extends { metrics: MetricChange[] }>(
+  compared: Compared,
+  old: Summary,
+  current: Summary,
+): Compared {
+  const differ = old.currency !== undefined && current.currency !== undefined && old.currency !== current.currency;
+  return differ ? { ...compared, metrics: compared.metrics.filter(({ unit }) => unit !== 'money') } : compared;
 }
 
 function describeRun({ name, simulated, setting: { started_at, git_commit } }: Summary): ComparedRun {
@@ -114,7 +144,7 @@ function describeRun({ name, simulated, setting: { started_at, git_commit } }: S
 
 function findSearch({ searches }: Summary, search: SearchSummary): SearchSummary | undefined {
   return findPoint(
-    searches.filter(({ key }) => key === search.key),
+    searches.filter((each) => sameUnit(each, search)),
     search,
   );
 }
@@ -133,11 +163,13 @@ export function compareRuns(old: Summary, current: Summary, plans?: { old: Json;
     current: describeRun(current),
     points: current.points.flatMap((point) => {
       const before = findPoint(old.points, point);
-      return before ? comparePoints(before, point, methodChange(old.method, current.method)) : [];
+      return before
+        ? inOneCurrency(comparePoints(before, point, methodChange(old.method, current.method)), old, current)
+        : [];
     }),
     searches: current.searches.flatMap((search) => {
       const before = findSearch(old, search);
-      return before ? compareSearches(before, search) : [];
+      return before ? inOneCurrency(compareSearches(before, search), old, current) : [];
     }),
     unmatched: { old: onlyIn(old, current), current: onlyIn(current, old) },
     differences: runDifferences(old, current, plans),

@@ -11,7 +11,7 @@ import type {
   SearchSummary,
   Summary,
 } from '../core/summary';
-import { capacityEvidence, capacityUnit, judgeCapacity } from './capacity';
+import { judgeSearchFigure, searchEvidence, searchFigure } from './capacity';
 import type { Allowance } from './contrast';
 import { type BaselineEvidence, weigh } from './evidence';
 import { judgeFixedLimit } from './fixed-limit';
@@ -35,6 +35,7 @@ interface Pending {
   heading: Heading;
   baselineValue: number | null;
   evidence: BaselineEvidence;
+  ofSearch?: boolean;
 }
 
 function headingOf({ text, implied }: Check, { phase, params }: PointName): Omit<Heading, 'unit' | 'value'> {
@@ -82,17 +83,25 @@ function judgeSearch(planned: PlannedPoint, { outline, searches, stored }: Judge
   if (!search) return [];
   const baseline = findBaseline(outline, planned, searches, stored?.searches);
   return planned.checks.flatMap((check): (AssertionResult | Pending)[] => {
-    const heading = { ...headingOf(check, search), unit: capacityUnit(search), value: search.capacity };
+    const { value, unit } = searchFigure(search, check.metric);
+    const heading = { ...headingOf(check, search), unit, value };
     if (check.limit.kind === 'fixed') {
-      return [{ ...heading, limit: check.limit.value, ...judgeCapacity(check, check.limit.value, search) }];
+      return [{ ...heading, limit: check.limit.value, ...judgeSearchFigure(check, check.limit.value, search) }];
     }
     if (isOwnBaseline(outline, planned)) return [];
-    const evidence = capacityEvidence(check, outline, search, baseline);
-    return [{ check, heading, baselineValue: baseline?.capacity ?? null, evidence }];
+    const evidence = searchEvidence(check, outline, search, baseline);
+    const baselineValue = baseline ? searchFigure(baseline, check.metric).value : null;
+    return [{ check, heading, baselineValue, evidence, ofSearch: true }];
   });
 }
 
-function describeChange({ check, heading: { value, unit }, baselineValue, evidence }: Pending): string | undefined {
+function describeChange({
+  check,
+  heading: { value, unit },
+  baselineValue,
+  evidence,
+  ofSearch,
+}: Pending): string | undefined {
   if (value === null || baselineValue === null) return undefined;
   const { scale, change, interval, paired, trials } = evidence.comparison;
   const write = (size: number): string => formatPreciseChange(size, scale, unit);
@@ -101,7 +110,7 @@ function describeChange({ check, heading: { value, unit }, baselineValue, eviden
     `${nameOf(check)} is ${formatPrecise(value, unit)}, and the baseline's is ${formatPrecise(baselineValue, unit)}.`,
     `The change must be ${MUST_BE[check.op]} ${write((check.limit as Allowance).change)}.`,
     change !== null &&
-      `It is ${write(change)}${check.metric === 'capacity' ? '' : ` over ${over}${paired ? ' of' : ''} trials`}${
+      `It is ${write(change)}${ofSearch ? '' : ` over ${over}${paired ? ' of' : ''} trials`}${
         interval ? `, with an interval of ${write(interval[0])} to ${write(interval[1])}` : ''
       }.`,
   );
@@ -113,7 +122,8 @@ function conclude(pending: Pending, verdict: CheckVerdict): AssertionResult {
   const limit = value === null ? null : value + change * (kind === 'ratio' ? Math.abs(value) : 1);
   const result = { ...heading, limit, verdict, baseline: { value, ...evidence.comparison } };
   if (verdict === 'pass') return result;
-  const reason = verdict === 'fail' ? describeWorst(heading.worst ?? [], heading.unit) : evidence.doubt;
+  const reason =
+    verdict === 'fail' && heading.value !== null ? describeWorst(heading.worst ?? [], heading.unit) : evidence.doubt;
   return { ...result, explanation: sentences(describeChange(pending), reason) };
 }
 

@@ -20,6 +20,11 @@ const EXAMPLES: Record<Unit, [kind: string, limit: string, difference: string]> 
   share: ['a share', '1% or 0.01', '1pp'],
   'requests/s': ['a rate', '20, 20/s or 600/min', '2/s'],
   'tokens/s': ['a rate', '500 or 500/s', '20/s'],
+  'sessions/s': ['a rate', '2 or 2/s', '0.5/s'],
+  'turns/s': ['a rate', '20 or 20/s', '2/s'],
+  users: ['a number of users', '200', '10 users'],
+  replicas: ['a number of replicas', '150', '2 replicas'],
+  money: ['an amount with no symbol', '2.50', '0.10'],
   tokens: ['a number of tokens', '256', '10 tokens'],
   requests: ['a number of requests', '64', '2 requests'],
   joules: ['a number of joules', '0.5', '0.1 joules'],
@@ -48,7 +53,8 @@ function parseStat(metric: string, stat: string): Parsed<Subject> {
   return { problem: `Unknown statistic "${stat}" of ${metric}. ${suggest(stat, valid)}` };
 }
 
-function parseSubject(text: string): Parsed<Subject> {
+/** Reads `ttft.p95` or `goodput`. */
+export function parseSubject(text: string): Parsed<Subject> {
   if (text.startsWith(SERIES_PREFIX)) return parseSeries(text);
   const [metric = '', ...rest] = text.split('.');
   if (distributionNamed(metric)) {
@@ -80,7 +86,7 @@ function parseAmount(text: string, unit: Unit): number | undefined {
 function parseDifference(text: string, unit: Unit): number | undefined {
   if (unit === 'share') return hundredths(text, 'pp');
   // `baseline - 5` is more likely a forgotten % than five requests a second.
-  return unit !== 'number' && DECIMAL.test(text) ? undefined : parseAmount(text, unit);
+  return unit !== 'number' && unit !== 'money' && DECIMAL.test(text) ? undefined : parseAmount(text, unit);
 }
 
 function parseAllowance(text: string, name: string, unit: Unit): Parsed<Limit> {
@@ -96,8 +102,13 @@ function parseAllowance(text: string, name: string, unit: Unit): Parsed<Limit> {
   return { kind: ratio === undefined ? 'difference' : 'ratio', change: sign * change || 0 };
 }
 
+/** The unit that a limit on `capacity` is written in, if it names one. It must be that of the search. */
+export function writtenUnit(text: string): Unit | undefined {
+  return (['users', 'sessions/s', 'turns/s', 'requests'] as const).find((unit) => text.endsWith(unit));
+}
+
 function parseLimit(text: string, subject: Subject): Parsed<Limit> {
-  const unit = unitOf(subject);
+  const unit = (subject.metric === 'capacity' && writtenUnit(text)) || unitOf(subject);
   if (text.startsWith('baseline')) return parseAllowance(text.slice('baseline'.length).trim(), nameOf(subject), unit);
   const value = parseAmount(text, unit);
   if (value !== undefined && Number.isFinite(value)) return { kind: 'fixed', value };

@@ -1,8 +1,11 @@
 import { isAgainstBaseline } from '../core/check';
-import type { Outline } from '../core/outline';
-import type { PointSummary, Summary } from '../core/summary';
+import type { Outline, PhaseOutline } from '../core/outline';
+import type { MeasuredPoint, PointSummary, Summary } from '../core/summary';
+import { verdictOfReading } from './certainty';
+import { pointContender, pointReferee } from './contenders';
 import { looksOf, weigh } from './evidence';
 import { findBaseline, findPoint, isOwnBaseline, plannedPoints } from './points';
+import { rank } from './ranking';
 import { selectionsOf, trialEvidence } from './trial-evidence';
 
 /**
@@ -38,4 +41,45 @@ export function needsMoreTrials(
   });
   const verdictOf = weigh(outline, evidence);
   return evidence.some((each) => each.state === 'open' && verdictOf(each) === 'inconclusive');
+}
+
+/** A point's trials so far. */
+export interface PointSoFar {
+  summary: PointSummary;
+  /** How many of them broke a fixed limit. */
+  missed: number;
+}
+
+export function withTrial(sofar: PointSoFar | undefined, { summary, readings }: MeasuredPoint): PointSoFar {
+  const breaks = readings.some((reading) => {
+    const { limit } = reading.check;
+    return summary.valid && limit.kind === 'fixed' && verdictOfReading(reading, limit.value) !== 'pass';
+  });
+  return {
+    summary: { ...summary, trials: [...(sofar?.summary.trials ?? []), ...summary.trials] },
+    missed: (sofar?.missed ?? 0) + Number(breaks),
+  };
+}
+
+/**
+ * The places of the points that could still be the best, or none once there is a winner. A point rests only while the
+ * leader is clearly better, so if another takes the lead that is not, it catches up.
+ */
+export function contendersLeft(
+  outline: Outline,
+  { best, repeat }: PhaseOutline,
+  points: readonly PointSoFar[],
+): number[] {
+  if (!best) return [];
+  // Fixed limits are judged at the end, on all trials together. Until then, a point that has broken one in only some
+  // of its trials stays in the running, and may put no other out of it.
+  const contenders = points.map(({ summary, missed }) =>
+    pointContender(summary, best, missed === 0 ? 'pass' : missed === summary.trials.length ? 'fail' : 'inconclusive'),
+  );
+  const tied = new Set(
+    rank(contenders, best, pointReferee(best, outline, repeat))
+      .filter(({ status }) => status === 'tied')
+      .map(({ params }) => params),
+  );
+  return [...points.keys()].filter((index) => tied.has(points[index]?.summary.params ?? {}));
 }

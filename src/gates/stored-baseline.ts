@@ -1,10 +1,12 @@
 import { type Check, isAgainstBaseline, nameOf } from '../core/check';
 import type { PointName } from '../core/comparison';
 import { METHOD } from '../core/manifest';
-import { figureOf } from '../core/metrics/lookup';
+import { figureOf, unitOf } from '../core/metrics/lookup';
 import type { Outline } from '../core/outline';
+import { searchUnitOf } from '../core/search';
 import type { PointSummary, Summary, Warning } from '../core/summary';
 import { printable } from '../util/printable';
+import { sameUnit, searchFigure } from './capacity';
 import { completeTrials } from './compared-trials';
 import { methodChange } from './differences';
 import { describePoint, findPoint, type PlannedPoint, plannedPoints } from './points';
@@ -28,9 +30,14 @@ function problemsOf(planned: PlannedPoint, stored: Summary): string[] {
   const name = describePoint(planned);
   if (planned.search) {
     const search = findPoint(stored.searches, planned);
-    if (search?.key !== planned.search.key)
-      return [`The baseline has no search over ${planned.search.key} in ${name}.`];
-    return search.capacity === null ? [`The baseline's search in ${name} found no capacity.`] : [];
+    if (!search || !sameUnit(search, planned.search))
+      return [`The baseline has no search over ${planned.search.key}, in ${searchUnitOf(planned.search)}, in ${name}.`];
+    if (search.capacity === null) return [`The baseline's search in ${name} found no capacity.`];
+    return planned.checks
+      .filter((check) => isAgainstBaseline(check) && searchFigure(search, check.metric).value === null)
+      .map(
+        ({ metric }) => `The baseline's search in ${name} has no value of ${metric}. Record it again with this plan.`,
+      );
   }
   const point = findPoint(stored.points, planned);
   if (!point) {
@@ -51,6 +58,11 @@ function storedFor(planned: PlannedPoint, stored: Summary): PointSummary | undef
  * `simulated` are the plan's points that will be sent to the simulator.
  */
 export function baselineProblems(outline: Outline, stored: Summary, simulated: readonly PointName[] = []): string[] {
+  const comparesCosts = comparedPoints(outline).some(({ checks }) =>
+    checks.some((check) => isAgainstBaseline(check) && unitOf(check) === 'money'),
+  );
+  if (comparesCosts && stored.currency && stored.currency !== outline.currency)
+    return [`The baseline's costs are in ${printable(stored.currency)}, and this plan's in ${outline.currency}.`];
   return comparedPoints(outline).flatMap((planned) =>
     storedFor(planned, stored)?.simulated && !findPoint(simulated, planned)
       ? `The baseline measured the simulator in ${describePoint(planned)}, which says nothing of a real server. Record it again without --simulate.`

@@ -27,6 +27,8 @@ export interface Matchup {
   candidate: PointSummary;
   /** Undefined while it has not been measured. */
   baseline: PointSummary | undefined;
+  /** The chance of a wrong pass that is accepted, over all looks. Default 5%. */
+  risk?: number;
 }
 
 const MOST_TRIALS_WORTH_NAMING = 1000;
@@ -75,7 +77,7 @@ function describeDoubts({ baseline, candidate }: ComparedTrials): string {
 function weighSamples(
   check: Check,
   samples: ComparedTrials,
-  { outline, repeat, baseline }: Matchup,
+  { outline, repeat, baseline, risk = ALPHA }: Matchup,
   weight: number,
 ): BaselineEvidence {
   const stored = outline.baseline?.kind === 'stored';
@@ -88,7 +90,7 @@ function weighSamples(
   const contrast = between(old, current);
   const { means } = contrast;
   const looks = looksOf(repeat).length;
-  const alpha = ALPHA / looks;
+  const alpha = risk / looks;
   const comparison: BaselineEvidence['comparison'] = {
     scale: allowance.kind,
     allowed: allowance.change,

@@ -19,6 +19,11 @@ export function withholdUnfinished(
   );
 }
 
+/** Whether a search found the capacity or the top of its range, on enough samples. */
+export function isAnswered({ limit, enough_samples }: SearchSummary): boolean {
+  return (limit === 'server' || limit === 'max') && enough_samples !== false;
+}
+
 /** The verdict of a run that came to its end. */
 export function verdictOf(
   points: PointSummary[],
@@ -32,8 +37,7 @@ export function verdictOf(
     points.some((point) => !excused(point) && point.warnings.some(({ code }) => code === 'max_errors'));
   if (failed) return 'fail';
   // A lower bound is an answer only where a check on `capacity` says that it is enough.
-  const open = (search: SearchSummary): boolean =>
-    search.limit !== 'server' && search.limit !== 'max' && !findPoint(assertions, search);
+  const open = (search: SearchSummary): boolean => !isAnswered(search) && !findPoint(assertions, search);
   const undecided =
     assertions.some(({ verdict }) => verdict === 'inconclusive') ||
     points.some(({ valid }) => !valid) ||

@@ -62,7 +62,7 @@ function censoredIn(metric: DistributionMetric, slice: Slice, isBad: (value: num
   const leftOut = { unanswered: 0, timed_out: 0, outlasted: 0 };
   const found: Censored = { overdue: [], seen: [], settled: [], leftOut };
   if (metric.ofRunner) return found;
-  leftOut.unanswered = slice.skippedAtCap();
+  leftOut.unanswered = slice.outsideCells();
   // Requests that outlasted every first token hide only their own, unless the server is known to leave requests waiting.
   const doubtsOutlasted = metric.until !== undefined || slice.unanswered() > 0;
   for (const cutOff of slice.cutOffs()) {

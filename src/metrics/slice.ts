@@ -54,14 +54,24 @@ export class Slice {
     return Math.round(sumOf(this.parts, ({ fold, cells }) => fold.skippedPerRequest * due(cells)));
   }
 
+  /** They fell due before any span that can be selected, so each part of a trial answers for all of them. */
+  stuck(): number {
+    return sumOf(this.parts, ({ fold }) => fold.stuck);
+  }
+
+  /** The unanswered requests that are in none of the cells. */
+  outsideCells(): number {
+    return this.skippedAtCap() + this.stuck();
+  }
+
   unanswered(among: (cutOff: CutOff) => boolean = () => true): number {
-    return this.cutOffs().filter((cutOff) => cutOff.unanswered && among(cutOff)).length + this.skippedAtCap();
+    return this.cutOffs().filter((cutOff) => cutOff.unanswered && among(cutOff)).length + this.outsideCells();
   }
 
   /** Whether any request is missing from a distribution for a reason other than its failure. */
   hasLeftOut(): boolean {
     const untimed = this.tally('noOutput') + this.tally('noAnswer') + this.tally('withoutGaps');
-    return untimed + this.skippedAtCap() > 0 || this.cells.some((cell) => cell.cutOffs.length > 0);
+    return untimed + this.outsideCells() > 0 || this.cells.some((cell) => cell.cutOffs.length > 0);
   }
 
   tpotBounds(): number[] {

@@ -1,4 +1,3 @@
-import type { PointOutline } from '../core/outline';
 import type { Warning } from '../core/summary';
 import { sumOf } from '../util/arithmetic';
 import type { TrialFold } from './trial-fold';
@@ -14,7 +13,8 @@ function drainLoss(fold: TrialFold): number {
   return 1 - sumOf(cells, (cell) => cell.flow[unit]) / fold.elapsedMs() / whileSending;
 }
 
-export function notSteady(fold: TrialFold, { settle_ms }: PointOutline): Warning[] {
+export function notSteady(fold: TrialFold): Warning[] {
+  const { settle_ms } = fold.outline;
   const { start, end } = fold.data;
   if (settle_ms !== null || (end?.sending_ms ?? 0) < SHORTEST_SENDING_MS || !fold.lane({}).gave.requests) return [];
   // An open loop fills as slowly as it drains, so the time of sending is no steadier than the whole.

@@ -67,7 +67,8 @@ class PointFold {
   }
 
   measured(): MeasuredPoint {
-    const { start } = (this.folds[0] as TrialFold).data;
+    const { data, delivery } = this.folds[0] as TrialFold;
+    const { start } = data;
     const trials = this.folds.map((fold) => this.trial(fold));
     const { figures } = this.pick(this.folds, {});
     const summary = {
@@ -86,7 +87,7 @@ class PointFold {
       by: this.breakdown(),
       trials,
     };
-    return { summary, readings: this.readings() };
+    return { summary, readings: this.readings(), ...(this.folds.length === 1 && { delivery }) };
   }
 
   private pick(folds: readonly TrialFold[], selection: Selection): SummedSlice {
@@ -181,11 +182,11 @@ class PointFold {
     const warnings = [
       ...start.warnings,
       ...(end?.warnings ?? []),
-      ...fold.unanswered.warnings(slice.skippedAtCap()),
+      ...fold.unanswered.warnings(slice.skippedAtCap(), fold.stuck),
       ...fold.replies.warnings(),
       ...fold.warnings.warnings(end?.skipped_arrivals ?? 0),
       ...fold.scraped.warnings(),
-      ...notSteady(fold, this.outline),
+      ...notSteady(fold),
     ];
     if (limits.length > 0)
       warnings.unshift({

@@ -15,17 +15,24 @@ export function seriesBounds(slice: Slice, name: string, stat: 'mean' | 'max' | 
 
 /** DCGM's exporter refreshes every 30 s by default, too seldom for a short span: then the energy is unknown. */
 function joulesOf(slice: Slice, elapsedMs: number): Bounds {
-  const { turn, workload, url } = slice.selection;
   const counted = slice.series(GPU_ENERGY) !== undefined;
   const read = counted
     ? seriesBounds(slice, GPU_ENERGY, 'increase')
     : seriesBounds(slice, 'DCGM_FI_DEV_POWER_USAGE', 'mean');
-  // The GPUs serve all turns, workloads and URLs at once, so their energy cannot be shared out among those.
   const usable =
-    (turn ?? workload ?? url) === undefined &&
-    (!counted || slice.parts.every(({ fold, span }) => fold.scraped.keepsUp(GPU_ENERGY, span)));
+    isWholeLoad(slice) && (!counted || slice.parts.every(({ fold, span }) => fold.scraped.keepsUp(GPU_ENERGY, span)));
   const joules = (amount: number): number => (counted ? amount : amount * elapsedMs) / 1000;
   return boundsAround(usable && read.value ? joules(read.value) : null, rangeOf(read).map(joules), read.left_out);
+}
+
+/** A machine serves all turns, workloads and URLs at once, so its cost and its energy cannot be shared out among those. */
+function isWholeLoad({ selection: { turn, workload, url } }: Slice): boolean {
+  return (turn ?? workload ?? url) === undefined;
+}
+
+function costOver(slice: Slice, elapsedMs: number): number | null {
+  const perHour = slice.parts[0]?.fold.outline.cost_per_hour;
+  return perHour !== undefined && elapsedMs > 0 && isWholeLoad(slice) ? (perHour * elapsedMs) / 3_600_000 : null;
 }
 
 function sendRateOf({ parts }: Slice): number | null {
@@ -62,7 +69,7 @@ export function totalsOf(slice: Slice, ok: number, cachedTokens: number | null):
   return {
     elapsedMs,
     requests: {
-      due: tally('due') + slice.skippedAtCap(),
+      due: tally('due') + slice.outsideCells(),
       decided: tally('decided'),
       ok,
       failed: tally('failed'),
@@ -86,6 +93,7 @@ export function totalsOf(slice: Slice, ok: number, cachedTokens: number | null):
       measured: cachedTokens === null ? null : { cached: cachedTokens, input: toldInput },
       planned: tally('plannedFor') === ok ? { cached: tally('plannedCached'), input: tally('plannedInput') } : null,
     },
+    cost: costOver(slice, elapsedMs),
     sendRate: sendRateOf(slice),
     peakConcurrency: peakConcurrencyOf(slice),
     joules: joulesOf(slice, elapsedMs),

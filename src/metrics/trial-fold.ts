@@ -2,10 +2,12 @@ import type { Check, Selection } from '../core/check';
 import type { StoredTrial } from '../core/manifest';
 import type { PointOutline } from '../core/outline';
 import { isCutOff, type RequestRecord, type ScrapeRecord } from '../core/record';
+import type { Delivery } from '../core/search';
 import { sumOf } from '../util/arithmetic';
 import { Catalogue } from './catalogue';
 import { Cell } from './cell';
 import { cutOffOf } from './cut-off';
+import { DeliveryTally } from './delivery';
 import { eachFrame } from './frames';
 import { ReplyWarnings } from './reply-warnings';
 import type { Sorter } from './samples';
@@ -41,7 +43,13 @@ export interface Lane {
 
 /** One pass over a trial's records, into cells. */
 export class TrialFold {
+  /** A probe may have settled for a time of its own. */
+  readonly outline: PointOutline;
   readonly segments: Segments;
+  /** For a probe. */
+  readonly delivery?: Delivery;
+  /** The users of a closed loop that have been waiting for a reply since before the measured span. */
+  readonly stuck: number;
   readonly warnings: TrialWarnings;
   readonly replies = new ReplyWarnings();
   readonly unanswered: Unanswered;
@@ -59,12 +67,16 @@ export class TrialFold {
 
   constructor(
     readonly data: TrialData,
-    private readonly outline: PointOutline,
+    planned: PointOutline,
     private readonly checks: readonly Check[],
     private readonly sorters: readonly [Sorter, Sorter],
     private readonly maxLagMs: number,
   ) {
-    this.segments = new Segments(outline, data.end?.sending_ms ?? lastSendMs(data.records()));
+    const { probe, settle_ms = planned.settle_ms, open_loop } = data.start;
+    this.outline = { ...planned, settle_ms };
+    this.segments = new Segments(this.outline, data.end?.sending_ms ?? lastSendMs(data.records()));
+    const tallies = probe !== null || (!open_loop && settle_ms !== null);
+    const tally = tallies ? new DeliveryTally(settle_ms ?? 0, this.segments.sendingMs) : undefined;
     this.warnings = new TrialWarnings(data.start, maxLagMs);
     this.scraped = new Scraped(data.scrapes());
     this.unanswered = new Unanswered(data.start.open_loop);
@@ -80,6 +92,7 @@ export class TrialFold {
       this.warnings.add(record, measured);
       if (measured) this.replies.add(record);
       this.unanswered.add(record);
+      tally?.add(record);
       this.add(record, segment);
     }
     const cells = [...this.cellsByLane.values()].flatMap((lane) => [...lane.values()]);
@@ -94,6 +107,8 @@ export class TrialFold {
     this.unanswered.mark(cutOffs, this.segments.sendingMs, data.end?.client.longest_stall_ms ?? 0, sorters);
     const [skipped, due] = [data.end?.skipped_at_cap ?? 0, sumOf(cells, (cell) => cell.tally.due)];
     this.skippedPerRequest = skipped > SKIPPED_SHARE * (due + skipped) ? skipped / Math.max(1, due) : 0;
+    this.stuck = open_loop ? 0 : (tally?.stuck() ?? 0);
+    if (probe !== null) this.delivery = tally?.result(data.end, due);
   }
 
   /** From the first send to the last end. */

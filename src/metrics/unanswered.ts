@@ -69,10 +69,10 @@ export class Unanswered {
     if (outlasting.length >= FEWEST_OUTLASTING) for (const cutOff of outlasting) cutOff.outlasted = true;
   }
 
-  /** `skipped`: arrivals that were dropped at a full cap. */
-  warnings(skipped: number): Warning[] {
+  /** `skipped`: arrivals that were dropped at a full cap. `stuck`: requests from before `settle`. */
+  warnings(skipped: number, stuck: number): Warning[] {
     const { silent, backlogged, longestMs } = this.found;
-    const total = silent + backlogged + skipped;
+    const total = silent + backlogged + skipped + stuck;
     if (total === 0) return [];
     const answered =
       this.longestSilenceMs > 0
@@ -82,6 +82,7 @@ export class Unanswered {
       silent > 0 && `${silent} had heard nothing for up to ${formatDuration(longestMs)}, while ${answered}`,
       backlogged > 0 && `${backlogged} were in a backlog that was still growing when sending stopped`,
       skipped > 0 && `${skipped} arrived while "concurrency" was full`,
+      stuck > 0 && `${stuck} were sent while the load settled, and kept their users waiting long after`,
     ];
     const message = `${plural(total, 'request')} went unanswered, and the latencies and the success rate leave them out: ${reasons.filter(Boolean).join('; ')}.`;
     return [{ code: 'unanswered', message }];

@@ -1,23 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Check, Selection } from '../core/check';
+import type { Check, Selection, Subject } from '../core/check';
 import { SERIES_PREFIX } from '../core/check';
 import type { SingleMetric } from '../core/metrics/definition';
-import { metricNamed, singleNamed } from '../core/metrics/lookup';
-import type { Search } from '../core/outline';
+import { isSearchOnly, metricNamed, singleNamed } from '../core/metrics/lookup';
 import type { Point } from '../core/plan';
 import type { JsonObject } from '../core/record';
+import { capacityUnit, type Search, searchUnitOf } from '../core/search';
 import { largest } from '../core/spread';
-import { parseCheck } from '../gates/parse-check';
-import { dig } from '../util/json';
+import { parseCheck, writtenUnit } from '../gates/parse-check';
 import { suggest } from '../util/nearest';
-import type { PhaseDocument, SearchDocument } from './document';
+import type { PhaseDocument } from './document';
 import type { Block } from './reader';
 import type { PlanSection } from './section';
 import type { Path } from './source';
 
 const SELECTORS = ['turn', 'workload', 'stage', 'window'];
 
-type CheckedPoint = Pick<Point, 'params' | 'parts' | 'outline'>;
+export type CheckedPoint = Pick<Point, 'params' | 'parts' | 'outline'>;
 
 /** Whether a check limits the share of requests that are bad in one of these ways. */
 function limitsShare({ metric }: Check, ...ways: SingleMetric['blames'][]): boolean {
@@ -45,13 +44,30 @@ function impliedBy(unjudged: readonly Check[]): Check {
   return implied(share > 0 ? `error_rate <= ${Number((100 * share).toFixed(6))}%` : 'error_rate == 0');
 }
 
-/** Why a point could never give this check a value. */
-function unmeasurable({ metric }: Check, { outline, parts }: CheckedPoint): string | undefined {
+/** Why a point could never give this metric a value. */
+export function unmeasurable({ metric }: Subject, { outline, parts }: CheckedPoint): string | undefined {
+  const lacks = {
+    slo: Object.keys(outline.slo).length === 0 && 'an "slo"',
+    scrapes: !parts.some((part) => part.server.metrics) && '"metrics" on the server',
+    cost: outline.cost_per_hour === undefined && '"cost: { per_hour }" on each server',
+    demand: outline.search?.demand === undefined && 'a "demand"',
+    stream: false,
+  };
   const { needs } = metricNamed(metric);
-  if (needs === 'slo' && Object.keys(outline.slo).length === 0) return `"${metric}" needs an "slo"`;
-  return needs === 'scrapes' && !parts.some((part) => part.server.metrics)
-    ? `"${metric}" needs "metrics" on the server`
-    : undefined;
+  return needs && lacks[needs] ? `"${metric}" needs ${lacks[needs]}` : undefined;
+}
+
+/** Whether a point has this metric, or its search if it has one. */
+export function appliesTo({ metric }: Subject, { outline }: CheckedPoint): boolean {
+  return outline.search ? metricNamed(metric).ofSearch === true : !isSearchOnly(metric);
+}
+
+/** `capacity >= 20/s` says something else than the plan means where the search counts users. */
+function unitMismatch({ metric, text }: Check, search: Pick<Search, 'key' | 'unit'>): string | undefined {
+  if (metric !== 'capacity') return undefined;
+  const [written, own] = [writtenUnit(text), capacityUnit(search)];
+  const wrong = written ? written !== own : search.key === 'users' && text.includes('/');
+  return wrong ? `the capacity of this search is in ${searchUnitOf(search)}: write the limit in that unit` : undefined;
 }
 
 function selects(where: JsonObject, { params, parts, outline }: CheckedPoint): boolean {
@@ -109,17 +125,12 @@ export class Assertions {
           this.matched.add(id);
           return [];
         }
-        const searching = subject.outline.search !== null;
+        const { search } = subject.outline;
         const selection = Object.fromEntries(
           Object.entries(where).filter(([key]) => !Object.hasOwn(subject.params, key)),
         ) as Selection;
         const narrows = Object.keys(selection).length > 0;
-        if (
-          only !== phase ||
-          searching !== (check.metric === 'capacity') ||
-          !selects(where, subject) ||
-          (searching && narrows)
-        ) {
+        if (only !== phase || !appliesTo(check, subject) || !selects(where, subject) || (search && narrows)) {
           this.unmatched.set(id, () => section.fail(keys, this.whyUnmatched(check, only, where)));
           return [];
         }
@@ -128,6 +139,8 @@ export class Assertions {
         if (check.metric.startsWith(SERIES_PREFIX) && (selection.turn ?? selection.workload) !== undefined)
           section.fail(keys, 'a scraped series cannot be selected by turn or workload');
         if (problem) section.fail(keys, `${problem}, which the phase "${phase}" does not have`);
+        const mismatch = search && unitMismatch(check, search);
+        if (mismatch) section.fail(keys, mismatch);
         const selected = narrows ? { ...check, where: selection } : check;
         if (check.limit.kind !== 'fixed') this.origins.set(selected, (message) => section.fail(keys, message));
         return [selected];
@@ -157,37 +170,31 @@ export class Assertions {
     if (unknown !== undefined) return `"where" cannot select by "${unknown}". ${suggest(unknown, keys)}`;
     if (Object.keys(where).length > 0)
       return `this check selects nothing: no measured point has ${JSON.stringify(where)}`;
-    return metric === 'capacity'
-      ? '"capacity" needs a phase with a "search"'
-      : 'this check applies to no point: a search takes only checks on "capacity", and others under "holds"';
+    return isSearchOnly(metric)
+      ? `"${metric}" needs a phase with a "search"`
+      : 'this check applies to no point: a search takes only checks on "capacity", "replicas" and costs, and others under "holds"';
   }
 }
 
-export function searchOf(
-  section: PlanSection,
-  { rate, concurrency, holds, precision = '5%' }: SearchDocument,
-  subject: CheckedPoint,
-): Search {
-  if (!rate === !concurrency) section.fail('search', 'a search needs one of "rate" and "concurrency"');
-  const key = rate ? 'rate' : 'concurrency';
-  const [min = 1, max = 1] = (['min', 'max'] as const).map((end) =>
-    rate ? section.rate(['search', key, end], rate[end]) : (dig(concurrency, end) as number),
-  );
-  if (min > max) section.fail(['search', key], `min (${min}) is above max (${max})`);
-  const share = section.share(['search', 'precision'], precision);
-  if (share < 0.001) section.fail(['search', 'precision'], '"precision" must be at least 0.1%');
+/** The checks under a search's `holds`. */
+export function holdsOf(section: PlanSection, holds: readonly string[], subject: CheckedPoint): Check[] {
   const checks = holds.flatMap((text, index) => {
     const keys = ['search', 'holds', index];
     const check = parsed(section, keys, text);
     const problem =
       check &&
-      (check.limit.kind !== 'fixed' || check.metric === 'capacity'
+      (check.limit.kind !== 'fixed' || isSearchOnly(check.metric)
         ? 'a search holds each probe to fixed limits'
-        : unmeasurable(check, subject));
+        : (unmeasurable(check, subject) ?? worseAtLowLoad(check)));
     if (problem) section.fail(keys, problem);
     return check ?? [];
   });
   // Latencies come from good requests alone, so a server that refuses most of its load would otherwise seem to hold.
   const guarded = checks.some((check) => limitsShare(check, 'errors', 'slo'));
-  return { key, min, max, precision: share, holds: guarded ? checks : [...checks, implied('error_rate <= 1%')] };
+  return guarded ? checks : [...checks, implied('error_rate <= 1%')];
+}
+
+function worseAtLowLoad({ metric }: Check): string | undefined {
+  if (metricNamed(metric).needs !== 'cost') return undefined;
+  return `"${metric}" is worst at the lowest load, so it cannot steer a search. Put it under "assertions", where it is judged at the capacity`;
 }

@@ -54,7 +54,8 @@ export interface RetriesDocument {
 
 export interface LaunchDocument {
   /**
-   * The program and its arguments. It runs without a shell, in the plan's folder.
+   * The program and its arguments. It runs without a shell, in the plan's folder. A variable that is a list is spliced
+   * in, and one that is null is left out.
    * @minItems 1
    */
   command: Scalar[];
@@ -122,6 +123,8 @@ export interface ServerDocument {
   launch?: LaunchDocument;
   /** In place of the plan's `tokenizer`. */
   tokenizer?: string;
+  /** `{ per_hour }`: what this server costs with all its URLs, in the plan's `currency`. */
+  cost?: { per_hour: Positive };
 }
 
 export interface WorkloadDocument {
@@ -239,6 +242,8 @@ export interface SearchDocument {
   rate?: { min: Rate; max: Rate };
   /** Or the range of concurrencies. */
   concurrency?: { min: Count; max: Count };
+  /** Or the range of users: conversations that are live at once, those that are thinking included. */
+  users?: { min: Count; max: Count };
   /**
    * The checks that must hold.
    * @minItems 1
@@ -246,6 +251,17 @@ export interface SearchDocument {
   holds: string[];
   /** How narrow the final bracket must be. Default `5%`. */
   precision?: Share;
+  /** Up to this much further time on longer probes near the answer. Default: none. */
+  confirm?: Duration;
+}
+
+export interface DemandDocument {
+  /** For a search of `users`, or of `concurrency` with conversations that think. */
+  users?: Count;
+  /** For a search of `rate`: requests, sessions or turns, as its `pace` has it. */
+  rate?: Rate;
+  /** For any other search of `concurrency`. */
+  concurrency?: Count;
 }
 
 export interface PhaseDocument {
@@ -317,7 +333,7 @@ export interface PhaseDocument {
   max_errors?: Share;
   /** Values for variables or for keys of this phase. Several keys make a grid. */
   sweep?: Record<string, unknown[]>;
-  /** Trials for each point, or `{ min, max }` to go on until the baseline checks are decided. */
+  /** Trials for each point, or `{ min, max }` to go on until the baseline checks, and `best`, are decided. */
   repeat?: Count | { min: Count; max: Count };
   /** Default true: the points take turns, in alternating order, so that drift falls on all alike. */
   interleave?: boolean;
@@ -325,6 +341,8 @@ export interface PhaseDocument {
   before?: PhaseDocument[];
   /** Finds the highest load at which some checks hold: the metric `capacity`. */
   search?: SearchDocument;
+  /** Ranks the sweep's settings by this metric, such as `goodput`, `ttft.p95`, `capacity` or a cost. */
+  best?: string;
   /** `same` sends the same text at every point, so that replies can be compared. Default `fresh`. */
   text?: 'fresh' | 'same';
   /** In place of the plan's `slo`. */
@@ -354,6 +372,10 @@ export interface PlanDocument {
   tokenizer?: string;
   /** Per-request limits, for `slo_rate` and `goodput`. */
   slo?: SloDocument;
+  /** The load that all replicas together must serve, in the unit of the search. It gives the metric `replicas`. */
+  demand?: DemandDocument;
+  /** What costs are in, such as `EUR`. It only labels them. Default `USD`. */
+  currency?: string;
   /** Checks on every measured point, or on those that they select. */
   assertions?: (string | AssertionDocument)[];
   /** An earlier run's directory or `summary.json`; or sweep values, such as `{ server: old }`, that name a point of this run. */

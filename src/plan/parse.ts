@@ -13,6 +13,8 @@ import type { PlanDocument } from './document';
 import { Secrets } from './masking';
 import { PhaseBuilder } from './phases';
 import { Reader } from './reader';
+import { checkDemandUsed } from './search';
+import type { PlanSection } from './section';
 import { settingsOf } from './settings';
 import { PlanSource } from './source';
 import { sweptBy } from './sweep';
@@ -61,6 +63,8 @@ function readPhases(reader: Reader, builder: PhaseBuilder, assertions: Assertion
   const phases = built.filter((phase) => phase !== undefined);
   if (!phases.some(isRun)) assertions.withoutPoints(reader.perPoint(vars), reader.problems.list().length > 0);
   if (phases.length === built.length) assertions.reportUnmatched();
+  const searches = phases.filter(isRun).flatMap(({ points }) => points.flatMap(({ outline }) => outline.search ?? []));
+  if (reader.problems.list().length === 0) checkDemandUsed(reader.perPoint(vars), searches);
   return phases;
 }
 
@@ -88,6 +92,13 @@ function only(phases: Phase[], name: string | undefined): Phase[] {
 function baselineOf(named: PlanDocument['baseline'] | false): Outline['baseline'] {
   if (!named) return null;
   return typeof named === 'string' ? { kind: 'stored' } : { kind: 'point', params: named };
+}
+
+/** Three letters are taken for an ISO code, in whatever case they are written. */
+function currencyOf(section: PlanSection, written = 'USD'): string {
+  if (!/^[\p{L}\p{Sc}][\p{L}\p{Sc} -]{0,19}$/u.test(written))
+    section.fail('currency', `"currency" must be a code such as EUR, or a short word, got ${JSON.stringify(written)}`);
+  return /^[a-z]{3}$/i.test(written) ? written.toUpperCase() : written;
 }
 
 /** The plan with its variables filled in, as far as they can be outside a point. */
@@ -118,6 +129,7 @@ function readPlan(file: string, text: string, options: PlanOptions, env: Environ
   const noise = top.noise === undefined ? null : section.share('noise', top.noise);
   const maxLagMs = section.positive('max_lag', top.max_lag ?? DEFAULT_MAX_LAG) as number;
   const deadlineMs = section.timed('deadline', section.positive('deadline', top.deadline)) ?? Infinity;
+  const currency = currencyOf(section, top.currency);
   const settable = [...new Set([...Object.keys(vars), ...builder.swept])];
   const unsettable = Object.keys(set)
     .filter((name) => !settable.includes(name))
@@ -146,7 +158,7 @@ function readPlan(file: string, text: string, options: PlanOptions, env: Environ
     deadlineMs,
     save: top.save ?? [],
     phases: chosen,
-    outline: { name, max_lag_ms: maxLagMs, noise, baseline, phases: outlinesOf(chosen) },
+    outline: { name, max_lag_ms: maxLagMs, noise, baseline, phases: outlinesOf(chosen), currency },
     baselinePath: named && typeof named === 'string' ? resolve(options.baseline ? '.' : directory, named) : undefined,
     secrets: secrets.list,
     text: secrets.maskSource(source),

@@ -31,7 +31,7 @@ const LOAD_KEYS: PhaseKey[] = [
 const TRIAL_KEYS: PhaseKey[] = ['sweep', 'repeat', 'interleave', 'before'];
 /** The keys that each kind of phase takes, beside its own and `name`. */
 const KEYS_OF = {
-  run: [...LOAD_KEYS, ...TRIAL_KEYS, 'search', 'slo', 'assertions'],
+  run: [...LOAD_KEYS, ...TRIAL_KEYS, 'search', 'best', 'slo', 'assertions'],
   warmup: [...LOAD_KEYS, ...TRIAL_KEYS],
   prime: ['server', 'sweep'],
   flush: ['timeout'],
@@ -56,7 +56,7 @@ export function keysThatFit(
 }
 
 export function sweepableKeys(kind: LoadPhase['kind']): string[] {
-  return [kind, ...KEYS_OF[kind].filter((key) => !TRIAL_KEYS.includes(key) && key !== 'assertions')];
+  return [kind, ...KEYS_OF[kind].filter((key) => !TRIAL_KEYS.includes(key) && key !== 'assertions' && key !== 'best')];
 }
 
 /** What to say of a swept variable that its phase never reads. */

@@ -2,6 +2,7 @@ import { LIMITS } from '../core/limits';
 import type { LoadPhase, Phase, Point } from '../core/plan';
 import { isObject } from '../util/json';
 import { buildAction } from './action';
+import { bestOf } from './best';
 import type { Assertions } from './checks';
 import type { PhaseDocument } from './document';
 import { KINDS, keysThatFit, sweepableKeys, unusedVariable } from './phase-keys';
@@ -13,9 +14,9 @@ import { type Combination, combinationsOf, paramsOf, sweptBy } from './sweep';
 import { fillVariables, followed, type Vars } from './variables';
 
 /** These hold for a whole phase, so a sweep cannot change them. */
-const PHASE_WIDE = ['name', 'repeat', 'interleave'];
+const PHASE_WIDE = ['name', 'repeat', 'interleave', 'best'];
 
-type PhaseWide = Pick<LoadPhase, 'name' | 'repeat' | 'interleave'>;
+type PhaseWide = Pick<LoadPhase, 'name' | 'repeat' | 'interleave'> & { best?: string };
 /** For a phase whose sweep is so wrong that it has no point to read these from. */
 const WITHOUT_POINTS: PhaseWide = { name: '', repeat: { min: 1, max: 1 }, interleave: true };
 
@@ -113,7 +114,9 @@ export class PhaseBuilder {
       section.fail(['sweep', key], unusedVariable(key));
     for (const name of reader.used) outer.add(name);
     reader.used = outer;
-    return { kind, id: context.id, points, ...(phaseWide ?? WITHOUT_POINTS) };
+    const { best: ranked, ...rest } = phaseWide ?? WITHOUT_POINTS;
+    const best = ranked === undefined ? undefined : bestOf(section, ranked, flawed ? undefined : points);
+    return { kind, id: context.id, points, ...rest, ...(best && { best }) };
   }
 
   /** The variables and the phase's keys, with one combination of swept values in their places. */
@@ -174,7 +177,7 @@ export class PhaseBuilder {
     return [];
   }
 
-  /** The name, `repeat` and `interleave`, which are the same at every point. */
+  /** The keys that are the same at every point. */
   private readPhaseWide(
     kind: LoadPhase['kind'],
     { document, section }: Block<PhaseDocument>,
@@ -188,6 +191,6 @@ export class PhaseBuilder {
     const repeat = typeof written === 'number' ? { min: written, max: written } : written;
     if (repeat.min > repeat.max) section.fail('repeat', `min (${repeat.min}) is above max (${repeat.max})`);
     if (repeat.max > LIMITS.repeats) section.fail('repeat', `"repeat" must be at most ${LIMITS.repeats}`);
-    return { name, repeat, interleave };
+    return { name, repeat, interleave, best: document.best };
   }
 }

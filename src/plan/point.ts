@@ -1,18 +1,21 @@
 import { DEFAULT_LOAD } from '../core/defaults';
 import { LIMITS } from '../core/limits';
-import type { PointOutline, Search } from '../core/outline';
-import type { Load, LoadPhase, Point, Traffic } from '../core/plan';
+import type { PointOutline } from '../core/outline';
+import type { Load, LoadPhase, Part, Point, Traffic } from '../core/plan';
 import { durationOf, levelsOf } from '../schedule/levels';
-import { searchOf } from './checks';
+import { sum } from '../util/arithmetic';
 import type { PhaseDocument } from './document';
 import { buildLoad } from './load';
 import { type PartContext, partsOf } from './parts';
 import { type Block, type Reader, sloOf } from './reader';
+import { searchOf, withSearchedLoad } from './search';
 import { toMs } from './section';
 import type { Vars } from './variables';
 
-export function loadAtProbe(load: Load, { key }: Pick<Search, 'key'>, probe: number): Load {
-  return key === 'rate' ? { ...load, rate: { from: probe, to: probe } } : { ...load, concurrency: probe };
+/** A cost that left out some of a mix's servers would be too low, so there is none unless each has one. */
+function costOf(parts: readonly Part[]): Pick<PointOutline, 'cost_per_hour'> {
+  const costs = [...new Map(parts.map(({ server }) => [server.id, server.costPerHour])).values()];
+  return costs.length === 0 || costs.includes(undefined) ? {} : { cost_per_hour: sum(costs as number[]) };
 }
 
 function backgroundOf(reader: Reader, { document, section }: Block<PhaseDocument>, context: PartContext): Traffic[] {
@@ -62,6 +65,7 @@ function outlineOf(
       stage === undefined ? [] : [{ name: stage, from_ms: fromMs, until_ms: untilMs }],
     ),
     workload_hash: reader.hasher.hash(parts, load),
+    ...costOf(parts),
   };
 }
 
@@ -82,16 +86,10 @@ export function buildPoint(reader: Reader, kind: LoadPhase['kind'], block: Block
   const parts =
     name === undefined ? (section.lack(kind, `"${kind}" names no workload`) ?? []) : partsOf(reader, name, context);
   reader.spend(section, { values: parts.length });
-  if (search)
-    section.forbid(
-      document,
-      [search.rate ? 'rate' : 'concurrency', 'stages', 'repeat'],
-      'cannot stand beside "search", which chooses the load',
-    );
-  const load =
-    kind === 'prime' ? DEFAULT_LOAD : buildLoad(section, search?.rate ? { ...document, rate: 1 } : document, parts);
+  const keys = search ? withSearchedLoad(block, search) : document;
+  const load = kind === 'prime' ? DEFAULT_LOAD : buildLoad(section, keys, parts);
   const outline = outlineOf(reader, block, parts, load);
-  if (search) outline.search = searchOf(section, search, { params: {}, parts, outline });
+  if (search) outline.search = searchOf(section, search, { params: {}, parts, outline, load }, reader.perPoint(vars));
   return {
     params: {},
     parts,

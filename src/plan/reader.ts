@@ -18,7 +18,7 @@ import { buildWorkload } from './workload';
 
 const SECTIONS = ['vars', 'servers', 'workloads', 'phases'];
 /** The top-level keys that a swept variable can change. */
-const PER_POINT = ['slo', 'assertions', 'tokenizer'];
+const PER_POINT = ['slo', 'assertions', 'tokenizer', 'demand'];
 /** Maps whose keys are the user's own, where `x-` is a name like any other. */
 const FREE_FORM = ['headers', 'body', 'env', 'mix', 'where', 'baseline', 'sweep'];
 
@@ -28,6 +28,17 @@ function withoutExtensions(value: unknown): unknown {
   const entries = Object.entries(value).filter(([key]) => !key.startsWith('x-'));
   return Object.fromEntries(
     entries.map(([key, item]) => [key, FREE_FORM.includes(key) ? item : withoutExtensions(item)]),
+  );
+}
+
+/** In a server's `launch.command`, a variable that is a list stands for its items, and one that is null for nothing. */
+function spliceCommand(filled: unknown, written: unknown): void {
+  const [launch, writtenWords] = [dig(filled, 'launch'), dig(written, 'launch', 'command')];
+  if (!isObject(launch) || !Array.isArray(launch.command)) return;
+  const isVariable = (index: number): boolean =>
+    !Array.isArray(writtenWords) || typeof writtenWords[index] === 'string';
+  launch.command = launch.command.flatMap((word, index) =>
+    isVariable(index) ? [word].flat(LIMITS.planDepth).filter((each) => each !== null) : [word],
   );
 }
 
@@ -130,6 +141,11 @@ export class Reader {
   block<Document>(shape: DocumentKind, written: unknown, vars: Vars, section: PlanSection): Block<Document> {
     const filled = this.fill(withoutExtensions(written), vars, section);
     const value = withoutExtensions(filled.value);
+    if (shape === 'server') {
+      spliceCommand(value, written);
+      // A flag and its secret value may only now stand side by side.
+      this.secrets.learn(value);
+    }
     // A variable or a swept value that is null leaves its key out. A key with nothing after it is a slip.
     if (isObject(value))
       for (const key of Object.keys(value)) if (value[key] === null && dig(written, key) !== null) delete value[key];

@@ -184,6 +184,7 @@ export function buildServer(
     sticky: document.dp_routing === 'sticky',
     launch: launch && launchOf(section, launch, context.directory),
     tokenizer: document.tokenizer || context.tokenizer || undefined,
+    costPerHour: document.cost?.per_hour,
   };
   if (!simulate && !context.simulate) return server;
   // The simulator stands in for an engine that it cannot imitate as its default one, and is identified as that.

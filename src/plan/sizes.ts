@@ -10,7 +10,7 @@ import type { Path } from './source';
 
 // Sizes that would hang a run or fill its memory. Most are products of keys that each look harmless alone.
 
-function checkSize(section: PlanSection, keys: Path, size: number, limit: number, what: string): void {
+export function checkSize(section: PlanSection, keys: Path, size: number, limit: number, what: string): void {
   if (size <= limit) return;
   const [asked, most] = [size, limit].map((count) => Math.round(count).toLocaleString('en-US'));
   section.fail(keys, `this asks for ${asked} ${what}, and the limit is ${most}`);

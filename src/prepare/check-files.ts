@@ -2,16 +2,19 @@ import { basename } from 'node:path';
 import { LIMITS } from '../core/limits';
 import { everyLoadPhase, type Load, type LoadPhase, type Plan, type Point, type Traffic } from '../core/plan';
 import { largest } from '../core/spread';
+import { confirmSteps } from '../gates/confirm';
+import { INSTANT } from '../gates/probe-spans';
 import { PACE_NEEDED } from '../plan/load';
-import { loadAtProbe } from '../plan/point';
+import { loadAtProbe } from '../plan/search';
 import { protocolOf } from '../protocols/table';
 import { arrivalsKey, arrivalsOf } from '../schedule/arrivals';
 import { durationOf, levelsOf, requestLimit, WHOLE } from '../schedule/levels';
 import { sumOf } from '../util/arithmetic';
 import type { Problem } from '../util/errors';
 import { distinct } from '../util/lists';
+import { formatDuration } from '../util/units';
 import type { PreparedWorkload } from '../workload/prepared-workload';
-import { hasConversations, sessionsInFiles } from './extent';
+import { hasConversations, probeAt, sessionsInFiles } from './extent';
 import type { PlanFiles } from './plan-files';
 
 /** Whether each file holds what its server's protocol can send. */
@@ -106,7 +109,9 @@ function sessionsNeeded(
 
 function shortage(point: Point, { repeat }: LoadPhase, seed: number, planFiles: PlanFiles): string[] {
   const { search } = point.outline;
-  const load = search ? loadAtProbe(point.load, search, search.max) : point.load;
+  const probe = probeAt(point, 'max');
+  // Most searches end far under their `max`, so a file need only fill what the plan itself asks for there.
+  const load = search && probe ? loadAtProbe(point.load, search, { load: probe.load }) : point.load;
   const available = sessionsInFiles(point, planFiles, load.arrival !== 'trace');
   if (available === Infinity) return [];
   const needed = Math.max(
@@ -118,6 +123,18 @@ function shortage(point: Point, { repeat }: LoadPhase, seed: number, planFiles: 
   const files = point.parts.flatMap((part) => planFiles.dataOf(part).dataset?.path ?? []).map((path) => basename(path));
   const remedy = load.arrival === 'trace' ? 'Ask for fewer' : 'Ask for fewer, or set "reuse: true" to go round again';
   return [`a trial needs at least ${needed} sessions, and ${files.join(' and ')} can give ${available}. ${remedy}`];
+}
+
+/** Whether `confirm` can buy even one probe. That depends on the length of a session, which may come from a file. */
+function confirmProblems(point: Point): string[] {
+  const { search } = point.outline;
+  if (!search?.confirm_ms || confirmSteps(search, search.max, INSTANT) > 0) return [];
+  const spans = probeAt(point, 'max')?.spans;
+  return [
+    spans
+      ? `"confirm" is too short for one probe, which takes ${formatDuration(spans.settleMs + spans.measuredMs)} with its settling`
+      : '"confirm" lengthens probes, so it needs a steady load with a "duration", and no "requests" or "sessions"',
+  ];
 }
 
 /** What can be wrong with a plan only once its files are known. */
@@ -132,6 +149,7 @@ export function fileProblems(plan: Plan, planFiles: PlanFiles): Problem[] {
           ? [`the file holds conversations: ${PACE_NEEDED}`]
           : []),
         ...(phase.kind === 'run' ? shortage(point, phase, plan.seed, planFiles) : []),
+        ...confirmProblems(point),
       ];
       return messages.map((message) => ({ ...point.place, message }));
     }),

@@ -1,4 +1,4 @@
-import { type Check, samplesNeeded } from '../core/check';
+import { type Check, nameOf, samplesNeeded } from '../core/check';
 import { plural } from '../core/format';
 import { distributionNamed, metricNamed } from '../core/metrics/lookup';
 import {
@@ -19,6 +19,7 @@ import { sumOf } from '../util/arithmetic';
 import { printable } from '../util/printable';
 import { redactor } from '../util/secrets';
 import { formatDuration } from '../util/units';
+import { probeLines, searchPredictions, searchWords } from './describe-search';
 import { extentOf, loadOf } from './extent';
 import type { PlanFiles } from './plan-files';
 import type { Prepared } from './prepare';
@@ -28,11 +29,12 @@ import { previewOf } from './preview';
 
 const POINTS_LISTED = 12;
 
-function loadWords(load: Load, { outline: { search } }: Point): string {
+function loadWords(load: Load, point: Point): string {
+  const { search } = point.outline;
   const { rate, stages, concurrency, users, sessions } = load;
   const speed = (from: number, to: number): string => `${from === to ? from : `${from} to ${to}`}/s`;
   const words = [
-    search && `search of ${search.key} from ${search.min} to ${search.max}`,
+    searchWords(point),
     load.arrival === 'trace' && `the trace at ${load.speed}x`,
     rate && search?.key !== 'rate' && `${speed(rate.from, rate.to)} ${load.arrival}`,
     stages.length > 0 && `stages ${stages.map((stage) => stage.name).join(', ')}`,
@@ -69,11 +71,13 @@ function phaseLines(phase: Phase, index: number, planFiles: PlanFiles): string[]
       ? plural(trials, 'trial')
       : repeat.min < repeat.max
         ? `${repeat.min} to ${repeat.max} trials each`
-        : 'probes until it is settled';
+        : 'probes until the capacity is found';
+  const ranked = phase.best ? `, ranked by ${nameOf(phase.best)}` : '';
   const time = estimateMs ? `, ${trials === null ? 'up to' : 'about'} ${formatDuration(estimateMs)}` : '';
   return [
-    `${heading}: ${plural(points.length, 'point')}, ${howMany}${time}`,
+    `${heading}: ${plural(points.length, 'point')}, ${howMany}${ranked}${time}`,
     ...points.slice(0, POINTS_LISTED).map((point) => `       ${pointLine(point, phase, planFiles)}`),
+    ...[...new Set(points.slice(0, POINTS_LISTED).flatMap(probeLines))].map((line) => `       ${line}`),
     ...(points.length > POINTS_LISTED ? [`       and ${points.length - POINTS_LISTED} more`] : []),
   ];
 }
@@ -113,13 +117,21 @@ function prediction(check: Check, point: Point, phase: LoadPhase, { plan, planFi
     : undefined;
 }
 
+function rankingPredictions({ name, best, repeat, points }: LoadPhase, { outline }: Prepared): string[] {
+  const undecided = best && !points[0]?.outline.search && repeat.max < 3 && outline.noise === null;
+  return undecided ? [`"best" in the phase "${name}" will be a tie: it needs "repeat: 3" or more, or "noise".`] : [];
+}
+
 function estimatedTime({ plan, planFiles }: Prepared): string {
   const previews = plan.phases.map((phase) => previewOf(phase, planFiles));
   const knownMs = sumOf(previews, ({ estimateMs }) => estimateMs ?? 0);
   const unbounded = previews.filter(({ estimateMs }) => estimateMs === null).map(({ name }) => name);
   if (unbounded.length === 0) {
     const bound = previews.some(({ trials }) => trials === null) ? 'up to' : 'about';
-    return `${bound} ${formatDuration(knownMs)}, and the wait for each trial's last replies.`;
+    const settles = everyLoadPhase(plan.phases).some(({ points }) =>
+      points.some((point) => probeLines(point).length > 0),
+    );
+    return `${bound} ${formatDuration(knownMs)}, and the wait for each trial's last replies${settles ? ', and for those with which probes settle' : ''}.`;
   }
   const deadline = plan.deadlineMs < Infinity ? `, but for the deadline of ${formatDuration(plan.deadlineMs)}` : '';
   const rest = knownMs > 0 ? `, and the rest takes about ${formatDuration(knownMs)}` : '';
@@ -131,11 +143,13 @@ export function describePlan(prepared: Prepared): string[] {
   const datasets = new Set(
     everyTraffic(plan.phases).flatMap(({ parts }) => parts.flatMap((part) => planFiles.dataOf(part).dataset ?? [])),
   );
-  const notes = everyLoadPhase(plan.phases).flatMap((phase) =>
-    phase.points.flatMap((point) =>
-      point.outline.checks.flatMap((check) => prediction(check, point, phase, prepared) ?? []),
-    ),
-  );
+  const notes = everyLoadPhase(plan.phases).flatMap((phase) => [
+    ...phase.points.flatMap((point) => [
+      ...point.outline.checks.flatMap((check) => prediction(check, point, phase, prepared) ?? []),
+      ...searchPredictions(point, phase.name),
+    ]),
+    ...rankingPredictions(phase, prepared),
+  ]);
   const lines = [
     `The plan ${plan.name} is valid. Nothing was sent.`,
     '',

@@ -1,6 +1,8 @@
 import type { Load, LoadPhase, Point, Traffic } from '../core/plan';
+import type { ProbeOrder } from '../core/search';
 import { typical } from '../core/spread';
-import { loadAtProbe } from '../plan/point';
+import { INSTANT, spansAt } from '../gates/probe-spans';
+import { loadAtProbe } from '../plan/search';
 import { hasSeveralTurns } from '../plan/workload';
 import { durationOf, isOpenLoop, levelsOf, meanRate, requestLimit } from '../schedule/levels';
 import { finiteOrNull } from '../util/arithmetic';
@@ -32,8 +34,14 @@ export function sessionsInFiles({ parts }: Traffic, planFiles: PlanFiles, reusin
   return Math.min(...limits);
 }
 
+/** A probe at one end of a point's search, as far as it is known before any reply has been timed. */
+export function probeAt({ outline }: Point, end: 'min' | 'max'): ProbeOrder | null {
+  const { search } = outline;
+  return search && { load: search[end], spans: spansAt(search, search[end], INSTANT) };
+}
+
 /** A point's load at a probe, ending where its file does. */
-export function loadOf(point: Point, kind: LoadPhase['kind'], probe: number | null, planFiles: PlanFiles): Load {
+export function loadOf(point: Point, kind: LoadPhase['kind'], probe: ProbeOrder | null, planFiles: PlanFiles): Load {
   const { search } = point.outline;
   const load = search && probe !== null ? loadAtProbe(point.load, search, probe) : point.load;
   const stops = Math.min(requestLimit(load), load.sessions, durationOf(load)) < Infinity;

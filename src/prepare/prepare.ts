@@ -6,6 +6,7 @@ import type { Params } from '../core/record';
 import type { Summary } from '../core/summary';
 import { baselineProblems } from '../gates/stored-baseline';
 import { hashWithFiles } from '../plan/hashes';
+import { probeRulesOf } from '../plan/search';
 import { readSummary } from '../results/open';
 import { InputError } from '../util/errors';
 import { writableCopy } from '../util/readonly';
@@ -16,7 +17,7 @@ import { PlanFiles } from './plan-files';
 
 /** A plan whose files and baseline have been read and checked. */
 export interface Prepared {
-  /** A copy of the loaded plan, in which each `workload_hash` also covers the contents of the data files. */
+  /** A copy of the loaded plan, in which each `workload_hash` and each search's settling also cover the data files. */
   plan: LoadedPlan;
   /** This run's own copy of the plan's outline. It goes into the manifest, and so to whoever called the API. */
   outline: Outline;
@@ -24,16 +25,23 @@ export interface Prepared {
   baseline: Summary | null;
 }
 
-function withFileHashes(plan: LoadedPlan, planFiles: PlanFiles): LoadedPlan {
-  const rehash = (point: Point): Point => {
-    const files = point.parts.flatMap((part) => planFiles.dataOf(part).dataset?.sha256 ?? []);
-    return {
-      ...point,
-      outline: { ...point.outline, workload_hash: hashWithFiles(point.outline.workload_hash, files) },
+function withFiles(plan: LoadedPlan, planFiles: PlanFiles): LoadedPlan {
+  const complete = (point: Point): Point => {
+    const { parts, load, outline } = point;
+    const files = parts.flatMap((part) => planFiles.dataOf(part).dataset?.sha256 ?? []);
+    if (files.length === 0) return point;
+    const sources = parts.map((part) => ({
+      ...part,
+      recordedTurns: part.workload.batch === 1 ? planFiles.dataOf(part).dataset?.turns : undefined,
+    }));
+    const search = outline.search && {
+      ...outline.search,
+      probes: probeRulesOf(outline.search.key, load, sources, outline.settle_ms),
     };
+    return { ...point, outline: { ...outline, search, workload_hash: hashWithFiles(outline.workload_hash, files) } };
   };
   const phases = plan.phases.map((phase) =>
-    isLoadPhase(phase) ? { ...phase, points: phase.points.map(rehash) } : phase,
+    isLoadPhase(phase) ? { ...phase, points: phase.points.map(complete) } : phase,
   );
   return { ...plan, phases, outline: { ...plan.outline, phases: outlinesOf(phases) } };
 }
@@ -43,7 +51,7 @@ export async function prepare(loaded: LoadedPlan, kept?: Summary | null): Promis
   const planFiles = new PlanFiles(loaded);
   try {
     await planFiles.load();
-    const plan = withFileHashes(loaded, planFiles);
+    const plan = withFiles(loaded, planFiles);
     const outline = writableCopy<Outline>(plan.outline);
     const baseline = kept ?? (plan.baselinePath === undefined ? null : readBaseline(plan.baselinePath));
     const missing = baseline

@@ -1,8 +1,10 @@
 import { everyServer, isLoadPhase, type Phase, type Point } from '../core/plan';
 import type { PhasePreview, RunPreview } from '../core/progress';
-import { maxProbes } from '../gates/search';
+import { maxProbes } from '../gates/bracket';
+import { confirmSteps } from '../gates/confirm';
+import { INSTANT } from '../gates/probe-spans';
 import { sum } from '../util/arithmetic';
-import { extentOf, loadOf } from './extent';
+import { extentOf, loadOf, probeAt } from './extent';
 import type { PlanFiles } from './plan-files';
 import type { Prepared } from './prepare';
 
@@ -18,9 +20,12 @@ export function previewOf(phase: Phase, planFiles: PlanFiles): PhasePreview {
   if (phase.kind === 'prime') return { name, kind, trials: points.length, estimateMs: 0 };
   const pointMs = (point: Point): number | null => {
     const { search } = point.outline;
-    const { ms } = extentOf(point, loadOf(point, phase.kind, search?.min ?? null, planFiles), planFiles);
-    const trialMs = sumOrNull([ms, ...point.before.map((inner) => previewOf(inner, planFiles).estimateMs)]);
-    return trialMs === null ? null : trialMs * (search ? maxProbes(search) : repeat.max);
+    const { ms } = extentOf(point, loadOf(point, phase.kind, probeAt(point, 'min'), planFiles), planFiles);
+    const beforeMs = sumOrNull(point.before.map((inner) => previewOf(inner, planFiles).estimateMs));
+    if (ms === null || beforeMs === null) return null;
+    if (!search) return (ms + beforeMs) * repeat.max;
+    const confirmMs = (search.confirm_ms ?? 0) + beforeMs * confirmSteps(search, search.max, INSTANT);
+    return (ms + beforeMs) * maxProbes(search) + confirmMs;
   };
   const certain = repeat.min === repeat.max && !points.some((point) => point.outline.search);
   return {

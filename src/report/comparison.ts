@@ -11,9 +11,9 @@ import type {
 import { DASH, formatChange, formatValue } from '../core/format';
 import type { Json } from '../core/record';
 import { printable } from '../util/printable';
-import { formatCapacity } from './findings';
+import { formatCapacity } from './capacity';
 import { formatParam, pointLabel } from './labels';
-import { tabulate } from './table';
+import { type TextColumn, tabulate } from './table';
 import { INDENT, joinBlocks, Terminal, type TerminalOptions } from './terminal';
 
 const MAX_DIFFERENCES = 40;
@@ -41,10 +41,10 @@ function directionWord(terminal: Terminal, direction: Direction): string {
   return direction === 'unclear' ? '' : terminal.judged(direction === 'better' ? 'pass' : 'fail', direction);
 }
 
-function pointSection(terminal: Terminal, point: PointComparison): string[] {
+function changeTable(terminal: Terminal, metrics: MetricChange[]): TextColumn[] {
   const interval = ({ interval, scale, unit }: MetricChange): string =>
     interval?.map((end) => formatChange(end, scale, unit)).join(' to ') ?? DASH;
-  const columns = tabulate(point.metrics, [
+  return tabulate(metrics, [
     { title: '', key: true, cell: ({ metric }) => printable(metric) },
     { title: 'old', cell: ({ old, unit }) => formatValue(old, unit) },
     { title: 'new', cell: ({ current, unit }) => formatValue(current, unit) },
@@ -52,23 +52,27 @@ function pointSection(terminal: Terminal, point: PointComparison): string[] {
     { title: '95% interval', cell: interval },
     { title: '', cell: ({ direction }) => directionWord(terminal, direction) },
   ]);
+}
+
+function pointSection(terminal: Terminal, point: PointComparison): string[] {
   return [
     ...terminal.heading(
       pointLabel(point),
       `${point.trials.join(' and ')} trials, ${point.paired ? 'paired' : 'not paired'}`,
     ),
-    ...terminal.table(columns),
+    ...terminal.table(changeTable(terminal, point.metrics)),
     ...point.notes.flatMap((note) => terminal.paragraph(`${INDENT}${terminal.paint.yellow('!')} `, printable(note))),
   ];
 }
 
 function searchSection(terminal: Terminal, search: SearchComparison): string[] {
-  const [old, current] = [search.old, search.current].map((outcome) => formatCapacity(outcome, search.key));
+  const [old, current] = [search.old, search.current].map((outcome) => formatCapacity(outcome, search.unit));
   const change = search.change === null ? '' : ` (${formatChange(search.change, 'ratio', 'number')})`;
   const direction = directionWord(terminal, search.direction) || 'no clear difference';
   return [
     ...terminal.heading(pointLabel(search)),
     ...terminal.paragraph(INDENT, `Capacity: ${old} → ${current}${change}, ${direction}`),
+    ...(search.metrics.length > 0 ? terminal.table(changeTable(terminal, search.metrics)) : []),
   ];
 }
 
@@ -98,7 +102,7 @@ function differenceSection(terminal: Terminal, differences: Difference[]): strin
 
 function conclusion({ points, searches }: Comparison): string {
   const metrics = points.flatMap((point) => point.metrics);
-  const changes = [...metrics, ...searches];
+  const changes = [...metrics, ...searches, ...searches.flatMap((search) => search.metrics)];
   if (changes.length === 0) return 'The runs have no point in common.';
   const count = (wanted: Direction): number => changes.filter(({ direction }) => direction === wanted).length;
   const untested = metrics.filter(({ interval }) => interval === null).length;

@@ -1,6 +1,6 @@
 // Chooses which of a summary's figures go in which table.
 
-import { DASH, formatCount, formatNumber, formatValue, plural } from '../core/format';
+import { DASH, formatCount, formatMoney, formatNumber, formatValue, plural } from '../core/format';
 import {
   DISTRIBUTION_NAMES,
   DISTRIBUTIONS,
@@ -9,7 +9,7 @@ import {
   type SingleName,
 } from '../core/metrics/table';
 import { countFailed, type Params, STATUSES } from '../core/record';
-import type { Counts, Figures, PointSummary, SearchSummary } from '../core/summary';
+import type { Counts, Figures, PointSummary } from '../core/summary';
 import { sumOf } from '../util/arithmetic';
 import { printable } from '../util/printable';
 import { formatParam } from './labels';
@@ -97,7 +97,12 @@ function cacheFields(rows: Figures[]): TableField<Figures>[] {
 }
 
 const GOODPUT = [single('goodput', 'req/s', 'goodput'), single('slo_rate', 'in SLO', 'goodput')];
-const CAVEATS: TableField<PointSummary> = { title: '', key: true, cell: (point) => caveats(point).join(', ') };
+export const CAVEATS: TableField<PointSummary> = { title: '', key: true, cell: (point) => caveats(point).join(', ') };
+
+function costFields(currency = 'USD'): TableField<Figures>[] {
+  const group = `cost, ${currency}`;
+  return [single('cost_per_request', 'request', group), single('cost_per_million_output_tokens', '1M out', group)];
+}
 
 function paramFields(rows: { params: Params }[]): TableField<{ params: Params }>[] {
   return [...new Set(rows.flatMap((row) => Object.keys(row.params)))].map((key) => ({
@@ -110,7 +115,7 @@ function paramFields(rows: { params: Params }[]): TableField<{ params: Params }>
 // Tables
 
 /** A row for each point of one phase, with the figures that matter most. */
-export function headlineTable(points: PointSummary[]): TextColumn[] {
+export function headlineTable(points: PointSummary[], currency?: string): TextColumn[] {
   return tabulate<PointSummary>(points, [
     ...paramFields(points),
     CAVEATS,
@@ -122,11 +127,12 @@ export function headlineTable(points: PointSummary[]): TextColumn[] {
     ...stats('tpot', ['p50', 'p99']),
     ...stats('e2e', ['p50', 'p99']),
     ...cacheFields(points),
+    ...costFields(currency),
   ]);
 }
 
 /** A row for each point of one phase, with every figure that applies. */
-export function sweepTable(points: PointSummary[]): TextColumn[] {
+export function sweepTable(points: PointSummary[], currency?: string): TextColumn[] {
   return tabulate<PointSummary>(points, [
     ...paramFields(points),
     CAVEATS,
@@ -153,6 +159,7 @@ export function sweepTable(points: PointSummary[]): TextColumn[] {
     single('gpu_utilization', 'busy', 'GPU'),
     single('gpu_memory', 'memory', 'GPU'),
     single('joules_per_token', 'per token', 'GPU'),
+    ...costFields(currency),
   ]);
 }
 
@@ -184,11 +191,13 @@ export function distributionTable(point: PointSummary): TextColumn[] {
 }
 
 /** The single values of one point, as labelled lists of phrases. */
-export function pointFacts(point: PointSummary): [label: string, phrases: string[]][] {
+export function pointFacts(point: PointSummary, currency?: string): [label: string, phrases: string[]][] {
   const { counts, metrics } = point;
   const value = (name: SingleName): string => formatValue(metrics[name].value, SINGLES[name].unit);
   const measured = (name: SingleName, words: string): string[] =>
     metrics[name].value === null ? [] : [`${value(name)} ${words}`.trim()];
+  const paid = (name: SingleName, words: string): string[] =>
+    metrics[name].value === null ? [] : [`${formatMoney(metrics[name].value, currency)} ${words}`];
   // With several turns, an arrival may be a whole session.
   const arrivals = point.by.turn.length > 1 ? 'arrivals' : 'req';
   const facts: [string, string[]][] = [
@@ -244,6 +253,15 @@ export function pointFacts(point: PointSummary): [label: string, phrases: string
         ...measured('joules_per_token', 'per output token'),
       ],
     ],
+    [
+      'Cost',
+      [
+        ...paid('cost', 'in all'),
+        ...paid('cost_per_request', 'a request'),
+        ...paid('cost_per_million_tokens', 'for a million tokens'),
+        ...paid('cost_per_million_output_tokens', 'for a million output tokens'),
+      ],
+    ],
   ];
   return facts.filter(([, phrases]) => phrases.length > 0);
 }
@@ -268,22 +286,16 @@ export function breakdownTables(points: PointSummary[]): TextColumn[][] {
   }).filter((columns) => columns.length > 0);
 }
 
-/** A search's probes, from the lowest load up. */
-export function probeTable({ key, probes }: SearchSummary): TextColumn[] {
-  return tabulate<SearchSummary['probes'][number]>(
-    probes.toSorted((a, b) => a.load - b.load),
-    [
-      { title: key, key: true, cell: (probe) => formatCount(probe.load) },
-      { title: 'holds', key: true, cell: (probe) => (probe.holds ? 'yes' : probe.valid ? 'no' : '?') },
-      CAVEATS,
-      ...countFields(probes),
-      single('request_throughput', 'req/s'),
-      single('slo_rate', 'in SLO'),
-      ...stats('ttft', ['p50', 'p99']),
-      ...stats('tpot', ['p99']),
-      ...stats('e2e', ['p99']),
-    ],
-  );
+/** For the loads of a search, or its probes. */
+export function loadFigureFields(rows: Figures[]): TableField<Figures>[] {
+  return [
+    ...countFields(rows),
+    single('request_throughput', 'req/s'),
+    single('slo_rate', 'in SLO'),
+    ...stats('ttft', ['p50', 'p99']),
+    ...stats('tpot', ['p99']),
+    ...stats('e2e', ['p99']),
+  ];
 }
 
 /** The model, and how many trials were pooled. */

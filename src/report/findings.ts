@@ -1,11 +1,20 @@
-// Puts a summary's checks, searches, errors, warnings and verdict into words.
+// Puts a summary's checks, errors, warnings and verdict into words.
 
 import type { Bounds } from '../core/bounds';
-import type { SearchOutcome } from '../core/comparison';
+import type { PointName } from '../core/comparison';
 import { endingOf } from '../core/finish-reason';
 import { formatChange, formatCount, formatValue, plural } from '../core/format';
 import type { Unit } from '../core/metrics/definition';
-import type { AssertionResult, CheckVerdict, PointSummary, SearchSummary, Summary } from '../core/summary';
+import type {
+  AssertionResult,
+  CheckVerdict,
+  PointSummary,
+  SearchSummary,
+  Summary,
+  Warning,
+  WarningCode,
+} from '../core/summary';
+import { isAnswered } from '../gates/verdict';
 import { sumOf } from '../util/arithmetic';
 import { groupBy } from '../util/lists';
 import { printable } from '../util/printable';
@@ -92,34 +101,16 @@ export function checkLines(results: AssertionResult[]): CheckLine[] {
   return worstFirst(groups.flatMap((group) => (group.length > 2 ? foldedLine(group) : group.map(checkLine))));
 }
 
-export function formatLoad(load: number, key: SearchSummary['key']): string {
-  return `${formatCount(load)} ${key === 'rate' ? 'req/s' : 'concurrent'}`;
-}
-
-export function formatCapacity({ capacity, at_least }: SearchOutcome, key: SearchSummary['key']): string {
-  return capacity === null ? 'unknown' : `${at_least ? 'at least ' : ''}${formatLoad(capacity, key)}`;
-}
-
-export function searchSentence(search: SearchSummary): string {
-  const failedAt = search.bracket[1];
-  const reasons: Record<SearchSummary['limit'], string> = {
-    server: failedAt === null ? '' : `The checks did not hold at ${formatLoad(failedAt, search.key)}.`,
-    max: 'The top of the range held: raise max to find the limit.',
-    runner: 'The runner reached its own limit before the server did.',
-    unmeasured: 'A check could not be judged at the next load: the warnings of its probes say why.',
-    unfinished: 'The search was cut short.',
-  };
-  return `Capacity: ${formatCapacity(search, search.key)}. ${reasons[search.limit]}`.trim();
-}
-
-function subjectOf(points: PointSummary[]): string {
+function subjectOf(points: PointName[]): string {
   const labels = [...new Set(points.map(pointLabel))];
   return labels.length > 2 ? `${labels[0]} and ${labels.length - 1} more points` : labels.join(', ');
 }
 
 /** The commonest first, each with its count over all points. */
-export function errorFindings({ points }: Summary): Finding[] {
-  const tallies = points.flatMap((point) => point.errors.map((error) => ({ ...error, point })));
+export function errorFindings({ points, searches }: Summary): Finding[] {
+  // A search drives its server into errors on purpose. Only those at its answer say why it ended there.
+  const telling = searches.flatMap(({ probes, bracket }) => probes.filter(({ load }) => bracket.includes(load)));
+  const tallies = [...points, ...telling].flatMap((point) => point.errors.map((error) => ({ ...error, point })));
   return groupBy(tallies, ({ status, message, url }) => `${status} ${url} ${message}`)
     .map((group) => ({ group, count: sumOf(group, (tally) => tally.count) }))
     .sort((a, b) => b.count - a.count)
@@ -137,15 +128,29 @@ function unusualEndings({ finish_reasons = {} }: PointSummary): { code: string; 
   return [{ code: 'finish_reasons', message: `The replies finished with: ${counts.join(', ')}.` }];
 }
 
+/** A single probe is short by design, and its queue is what is being measured. */
+const USUAL_IN_PROBES: readonly WarningCode[] = ['few_samples', 'not_steady', 'queued_in_server'];
+
+/** The search's own, and those of the probes that its answer rests on. */
+function warningsAtCapacity({ warnings = [], probes, capacity }: SearchSummary): Warning[] {
+  const ofProbes = probes
+    .filter(({ load, valid }) => load === capacity && valid)
+    .flatMap((probe) => probe.warnings.filter(({ code }) => !USUAL_IN_PROBES.includes(code)));
+  return [...warnings, ...groupBy(ofProbes, ({ code }) => code).map(([first]) => first)];
+}
+
 /** Warnings that differ only in their numbers are given once, in the first point's words, if many points have them. */
 export function warningFindings({ warnings, points, searches }: Summary): Finding[] {
   // The last probe of such a search is the one that shows why a check could not be judged.
   const unmeasured = searches.flatMap(({ limit, probes }) =>
     limit === 'unmeasured' ? (probes.findLast((probe) => !probe.holds) ?? []) : [],
   );
-  const ofPoints = [...points, ...unmeasured].flatMap((point) =>
-    [...point.warnings, ...unusualEndings(point)].map((warning) => ({ ...warning, point })),
-  );
+  const ofPoints = [
+    ...[...points, ...unmeasured].flatMap((point) =>
+      [...point.warnings, ...unusualEndings(point)].map((warning) => ({ ...warning, point })),
+    ),
+    ...searches.flatMap((point) => warningsAtCapacity(point).map((warning) => ({ ...warning, point }))),
+  ];
   const folded = groupBy(
     ofPoints,
     ({ code, message }) => `${code} ${message.replace(/\d[\d.,]*(ms|s)?/g, '')}`,
@@ -160,6 +165,11 @@ export function warningFindings({ warnings, points, searches }: Summary): Findin
   ];
 }
 
+/** With no check on it this passes, and must still not look like good news. */
+export function foundNoCapacity(searches: readonly SearchSummary[]): boolean {
+  return searches.some(({ capacity }) => capacity === 0);
+}
+
 /** Why the run has its verdict. */
 export function verdictReason({ verdict, error, assertions, points, searches }: Summary): string {
   if (verdict === 'error') return printable(error ?? 'The run could not go on.');
@@ -169,15 +179,22 @@ export function verdictReason({ verdict, error, assertions, points, searches }: 
     count(wanted) > 0 ? [`${formatCount(count(wanted))} of ${plural(assertions.length, 'check')} ${words}`] : [];
   const invalid = points.flatMap((point) => point.trials).filter((trial) => !trial.valid).length;
   const stopped = points.filter((point) => point.warnings.some(({ code }) => code === 'max_errors')).length;
-  const open = verdict !== 'pass' && searches.some(({ limit }) => limit !== 'server' && limit !== 'max');
+  const open = verdict === 'pass' ? undefined : searches.find((search) => !isAnswered(search));
   const reasons = [
     ...checks('fail', 'failed'),
     ...checks('no_data', 'had no data'),
     ...checks('inconclusive', 'could not be decided'),
     ...(stopped > 0 ? [`${plural(stopped, 'point')} stopped at max_errors`] : []),
     ...(invalid > 0 ? [`the runner itself was the limit in ${plural(invalid, 'trial')}`] : []),
-    ...(open ? ["a search ended before it found the server's limit"] : []),
+    ...(open
+      ? [
+          open.enough_samples === false
+            ? 'a search has too few samples at its capacity'
+            : "a search ended before it found the server's limit",
+        ]
+      : []),
   ];
   const text = (reasons.length > 0 ? reasons : checks('pass', 'passed')).join('; ') || 'there were no checks';
-  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+  const barren = foundNoCapacity(searches) ? ' In a search, no load held.' : '';
+  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.${barren}`;
 }

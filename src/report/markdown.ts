@@ -4,18 +4,21 @@ import { formatCount } from '../core/format';
 import type { CheckVerdict, Summary, Verdict } from '../core/summary';
 import { groupBy } from '../util/lists';
 import { printable } from '../util/printable';
-import { breakdownTables, headlineTable, pointsNote, probeTable } from './figures';
+import { loadTable, probeTable, searchSentence } from './capacity';
+import { breakdownTables, headlineTable, pointsNote } from './figures';
 import {
   type CheckLine,
   checkLines,
   errorFindings,
   type Finding,
+  foundNoCapacity,
   SIMULATED,
-  searchSentence,
   verdictReason,
   warningFindings,
 } from './findings';
+import { headlines } from './headlines';
 import { pointLabel } from './labels';
+import { rankingTable } from './ranking';
 import { abridge, rowsOf, type TextColumn, tabulate } from './table';
 
 /** GitHub refuses a comment of over 65,536 characters. */
@@ -35,20 +38,26 @@ const ICONS: Record<Verdict | CheckVerdict, string> = {
 
 export function renderMarkdown(summary: Summary): string {
   const checks = checkLines(summary.assertions);
+  const { verdict, currency, rankings = [] } = summary;
+  const icon = ICONS[verdict === 'pass' && foundNoCapacity(summary.searches) ? 'inconclusive' : verdict];
   const blocks = [
-    `## ${ICONS[summary.verdict]} ${literal(summary.name)}: ${summary.verdict}`,
+    `## ${icon} ${literal(summary.name)}: ${verdict}`,
+    ...headlines(summary).map(paragraph),
     `**Verdict:** ${literal(verdictReason(summary))}`,
     summary.simulated ? `> ${SIMULATED}` : '',
     checkTable(checks),
     list('Why', checks.filter((check) => check.verdict !== 'pass').map(explanationOf)),
     list('Warnings', warningFindings(summary)),
     list('Errors', errorFindings(summary)),
+    ...rankings.map(
+      (ranking) => `### Ranking of ${literal(ranking.phase)}\n\n${table(rankingTable(ranking, currency))}`,
+    ),
     ...summary.searches.flatMap((search) => [
       `### ${literal(pointLabel(search))}\n\n${literal(searchSentence(search))}`,
-      folded('Probes', [probeTable(search)]),
+      folded('Loads and probes', [loadTable(search), probeTable(search)]),
     ]),
     ...groupBy(summary.points, (point) => point.phase).flatMap((points) => [
-      `### ${literal([points[0].phase, pointsNote(points)].filter(Boolean).join(' · '))}\n\n${table(headlineTable(points))}`,
+      `### ${literal([points[0].phase, pointsNote(points)].filter(Boolean).join(' · '))}\n\n${table(headlineTable(points, currency))}`,
       folded('In parts', breakdownTables(points)),
     ]),
   ];
@@ -61,6 +70,13 @@ function literal(text: string): string {
   return line
     .replace(/[\\`*[\]<>|~&$#]|(?<![a-z\d])_|_(?![a-z\d])|(?<=www)\./gi, '\\$&')
     .replace(/[@#]|:(?=[a-z+/-]|\d+:)/gi, '$&\u2060');
+}
+
+/** A name from the plan can open a paragraph, where some characters would start a list or a rule. */
+function paragraph(text: string): string {
+  return literal(text)
+    .trim()
+    .replace(/^[-+=]|(?<=^\d+)[.)]/, '\\$&');
 }
 
 function withinLimit(blocks: string[]): string[] {

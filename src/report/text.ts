@@ -4,19 +4,22 @@ import { formatCount } from '../core/format';
 import type { PointSummary, SearchSummary, Summary } from '../core/summary';
 import { groupBy } from '../util/lists';
 import { printable } from '../util/printable';
-import { breakdownTables, caveats, distributionTable, pointFacts, pointsNote, probeTable, sweepTable } from './figures';
+import { loadTable, searchSentence } from './capacity';
+import { breakdownTables, caveats, distributionTable, pointFacts, pointsNote, sweepTable } from './figures';
 import {
   type CheckLine,
   checkLines,
   errorFindings,
   type Finding,
+  foundNoCapacity,
   MARKS,
   SIMULATED,
-  searchSentence,
   verdictReason,
   warningFindings,
 } from './findings';
+import { headlines } from './headlines';
 import { pointLabel } from './labels';
+import { rankingTable } from './ranking';
 import { abridge, type TextColumn } from './table';
 import { INDENT, joinBlocks, pad, Terminal, type TerminalOptions } from './terminal';
 
@@ -28,14 +31,23 @@ export function renderText(summary: Summary, options: TerminalOptions): string {
   const terminal = new Terminal(options);
   const { paint } = terminal;
   const phases = groupBy(summary.points, (point) => point.phase);
-  const verdict = terminal.judged(summary.verdict, paint.bold(summary.verdict.toUpperCase()));
+  const { currency, rankings = [] } = summary;
+  const tone = summary.verdict === 'pass' && foundNoCapacity(summary.searches) ? 'inconclusive' : summary.verdict;
+  const verdict = terminal.judged(tone, paint.bold(summary.verdict.toUpperCase()));
   const lines = joinBlocks([
     [
       ...terminal.paragraph('', paint.bold(printable(summary.name))),
       ...(summary.simulated ? terminal.paragraph('', paint.yellow(SIMULATED)) : []),
     ],
-    ...phases.map((points) => (points.length > 1 ? sweepSection(terminal, points) : pointSection(terminal, points[0]))),
+    ...headlines(summary).map((text) => terminal.paragraph('', text)),
+    ...phases.map((points) =>
+      points.length > 1 ? sweepSection(terminal, points, currency) : pointSection(terminal, points[0], currency),
+    ),
     ...summary.searches.map((search) => searchSection(terminal, search)),
+    ...rankings.map((ranking) => [
+      ...terminal.heading(`Ranking of ${printable(ranking.phase)}`),
+      ...boundedTable(terminal, rankingTable(ranking, currency), MAX_POINT_ROWS, 'summary.json'),
+    ]),
     listSection(terminal, 'Errors', errorFindings(summary), (error) => findingLines(terminal, paint.red('✗'), error)),
     listSection(terminal, 'Warnings', warningFindings(summary), (warning) =>
       findingLines(terminal, paint.yellow('!'), warning),
@@ -50,33 +62,36 @@ function leftOut(terminal: Terminal, count: number, file: string): string[] {
   return count > 0 ? terminal.paragraph(INDENT, terminal.paint.dim(`${formatCount(count)} more in ${file}`)) : [];
 }
 
-function boundedTable(terminal: Terminal, table: TextColumn[], maxRows: number): string[] {
+function boundedTable(terminal: Terminal, table: TextColumn[], maxRows: number, file = 'summary.csv'): string[] {
   const { columns, omitted } = abridge(table, maxRows);
-  return [...terminal.table(columns), ...leftOut(terminal, omitted, 'summary.csv')];
+  return [...terminal.table(columns), ...leftOut(terminal, omitted, file)];
 }
 
 function breakdowns(terminal: Terminal, points: PointSummary[]): string[][] {
   return breakdownTables(points).map((table) => boundedTable(terminal, table, MAX_GROUP_ROWS));
 }
 
-function pointSection(terminal: Terminal, point: PointSummary): string[] {
+function pointSection(terminal: Terminal, point: PointSummary, currency?: string): string[] {
   const fact = (label: string, text: string): string[] => terminal.paragraph(INDENT + label.padEnd(12), text);
   const notes = caveats(point).join(' · ');
   return joinBlocks([
     [
       ...terminal.heading(pointLabel(point), pointsNote([point])),
       ...(notes ? fact('Note', terminal.paint.yellow(notes)) : []),
-      ...pointFacts(point).flatMap(([label, phrases]) => fact(label, phrases.join(' · '))),
+      ...pointFacts(point, currency).flatMap(([label, phrases]) => fact(label, phrases.join(' · '))),
     ],
     terminal.table(distributionTable(point)),
     ...breakdowns(terminal, [point]),
   ]);
 }
 
-function sweepSection(terminal: Terminal, points: [PointSummary, ...PointSummary[]]): string[] {
+function sweepSection(terminal: Terminal, points: [PointSummary, ...PointSummary[]], currency?: string): string[] {
   return [
     ...terminal.heading(printable(points[0].phase), pointsNote(points)),
-    ...joinBlocks([boundedTable(terminal, sweepTable(points), MAX_POINT_ROWS), ...breakdowns(terminal, points)]),
+    ...joinBlocks([
+      boundedTable(terminal, sweepTable(points, currency), MAX_POINT_ROWS),
+      ...breakdowns(terminal, points),
+    ]),
   ];
 }
 
@@ -86,7 +101,7 @@ function searchSection(terminal: Terminal, search: SearchSummary): string[] {
       ...terminal.heading(pointLabel(search), pointsNote(search.probes)),
       ...terminal.paragraph(INDENT, searchSentence(search)),
     ],
-    boundedTable(terminal, probeTable(search), MAX_POINT_ROWS),
+    boundedTable(terminal, loadTable(search), MAX_POINT_ROWS),
   ]);
 }
 

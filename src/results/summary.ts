@@ -1,12 +1,15 @@
 import type { Manifest, StoredTrial } from '../core/manifest';
-import type { PhaseOutline, PointOutline } from '../core/outline';
-import type { RequestRecord, ScrapeRecord } from '../core/record';
+import type { PointOutline } from '../core/outline';
+import type { Params, RequestRecord, ScrapeRecord } from '../core/record';
+import { type Search, searchUnitOf } from '../core/search';
 import type { AssertionResult, MeasuredPoint, SearchSummary, Summary, Verdict } from '../core/summary';
 import { judge } from '../gates/judge';
-import { concludeSearch, probeHolds, probeOf } from '../gates/search';
+import { rankings } from '../gates/ranking';
 import { verdictOf, withholdUnfinished } from '../gates/verdict';
 import { summarisePoint } from '../metrics/summarise';
 import { readLog } from '../store/read';
+import { asList, dig } from '../util/json';
+import { summariseSearch } from './search-summary';
 
 /** Reads one trial's lines of a log. */
 type ReadLog = <Line>(log: 'requests' | 'metrics', trial: StoredTrial) => Iterable<Line>;
@@ -38,9 +41,11 @@ export class Summariser {
     for (const phase of manifest.outline.phases) {
       const ofPhase = trials.filter(({ start }) => start.measured && start.phase === phase.name);
       for (const [index, point] of phase.points.entries()) {
-        const [first, ...rest] = ofPhase.filter(({ start }) => start.point === index);
-        if (first && point.search) searches.push(this.search(phase, point, [first, ...rest]));
-        else if (first) points.push(rest.length === 0 ? this.trial(first) : this.pooled([first, ...rest]));
+        const own = ofPhase.filter(({ start }) => start.point === index);
+        if (own.length === 0) continue;
+        const search = point.search && this.withUnit(point.search, phase.name, point.params);
+        if (search) searches.push(summariseSearch(phase.name, point, search, own, (some) => this.pool(some)));
+        else points.push(this.pool(own));
       }
     }
     const summaries = points.map((point) => point.summary);
@@ -81,6 +86,8 @@ export class Summariser {
       ],
       points: summaries,
       searches,
+      rankings: rankings(manifest.outline, { points: summaries, searches, assertions }),
+      currency: manifest.outline.currency,
       assertions,
     };
   }
@@ -114,9 +121,9 @@ export class Summariser {
     return outline.baseline ? results : results.filter((result) => !result.baseline);
   }
 
-  private pooled(trials: [StoredTrial, ...StoredTrial[]]): MeasuredPoint {
+  private pooled(trials: readonly StoredTrial[]): MeasuredPoint {
     const { outline } = this.manifest;
-    const { phase, point } = trials[0].start;
+    const { phase, point } = (trials[0] as StoredTrial).start;
     const data = trials.map((trial) => ({
       ...trial,
       records: () => this.readLog<RequestRecord>('requests', trial),
@@ -129,23 +136,17 @@ export class Summariser {
     );
   }
 
-  private search(phase: PhaseOutline, { params, search }: PointOutline, trials: readonly StoredTrial[]): SearchSummary {
-    const probes = trials.map((trial) => ({ load: trial.start.probe as number, measured: this.trial(trial) }));
-    const finished = probes.filter(({ measured }) => measured.summary.trials[0]?.complete);
-    const settings = search as NonNullable<typeof search>;
-    return {
-      phase: phase.name,
-      params,
-      key: settings.key,
-      ...concludeSearch(
-        settings,
-        finished.map(({ load, measured }) => probeOf(load, measured)),
-      ),
-      probes: probes.map(({ load, measured }) => ({
-        load,
-        holds: probeHolds(probeOf(load, measured)),
-        ...measured.summary,
-      })),
-    };
+  private pool(trials: readonly StoredTrial[]): MeasuredPoint {
+    return trials.length === 1 ? this.trial(trials[0] as StoredTrial) : this.pooled(trials);
+  }
+
+  /** A manifest of method 1 names no unit. Its plan still says what an arrival started. */
+  private withUnit(search: Search, phase: string, params: Params): Search {
+    const written = asList(dig(this.manifest.plan, 'phases')).find(
+      (each) => (dig(each, 'name') ?? dig(each, 'run')) === phase && dig(each, 'search'),
+    );
+    const pace = params.pace ?? dig(written, 'pace');
+    const paced = search.key === 'rate' && (pace === 'sessions' || pace === 'turns');
+    return { ...search, unit: search.unit ?? (paced ? `${pace}/s` : searchUnitOf(search)) };
   }
 }

@@ -1,5 +1,5 @@
 import type { TrialStart } from '../core/manifest';
-import type { Load, Point } from '../core/plan';
+import type { Load } from '../core/plan';
 import type { TrialPreview } from '../core/progress';
 import type { Warning } from '../core/summary';
 import { trafficHash } from '../plan/hashes';
@@ -36,6 +36,7 @@ export function describeTrial(
   serverWarnings: readonly Warning[],
 ): Omit<TrialStart, 'event' | 'offsets' | 'started_at'> {
   const { parts, outline } = pointOf(step);
+  const { probe } = step;
   const own = ready.slice(0, parts.length);
   const models = new Set(
     parts.map(({ workload }, index) => workload.lora ?? workload.model ?? own[index]?.facts.model),
@@ -48,8 +49,10 @@ export function describeTrial(
     trial: step.trial,
     measured: step.phase.kind === 'run',
     point: step.point,
-    probe: step.probe,
-    traffic: trafficHash(outline.workload_hash, plan.seed, step.trial, step.probe),
+    probe: probe?.load ?? null,
+    settle_ms: probe?.spans?.settleMs,
+    confirming: probe?.confirming,
+    traffic: trafficHash(outline.workload_hash, plan.seed, step.trial, probe?.load ?? null),
     model: models.size > 0 ? redact([...models].join(', ')) : null,
     simulated: parts.some(({ server }) => server.simulate),
     open_loop: isOpenLoop(load),
@@ -73,14 +76,16 @@ export function previewTrial(step: TrialStep, load: Load, planFiles: PlanFiles):
 }
 
 /** Why it ended before the plan said it would. */
-export function endWarnings(point: Point, load: Load, outcome: TrialOutcome, lastError?: string): Warning[] {
+export function endWarnings(step: TrialStep, load: Load, outcome: TrialOutcome, lastError?: string): Warning[] {
   if (outcome.tooManyErrors) {
     const message = `The trial was stopped at max_errors.${lastError ? ` The last error: ${lastError}` : ''}`;
     return [{ code: 'max_errors', message }];
   }
-  const cutByFile =
-    load.sessions < Math.min(point.load.sessions, requestLimit(load)) && outcome.sessions >= load.sessions;
-  const early = outcome.sendingMs < durationOf(load) && durationOf(load) < Infinity;
+  // A probe whose length the search chose has no count of its own, so only a file can have ended it.
+  const planned = step.probe?.spans && load.pace !== 'turns' ? Infinity : pointOf(step).load.sessions;
+  const cutByFile = load.sessions < Math.min(planned, requestLimit(load)) && outcome.sessions >= load.sessions;
+  // A probe's conversations may outlast its duration, and its load has still fallen away since the last one began.
+  const early = (outcome.sendingMs < durationOf(load) || step.probe !== null) && durationOf(load) < Infinity;
   if (!cutByFile || !early || load.arrival === 'trace') return [];
   const message = `The file ran out after ${load.sessions} sessions, before the trial's duration. Set reuse: true to go round again.`;
   return [{ code: 'file_ended', message }];

@@ -115,7 +115,7 @@ async function begin(
 /** Takes the plan's steps in order, from the first one that the run directory does not hold yet. */
 async function runPhases(run: ActiveRun, summariser: Summariser, lostSessions = 0): Promise<void> {
   const { prepared, trials, usage, show } = run;
-  const left = phasesLeft(prepared, trials, (step, trial) => {
+  const left = phasesLeft({ ...prepared, outline: run.manifest.current.outline }, trials, (step, trial) => {
     usage.note(pointOf(step), 'run', trial.end.sessions);
     return summariser.trial(trial);
   });

@@ -79,7 +79,7 @@ export async function runTrial(context: TrialContext, step: TrialStep, owner?: T
     skipped_arrivals: outcome.skippedArrivals,
     skipped_at_cap: outcome.skippedAtCap,
     client: outcome.health,
-    warnings: [...recorder.warnings(), ...endWarnings(point, load, outcome, recorder.lastError)],
+    warnings: [...recorder.warnings(), ...endWarnings(step, load, outcome, recorder.lastError)],
   });
   if (phase.kind !== 'run' && !signal.aborted) judgeUnmeasured(context, step, end, recorder);
   return { step, start, end, ended: recorder.ended };

@@ -1,6 +1,7 @@
 import type { Load } from '../core/plan';
-import { keyOf, type Random, type RandomKey, randomFrom, randomNormal } from '../util/random';
-import { durationOf, type Level, levelsOf, type Partition } from './levels';
+import { sum } from '../util/arithmetic';
+import { deriveKey, keyOf, type Random, type RandomKey, randomFrom, randomNormal } from '../util/random';
+import { durationOf, type Level, levelsOf, type Partition, requestLimit } from './levels';
 
 // Due times are made in two steps. First, arrivals are laid along a line at a mean distance of 1, with gaps of the
 // kind that `arrival` names. Then each position on that line is turned into a time, by the rate. So any kind of arrival
@@ -67,6 +68,42 @@ function timeOf(position: number, levels: readonly Level[]): number {
   return Infinity;
 }
 
+/** A block of a probe's arrivals is drawn at once, so it must be too small to stall a thread. */
+const BLOCK = 2000;
+
+/**
+ * The positions of a probe's arrivals. By luck alone, Poisson arrivals at 32 a second can be 46 or 82 in two seconds,
+ * and the probe would then test another load than the one that it is named for. So the gaps of each span are drawn as
+ * usual, and then all stretched alike until the span holds just the number that the rate calls for.
+ */
+function* exactPositions(load: Load, key: RandomKey, fromMs: number): Generator<number, void> {
+  const perMs = (load.rate?.from ?? 0) / 1000;
+  const counted = Math.min(requestLimit(load), load.pace === 'turns' ? Infinity : load.sessions);
+  const end = Math.min(perMs * durationOf(load), counted);
+  const settled = Math.min(perMs * fromMs, end);
+  // Records keep due times to the microsecond, and rounding must not carry an arrival into the next span.
+  const margin = perMs * 0.002;
+  // A count of requests is not one of sessions, so more may be wanted after the end that it suggests.
+  const spans = [
+    [0, settled],
+    [settled, end],
+    [end, Infinity],
+  ] as const;
+  for (const [index, [from, until]] of spans.entries()) {
+    const random = randomFrom(deriveKey(key, index));
+    for (let start = from; start < until - 1e-9; start += BLOCK) {
+      const length = Math.min(BLOCK, until - start);
+      const gaps = Array.from({ length: Math.round(length) }, () => unitGap(load, random) + Number.EPSILON);
+      const stretch = length / sum(gaps);
+      let position = start + (start > 0 ? margin : 0);
+      for (const gap of gaps) {
+        yield Math.min(position, start + length - margin);
+        position += gap * stretch;
+      }
+    }
+  }
+}
+
 /** The due times of the whole trial, before they are split among threads and shards. */
 function everyArrival(load: Load, key: RandomKey, trace: Float64Array | null): Arrivals {
   if (load.arrival === 'trace') {
@@ -74,6 +111,10 @@ function everyArrival(load: Load, key: RandomKey, trace: Float64Array | null): A
     return () => (trace?.[row++] ?? Infinity) / load.speed;
   }
   const levels = levelsOf(load);
+  if (load.exactFromMs !== undefined && load.arrival !== 'constant') {
+    const positions = exactPositions(load, key, load.exactFromMs);
+    return () => timeOf(positions.next().value as number, levels);
+  }
   const random = randomFrom(key);
   let position = 0;
   return () => {

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { version } from '../../package.json';
 import { everyLoadPhase, type Load, type Traffic } from '../core/plan';
 import type { Warning } from '../core/summary';
-import { hasConversations, loadOf } from '../prepare/extent';
+import { hasConversations, loadOf, probeAt } from '../prepare/extent';
 import type { Prepared } from '../prepare/prepare';
 import { levelsOf, requestLimit } from '../schedule/levels';
 import { leaderSendsAlone } from '../trial/team';
@@ -22,7 +22,7 @@ function sharedLoads({ plan, planFiles }: Prepared, count: number): SharedLoad[]
   return everyLoadPhase(plan.phases).flatMap(({ name: phase, kind, points }) =>
     points.flatMap((point) => {
       const { search } = point.outline;
-      const load = loadOf(point, kind, search?.min ?? null, planFiles);
+      const load = loadOf(point, kind, probeAt(point, 'min'), planFiles);
       if (leaderSendsAlone(kind, load, count)) return [];
       return [{ ...point, load, searched: search?.key }, ...point.background].map((each) => ({ ...each, phase }));
     }),
@@ -76,7 +76,7 @@ export function splitWarnings(prepared: Prepared, count: number): Warning[] {
   const uneven = sharedLoads(prepared, count).filter(({ phase, load, searched }) => {
     const counted = Math.min(load.sessions, requestLimit(load)) < Infinity;
     const fixedShares = counted || levelsOf(load).some((level) => level.users === 0);
-    const unequal = searched === 'concurrency' || placesOf(load).some(({ size }) => size % count !== 0);
+    const unequal = (searched ?? 'rate') !== 'rate' || placesOf(load).some(({ size }) => size % count !== 0);
     return measured.includes(phase) && fixedShares && unequal;
   });
   return [...new Set(uneven.map(({ phase }) => phase))].map((phase) => ({

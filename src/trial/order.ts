@@ -1,6 +1,7 @@
 import { DEFAULT_LOAD } from '../core/defaults';
 import { everyLoadPhase, everyPart, type LoadPhase, type Part, partKey, type Traffic } from '../core/plan';
 import type { Params } from '../core/record';
+import type { ProbeOrder } from '../core/search';
 import type { TrialStep } from '../plan/steps';
 import { pointOf } from '../plan/steps';
 import { hasConversations, loadOf } from '../prepare/extent';
@@ -18,7 +19,7 @@ export interface TrialOrder {
   phase: string;
   point: number;
   trial: number;
-  probe: number | null;
+  probe: ProbeOrder | null;
   salt: string;
   /** Sets this trial's text apart from every other's. */
   text: string;
@@ -29,7 +30,7 @@ export interface TrialOrder {
 export function paramsOf(step: Omit<TrialStep, 'kind'>): Params {
   const { outline } = pointOf(step);
   const params = writableCopy<Params>(outline.params);
-  return outline.search && step.probe !== null ? { ...params, [outline.search.key]: step.probe } : params;
+  return outline.search && step.probe !== null ? { ...params, [outline.search.key]: step.probe.load } : params;
 }
 
 export function sendingTo(

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { concludeSearch, maxProbes, nextProbe, probeHolds } from '../../src/gates/search';
+import { maxProbes } from '../../src/gates/bracket';
+import { probeHolds } from '../../src/gates/probe';
+import { concludeSearch, nextProbe } from '../../src/gates/search';
 import { check, reading } from './summaries';
 
 const SLO = check('slo_rate >= 99%');
@@ -16,7 +18,8 @@ const cliff = (capacity) => (load) => probe(load, load > capacity ? Infinity : 0
 
 function run(server, search = RATE) {
   const probes = [];
-  for (let load = nextProbe(search, probes); load !== null; load = nextProbe(search, probes)) {
+  for (let order = nextProbe(search, probes); order; order = nextProbe(search, probes)) {
+    const { load } = order;
     probes.push(server(load, probes.filter((each) => each.load === load).length));
   }
   return { ...concludeSearch(search, probes), loads: probes.map(({ load }) => load), probes };

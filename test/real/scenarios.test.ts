@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { azureLengths, column, expectPass, lengthsByRow, reusableShare, runScenario } from '../scenarios/support';
 import { mock } from '../support/mock';
+import { freePort } from '../support/program';
 import { ROOT, readLines, readResults, runner, runPlan, scratch } from '../support/runner';
-import { startVllm, VLLM_MODEL, VLLM_TOKENIZER } from '../support/vllm';
+import { startVllm, VLLM_MODEL, VLLM_TOKENIZER, vllmLaunch } from '../support/vllm';
 
 const CANNOT_SERVE = {
   'agent-sessions': "It speaks SGLang's own API.",
@@ -109,6 +110,25 @@ const SCENARIOS = {
     const [search] = (await passes('capacity', vars)).summary.searches;
     expect(['max', 'runner']).toContain(search.limit);
     if (search.limit === 'max') expect(search).toMatchObject({ capacity: 10, at_least: true });
+  },
+
+  async sizing() {
+    const chat = { turns: 2, think: '200ms', input: 16, followup: 8, output: 4 };
+    const vars = { url: vllm.url, slo, users: { min: 4, max: 4 }, demand: 10, duration: '1s', confirm: '6s', ...chat };
+    const [search] = (await passes('sizing', vars)).summary.searches;
+    expect(['max', 'runner']).toContain(search.limit);
+    if (search.limit === 'max') expect(search).toMatchObject({ capacity: 4, unit: 'users', replicas: 3 });
+  },
+
+  async 'tune-flags'() {
+    // One sequence at a time cannot serve eight clients half as fast as eight at a time can, however busy the machine.
+    const candidates = [1, 8].map((sequences) => ['--max-num-seqs', sequences]);
+    const serve = vllmLaunch(0).command.slice(0, -4);
+    const load = { clients: 8, duration: '8s', settle: '2s', input: 16, output: 16, trials: 1 };
+    const { summary } = await passes('tune-flags', { serve, port: await freePort(), candidates, slo, ...load });
+    const [one, eight] = summary.points.map(({ metrics }) => metrics.goodput.value);
+    expect(eight).toBeGreaterThan(2 * one);
+    expect(summary.rankings).toMatchObject([{ best: null, notes: [expect.stringMatching(/One trial is too few/)] }]);
   },
 
   async 'regression-gate'() {

@@ -52,6 +52,6 @@ test('these plans use every key of a workload and of a load, so a new key cannot
     );
   expect(unused('WorkloadDocument', { ...WORKLOADS, ...NEWER_WORKLOADS })).toEqual([]);
   // These say nothing about the traffic of a `run` phase.
-  const others = 'warmup prime flush wait http name server timeout method body expect slo assertions'.split(' ');
+  const others = 'warmup prime flush wait http name server timeout method body expect slo assertions best'.split(' ');
   expect(unused('PhaseDocument', LOADS).sort()).toEqual(others.sort());
 });

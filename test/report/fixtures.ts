@@ -109,6 +109,7 @@ export function search(rest = {}) {
     bracket: [15, 20],
     at_least: false,
     limit: 'server',
+    loads: probes.map((each) => ({ ...each, probes: 1 })).sort((a, b) => a.load - b.load),
     probes,
     ...rest,
   };
@@ -129,7 +130,22 @@ export function summaryWith(text, points = 3) {
     verdict: 'fail',
     warnings: [{ code: 'incomplete', message: text }],
     points: sweep(points, named),
-    searches: [search({ phase: text })],
+    currency: 'USD',
+    searches: [search({ phase: text, objective: text, warnings: [{ code: 'few_samples', message: text }] })],
+    rankings: [
+      {
+        ...{ phase: text, metric: 'goodput', unit: 'requests/s', best: null, tied: [], notes: [text] },
+        settings: [0, 1].map((index) => ({
+          params: named(index).params,
+          value: 8,
+          interval: [7, 9],
+          trials: 3,
+          change: null,
+          status: 'tied',
+          reason: text,
+        })),
+      },
+    ],
     assertions: [check({ check: text, phase: text, where: { stage: text }, verdict: 'fail', explanation: text })],
   });
 }

@@ -52,6 +52,11 @@ export function served(slots, concurrency, { extra = {}, requests = 100 } = {}) 
   );
 }
 
+/** The same points, each with three trials that agree. */
+export function repeated(points) {
+  return points.map((each) => ({ ...each, trials: [0, 1, 2].map((trial) => ({ ...each.trials[0], trial })) }));
+}
+
 export function grid(slotCounts, concurrencies) {
   return slotCounts.flatMap((slots) =>
     concurrencies.map((concurrency) => point({ slots, concurrency }, served(slots, concurrency))),
@@ -101,6 +106,7 @@ export function runOf(summary = {}, { outline = {}, manifest = {}, ...streams } 
   };
   const phases = [...whole.points, ...whole.searches].map(({ phase, params }) => ({
     name: phase,
+    repeat: { min: 1, max: 1 },
     points: [{ params, checks: [], search: null, slo: {}, settle_ms: null, stages: [], ...outline }],
   }));
   return {
@@ -114,7 +120,12 @@ export function runOf(summary = {}, { outline = {}, manifest = {}, ...streams } 
         seed: 1,
         salt: 's',
       },
-      ...{ command: ['runner', 'plan.yaml'], plan: { version: 1 }, outline: { phases }, hashes: { plan: 'abc' } },
+      ...{
+        command: ['runner', 'plan.yaml'],
+        plan: { version: 1 },
+        outline: { phases, noise: null },
+        hashes: { plan: 'abc' },
+      },
       ...{
         git_commit: null,
         versions: { runner: '1', node: '20' },
@@ -260,7 +271,18 @@ export function comparisonOf(text: string) {
   return {
     ...{ old: run, current: run, unmatched: { old: [name], current: [] } },
     points: [{ ...name, trials: [5, 5], paired: true, metrics, notes: [text] }],
-    searches: [{ ...name, key: 'rate', old: outcome(10), current: outcome(8), change: -0.2, direction: 'worse' }],
+    searches: [
+      {
+        ...name,
+        key: 'rate',
+        unit: 'requests/s',
+        metrics: [],
+        old: outcome(10),
+        current: outcome(8),
+        change: -0.2,
+        direction: 'worse',
+      },
+    ],
     differences: [{ area: 'plan', key: text, old: text, current: null }],
   };
 }

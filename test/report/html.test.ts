@@ -12,6 +12,7 @@ import {
   grid,
   point,
   record,
+  repeated,
   runOf,
   served,
   textOf,
@@ -22,23 +23,68 @@ const seriesOf = (chart, name) => chart.series.find((series) => series.name === 
 
 describe('a sweep', () => {
   test('names the best setting, and marks the knee where each runs out of slots', () => {
-    const html = renderHtml(runOf({ points: grid([2, 8, 4], [1, 2, 4, 8, 16]) }));
-    expect(textOf(html)).toContain('slots=8 is best, with 800 tok/s at concurrency=8, 100% more than slots=4.');
+    const html = renderHtml(runOf({ points: repeated(grid([2, 8, 4], [1, 2, 4, 8, 16])) }));
+    expect(textOf(html)).toContain(
+      'slots=8 concurrency=8 is best by output_throughput, with 800 tok/s, 100% more than slots=4 concurrency=4.',
+    );
     const knees = seriesOf(chartOf(html, 'TTFT p95 against'), 'knee').dots.map(([, , load]) => load);
     expect(knees).toEqual(['concurrency=2', 'concurrency=8', 'concurrency=4']);
   });
 
   test('a point that failed or is invalid is never the best', () => {
-    const points = grid([4, 8], [2, 4, 8]);
+    const points = repeated(grid([4, 8], [2, 4, 8]));
     points[4].valid = false;
     const text = textOf(renderHtml(runOf({ points, assertions: [failed(points[5])] })));
-    expect(text).toContain('slots=4 is best, with 400 tok/s at concurrency=4');
+    expect(text).toContain('slots=4 concurrency=4 is best by output_throughput, with 400 tok/s');
     expect(text).toContain('slots=8 concurrency=4 invalid');
   });
 
+  test('one trial is too few to name a winner, however far ahead it is', () => {
+    const text = textOf(renderHtml(runOf({ points: grid([2, 8], [8]) })));
+    expect(text).toContain('One trial is too few to tell');
+    expect(text).not.toContain('is best');
+  });
+
+  test('servers at one fixed rate are ranked by latency, since their throughput is what was sent', () => {
+    const at = (server, e2e, output_throughput) => {
+      const offered = { rate: 8, concurrency: null };
+      return point({ server }, figures({ e2e, output_throughput, input_tokens: 10 }), { offered });
+    };
+    const text = textOf(renderHtml(runOf({ points: repeated([at('slow', 900, 840), at('quick', 300, 790)]) })));
+    expect(text).toContain('server=quick is best by e2e.p50, with 300ms, 66.7% less than server=slow.');
+  });
+
+  test('a point that had 35 of 77 requests cut off is never the best', () => {
+    const cutOff = { ...served(8, 8), counts: { ...served(8, 8).counts, total: 77, ok: 42, unfinished: 35 } };
+    const points = repeated([
+      point({ slots: 8 }, cutOff),
+      point({ slots: 2 }, served(2, 8)),
+      point({ slots: 4 }, served(4, 8)),
+    ]);
+    const text = textOf(renderHtml(runOf({ points })));
+    expect(text).toContain('slots=4 is best');
+    expect(text).toContain('slots=8: 105 of its 231 requests were cut off.');
+  });
+
+  test("a winner at the sweep's edge is said to be there", () => {
+    expect(textOf(renderHtml(runOf({ points: repeated(grid([2, 4, 8], [8])) })))).toContain(
+      'slots=8 is the highest value that was tried',
+    );
+    expect(textOf(renderHtml(runOf({ points: grid([8], [1, 2, 4]) })))).toContain(
+      'That is the highest load that was tried',
+    );
+  });
+
+  test('a point with no goodput has still passed its checks', () => {
+    const points = repeated([4, 0].map((goodput, slots) => point({ slots }, served(4, 4, { extra: { goodput } }))));
+    const text = textOf(renderHtml(runOf({ points })));
+    expect(text).toContain('slots=0 is best by goodput, with 4.00 req/s, ahead of slots=1.');
+    expect(text).not.toMatch(/only/i);
+  });
+
   test('settings that tie are not ranked, and a server that kept up has no knee', () => {
-    const html = renderHtml(runOf({ points: grid([16, 32], [1, 2, 4]) }));
-    expect(textOf(html)).toContain('too close to call');
+    const html = renderHtml(runOf({ points: repeated(grid([16, 32], [1, 2, 4])) }));
+    expect(textOf(html)).toContain('it is a tie');
     expect(seriesOf(chartOf(html, 'TTFT p95 against'), 'knee')).toBeUndefined();
   });
 
@@ -62,7 +108,7 @@ describe('a sweep', () => {
       [50, 800],
       [25, 800],
     ]);
-    expect(textOf(html)).not.toMatch(/is best|too close/);
+    expect(textOf(html)).not.toMatch(/is best|a tie/);
   });
 
   test('draws the limits of the checks and the SLO', () => {
@@ -163,7 +209,7 @@ test('a comparison without intervals does not claim that nothing changed', () =>
 
 test('a search and a baseline', () => {
   const html = renderHtml(everything('name'));
-  expect(textOf(html)).toContain('Capacity: 4 concurrent.');
+  expect(textOf(html)).toContain('Capacity: 4 concurrent requests.');
   expect(seriesOf(chartOf(html, 'Probes in order'), 'held').dots).toEqual([
     [1, 2],
     [3, 4],

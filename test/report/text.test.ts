@@ -145,7 +145,15 @@ it('writes a comparison with its intervals and what else differed', () => {
     current: { ...run, name: AWKWARD },
     points: [{ phase: 'steady', params: { rate: 8 }, trials: [5, 5], paired: true, metrics, notes: ['A doubt.'] }],
     searches: [
-      { ...search(), old: search(), current: search({ capacity: 30, at_least: true }), change: 1, direction: 'better' },
+      {
+        ...search(),
+        unit: 'requests/s',
+        metrics: [],
+        old: search(),
+        current: search({ capacity: 30, at_least: true }),
+        change: 1,
+        direction: 'better',
+      },
     ],
     unmatched: { old: [{ phase: 'gone', params: {} }], current: [] },
     differences: [{ area: 'server', key: 'main.version', old: '0.9', current: null }],

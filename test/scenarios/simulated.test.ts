@@ -131,6 +131,31 @@ const SCENARIOS = {
       if (search.limit === 'max') expect(search).toMatchObject({ capacity: 80, at_least: true });
     },
   },
+  sizing: {
+    vars: {
+      slo,
+      users: { min: 3, max: 3 },
+      demand: 10,
+      duration: '300ms',
+      confirm: '3s',
+      turns: 2,
+      think: '100ms',
+      input: 16,
+      followup: 8,
+      output: 2,
+    },
+    shows({ summary: { searches } }) {
+      const [search] = searches;
+      expect(search).toMatchObject({ unit: 'users', demand: 10, cost_per_hour: 2.5 });
+      if (search.limit === 'max') expect(search).toMatchObject({ capacity: 3, replicas: 4 });
+    },
+  },
+  'tune-flags': {
+    vars: { slo, trials: 1, clients: 2, duration: '400ms', settle: '50ms', input: 16, output: 2 },
+    shows({ summary: { rankings } }) {
+      expect(rankings).toMatchObject([{ metric: 'goodput', best: null, tied: { length: 4 } }]);
+    },
+  },
   'soak-and-spike': {
     vars: {
       slo,

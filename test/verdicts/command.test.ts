@@ -15,7 +15,10 @@ test('a server that never answers half of its requests passes nothing, and every
   const files = ['summary.md', 'report.html', 'junit.xml'].map((name) => read(run.directory, name));
   for (const text of [run.stdout, ...files]) expect(text).toMatch(/10 requests went unanswered/);
   const [titles, row] = read(run.directory, 'summary.csv').split('\n');
-  expect([titles, row].map((line) => line.split(',').at(-1))).toEqual(['unanswered_rate', '0.5']);
+  expect([titles, row].map((line) => line.split(',')[titles.split(',').indexOf('cached_tokens_max') + 1])).toEqual([
+    'unanswered_rate',
+    '0.5',
+  ]);
   expectTidy(run.directory);
 });
 

@@ -17,7 +17,9 @@ function fatesIn({ written, log }, fromMs) {
 function clearFailures({ summary, outline, trials }) {
   const { checks, search, slo, settle_ms } = outline;
   const fatesOf = (picks) =>
-    trials.filter(({ start }) => picks(start)).flatMap((trial) => fatesIn(trial, settle_ms ?? 0));
+    trials
+      .filter(({ start }) => picks(start))
+      .flatMap((trial) => fatesIn(trial, trial.start.settle_ms ?? settle_ms ?? 0));
   if (search) {
     // To report a capacity is to pass the checks at that load.
     const [{ capacity }] = summary.searches;

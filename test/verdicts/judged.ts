@@ -1,9 +1,9 @@
 // Runs a plan in virtual time, through the runner's own steps, send loop and judging.
 import { parsePlan } from '../../src/plan/parse';
-import { loadAtProbe } from '../../src/plan/point';
+import { loadAtProbe } from '../../src/plan/search';
 import { pointOf, stepsOf } from '../../src/plan/steps';
 import { Summariser } from '../../src/results/summary';
-import { isOpenLoop } from '../../src/schedule/levels';
+import { isOpenLoop, meanRate } from '../../src/schedule/levels';
 import { trial } from '../wire/virtual';
 
 const IDLE = { threads: 1, busy_share: 0, saturated_ms: 0, stalled_ms: 0, longest_stall_ms: 0 };
@@ -16,9 +16,21 @@ async function runTrial(plan, step, serverOf) {
   const { answer, log } = serverOf(server.name);
   const seeds = { seed: plan.seed, trial: step.trial };
   const { written, result, endedMs } = await trial(answer, { server, workload, load, seeds, stride: 1000 });
-  const named = { phase: step.phase.name, params, point: step.point, trial: step.trial, probe };
+  const named = { phase: step.phase.name, params, point: step.point, trial: step.trial, probe: probe?.load ?? null };
+  const chosen = { settle_ms: probe?.spans?.settleMs, confirming: probe?.confirming };
+  const offered = { rate: meanRate(load), concurrency: load.concurrency ?? load.users ?? null };
   return {
-    start: { ...named, measured: true, traffic: `${step.trial}`, open_loop: isOpenLoop(load), warnings: [] },
+    start: {
+      ...named,
+      ...chosen,
+      offered,
+      measured: true,
+      model: null,
+      simulated: false,
+      traffic: `${step.trial}`,
+      open_loop: isOpenLoop(load),
+      warnings: [],
+    },
     end: {
       outcome: 'complete',
       sending_ms: result.sendingMs,
@@ -36,7 +48,15 @@ async function runTrial(plan, step, serverOf) {
 /** For a plan of one phase. `serverOf` is given a server's name before each trial, and gives its `answer` and its `log`. */
 export async function judged(document, serverOf, options = {}) {
   const plan = parsePlan('plan.yaml', JSON.stringify(document), options, {});
-  const manifest = { ...plan, status: 'completed', invocation: {}, servers: [], versions: {}, warnings: [] };
+  const manifest = {
+    ...plan,
+    plan: document,
+    status: 'completed',
+    invocation: {},
+    servers: [],
+    versions: {},
+    warnings: [],
+  };
   const summariser = new Summariser((log, { written }) => (log === 'requests' ? written : []), manifest, null);
   const trials = [];
   const walk = stepsOf(plan.phases[0], plan, null);

@@ -71,3 +71,23 @@ export function scraped(
     },
   };
 }
+
+/** The cost of so many of the things that were delivered. What failed is paid for, and is not among them. */
+export function costOf(
+  amount: number,
+  ...kinds: (keyof Totals['delivered'])[]
+): Pick<SingleMetric, 'unit' | 'better' | 'needs' | 'ofSearch' | 'value' | 'range'> {
+  return {
+    unit: 'money',
+    better: 'lower',
+    needs: 'cost',
+    ofSearch: true,
+    value: ({ cost, delivered }) =>
+      cost === null ? null : ratio(amount * cost, sum(kinds.map((kind) => delivered[kind] ?? 0))),
+    // A trial that served nothing has no value. If it were simply left out, its side would look cheaper.
+    range: ({ cost, requests }, value) => ({
+      ends: [],
+      leftOut: { unserved: value === null && cost !== null && requests.ok === 0 ? requests.due : 0 },
+    }),
+  };
+}

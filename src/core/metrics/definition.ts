@@ -3,7 +3,22 @@ import type { RequestRecord } from '../record';
 
 // What an entry in the table of metrics says, and what it is given to compute from.
 
-export type Unit = 'ms' | 'tokens' | 'tokens/s' | 'requests/s' | 'requests' | 'share' | 'joules' | 'MiB' | 'number';
+/** `money` is in the plan's `currency`. */
+export type Unit =
+  | 'ms'
+  | 'tokens'
+  | 'tokens/s'
+  | 'requests/s'
+  | 'sessions/s'
+  | 'turns/s'
+  | 'requests'
+  | 'users'
+  | 'replicas'
+  | 'share'
+  | 'joules'
+  | 'MiB'
+  | 'money'
+  | 'number';
 
 /** Null or undefined where it was not measured. */
 export type Sample = number | null | undefined;
@@ -16,8 +31,10 @@ export interface Metric {
   better: 'lower' | 'higher' | null;
   /** Its definition, in Markdown. The manual and the schemas quote it. */
   about: string;
-  /** What a plan must have for it to be measured: streamed replies, an `slo`, or `metrics` on a server. */
-  needs?: 'stream' | 'slo' | 'scrapes';
+  /** What a plan must have for it to be measured: streamed replies, an `slo`, a server's `metrics` or `cost`, or `demand`. */
+  needs?: 'stream' | 'slo' | 'scrapes' | 'cost' | 'demand';
+  /** A search has it too, so it can be checked and ranked there. A point's metric is taken at the capacity. */
+  ofSearch?: boolean;
   /** What to do if a check on it has no data, where there is more to say than that. */
   advice?: string;
   /** It is about what the server answered and not how fast, so it is true even when the runner was the limit. */
@@ -84,6 +101,8 @@ export interface Totals {
   delivered: Record<'requests' | 'good' | 'input' | 'output', number | null>;
   /** Cached tokens, and the prompt tokens that they are a part of. Null where that is unknown. */
   cache: Record<'measured' | 'planned', { cached: number; input: number } | null>;
+  /** What the servers cost over `elapsedMs`. Null where the plan does not say, or it cannot be shared out. */
+  cost: number | null;
   sendRate: number | null;
   peakConcurrency: number | null;
   /** The GPUs' energy. It is an increase of one series, or else follows from the mean of another. */

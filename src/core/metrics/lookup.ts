@@ -2,16 +2,16 @@ import type { Subject } from '../check';
 import { seriesOf } from '../series';
 import type { Figures, SeriesSummary } from '../summary';
 import type { DistributionMetric, Metric, SingleMetric, Unit } from './definition';
-import { DISTRIBUTION_NAMES, DISTRIBUTIONS, type DistributionName, SINGLE_NAMES, SINGLES } from './table';
+import {
+  DISTRIBUTION_NAMES,
+  DISTRIBUTIONS,
+  type DistributionName,
+  SEARCH_METRICS,
+  SINGLE_NAMES,
+  SINGLES,
+} from './table';
 
 // The one way from a metric's name, as a check writes it, to its entry and to its value in a summary.
-
-const CAPACITY: Metric = {
-  unit: 'requests/s',
-  label: 'Capacity',
-  better: 'higher',
-  about: 'The highest load at which the checks of a search held.',
-};
 
 export function distributionNamed(name: string): DistributionMetric | undefined {
   return Object.hasOwn(DISTRIBUTIONS, name) ? DISTRIBUTIONS[name as DistributionName] : undefined;
@@ -22,11 +22,16 @@ export function singleNamed(name: string): SingleMetric | undefined {
 }
 
 /** Every name but those of scraped series. */
-export const METRIC_NAMES: readonly string[] = [...DISTRIBUTION_NAMES, ...SINGLE_NAMES, 'capacity'];
+export const METRIC_NAMES: readonly string[] = [...DISTRIBUTION_NAMES, ...SINGLE_NAMES, ...Object.keys(SEARCH_METRICS)];
+
+/** Whether no point has this metric. */
+export function isSearchOnly(name: string): name is keyof typeof SEARCH_METRICS {
+  return Object.hasOwn(SEARCH_METRICS, name);
+}
 
 /** Any name that is not in the table is taken for a scraped series, of which nothing is known but its name. */
 export function metricNamed(name: string): Metric {
-  const listed = name === 'capacity' ? CAPACITY : (distributionNamed(name) ?? singleNamed(name));
+  const listed = isSearchOnly(name) ? SEARCH_METRICS[name] : (distributionNamed(name) ?? singleNamed(name));
   const advice = 'Check that the server has "metrics" set, and serves that series.';
   return listed ?? { unit: 'number', label: name, better: null, needs: 'scrapes', advice, about: 'A scraped series.' };
 }

@@ -1,8 +1,8 @@
 import { ratio } from '../../util/arithmetic';
 import { roundMs } from '../../util/units';
 import { longestGap } from '../record';
-import { age, ageFromDue, failures, fromDue, perSecond, scraped, shareOf, throughputOf } from './builders';
-import type { DistributionMetric, SingleMetric } from './definition';
+import { age, ageFromDue, costOf, failures, fromDue, perSecond, scraped, shareOf, throughputOf } from './builders';
+import type { DistributionMetric, Metric, SingleMetric } from './definition';
 
 // Every metric, once. Checks, baselines, searches, comparisons and reports all read this table, in its order, and
 // `npm run schemas` makes the manual's tables and the summary's schema from it. definition.ts explains the members.
@@ -336,7 +336,54 @@ export const SINGLES = {
     about:
       'The increase of `DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION`, or without it the mean power times `elapsed`, over the output tokens. `null` unless the counter moved 10 times, or at least twice and at half of the scrapes.',
   },
+  cost: {
+    unit: 'money',
+    label: 'Cost',
+    better: 'lower',
+    needs: 'cost',
+    ofSearch: true,
+    minor: true,
+    about: "`per_hour` times `elapsed`, for the point's servers together. For a search, of the probes at its capacity.",
+    value: ({ cost }) => cost,
+    range: ({ requests: { unanswered } }) => ({ ends: [Infinity], leftOut: { unanswered } }),
+  },
+  cost_per_request: {
+    ...costOf(1, 'requests'),
+    label: 'Cost per request',
+    about: '`cost` over the `ok` requests.',
+  },
+  cost_per_million_tokens: {
+    ...costOf(1e6, 'input', 'output'),
+    label: 'Cost per 1M tokens',
+    minor: true,
+    about: '`cost` for a million of the tokens that `total_throughput` counts.',
+  },
+  cost_per_million_output_tokens: {
+    ...costOf(1e6, 'output'),
+    label: 'Cost per 1M output tokens',
+    about: '`cost` for a million of the tokens that `output_throughput` counts.',
+  },
 } satisfies Record<string, SingleMetric>;
+
+/** What only a search has. */
+export const SEARCH_METRICS = {
+  capacity: {
+    unit: 'requests/s',
+    label: 'Capacity',
+    better: 'higher',
+    ofSearch: true,
+    about:
+      "The highest load at which the checks of a search held. It is in the search's own unit, which may be another.",
+  },
+  replicas: {
+    unit: 'replicas',
+    label: 'Replicas',
+    better: 'lower',
+    needs: 'demand',
+    ofSearch: true,
+    about: '`demand` over `capacity`, rounded up. It assumes that load is balanced evenly.',
+  },
+} satisfies Record<string, Metric>;
 
 export type DistributionName = keyof typeof DISTRIBUTIONS;
 export type SingleName = keyof typeof SINGLES;

@@ -9,7 +9,7 @@ import type {
   SearchComparison,
 } from '../../core/comparison';
 import { DASH, formatChange, formatCount, formatValue, plural } from '../../core/format';
-import { formatCapacity } from '../findings';
+import { formatCapacity } from '../capacity';
 import { formatParam } from '../labels';
 import { type Change, changeColumns } from './changes';
 import {
@@ -42,7 +42,7 @@ const DIRECTION: HtmlColumn<{ direction: Direction }> = {
 };
 
 function banner({ points, searches, old, current }: Comparison): Markup {
-  const changes = [...points.flatMap((point) => point.metrics), ...searches];
+  const changes = [...[...points, ...searches].flatMap(({ metrics }) => metrics), ...searches];
   const count = (direction: Direction): number => changes.filter((change) => change.direction === direction).length;
   const [better, worse] = [count('better'), count('worse')];
   const untested = points.flatMap((point) => point.metrics).filter(({ interval }) => interval === null).length;
@@ -81,10 +81,19 @@ function pointTable(point: PointComparison): Markup {
 
 const SEARCH_COLUMNS: HtmlColumn<SearchComparison>[] = [
   { title: 'Search', words: true, cell: labelOf },
-  { title: 'Old', cell: ({ old, key }) => formatCapacity(old, key) },
-  { title: 'New', cell: ({ current, key }) => formatCapacity(current, key) },
+  { title: 'Old', cell: ({ old, unit }) => formatCapacity(old, unit) },
+  { title: 'New', cell: ({ current, unit }) => formatCapacity(current, unit) },
   { title: 'Change', cell: ({ change }) => formatChange(change, 'ratio', 'number') },
   DIRECTION,
+  {
+    title: 'At the capacity',
+    words: true,
+    cell: ({ metrics }) =>
+      metrics.map(
+        ({ metric, old, current, unit }) =>
+          html`<div>${metric}: ${formatValue(old, unit)} → ${formatValue(current, unit)}</div>`,
+      ),
+  },
 ];
 
 const valueCell = (value: Difference['old']): Markup =>

@@ -2,12 +2,14 @@
 import type { Comparison } from '../../core/comparison';
 import type { RunView } from '../../core/manifest';
 import { groupBy } from '../../util/lists';
+import { headlines } from '../headlines';
 import { baselineSection } from './changes';
 import { comparisonContent } from './comparison';
 import { page } from './document';
 import { asManyAsFit, badge, clip, type Fragment, html, leftOut, note, section } from './markup';
 import { phaseResult, type Result } from './phase';
 import { detailSection } from './point';
+import { rankingResult } from './ranking';
 import { RunIndex } from './run-index';
 import { searchResult } from './search';
 import { settingSection, timeText } from './setting';
@@ -31,9 +33,11 @@ export function renderHtml(run: RunView): string {
   const index = new RunIndex(run);
   // Before the tables, which link to the points that found room here.
   const detail = detailSection(run, index, BYTES.detail);
+  const { currency, rankings = [] } = summary;
   const results = [
-    ...groupBy(summary.points, (point) => point.phase).map((points) => phaseResult(points[0].phase, points, index)),
-    ...summary.searches.map((search) => searchResult(search, index)),
+    ...rankings.map((ranking) => rankingResult(ranking, currency)),
+    ...groupBy(summary.points, (point) => point.phase).map((points) => phaseResult(points, run, index)),
+    ...summary.searches.map((search) => searchResult(search, index, currency)),
   ];
   const sections: [id: string, label: string, content: Fragment][] = [
     ['checks', 'Checks', checksSection(summary, BYTES.checks)],
@@ -45,14 +49,19 @@ export function renderHtml(run: RunView): string {
     ['run', 'What was run', settingSection(manifest, BYTES.plan)],
   ];
   const name = clip(summary.name, 160);
+  const hasCosts = manifest.outline.phases.some(({ points }) => points.some((point) => point.cost_per_hour));
   return page(`${name}: ${summary.verdict}`, [
     html`<header><h1><span>${name}</span>${summary.simulated && badge('warn', 'simulated')}</h1>
       <nav>${sections.map(([id, label, content]) => content && html`<a href="#${id}">${label}</a>`)}</nav></header>`,
-    note([timeText(manifest.started_at), manifest.description && ` · ${clip(manifest.description, 1000)}`]),
-    verdictBanner(
-      summary,
-      results.flatMap((result) => result.findings),
-    ),
+    note([
+      timeText(manifest.started_at),
+      manifest.description && ` · ${clip(manifest.description, 1000)}`,
+      hasCosts && ` · Costs are in ${currency}`,
+    ]),
+    verdictBanner(summary, [
+      ...headlines(summary).map((text) => clip(text, 1200)),
+      ...results.flatMap((result) => result.findings),
+    ]),
     sections.map(([, , content]) => content),
   ]);
 }

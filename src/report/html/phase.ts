@@ -1,15 +1,20 @@
 // A phase's points side by side, and what they show.
 
 import type { Subject } from '../../core/check';
-import { DASH, formatShare, formatValue } from '../../core/format';
+import { DASH, formatValue } from '../../core/format';
+import type { RunView } from '../../core/manifest';
 import { titleOf } from '../../core/metrics/lookup';
 import type { PointSummary } from '../../core/summary';
+import { pointContender } from '../../gates/contenders';
+import { isFixedRate, rankingOf, sameTraffic } from '../../gates/ranking';
+import { sentences } from '../../gates/wording';
 import { formatParam, paramsLabel } from '../labels';
+import { rankingSentence } from '../ranking';
 import { PALETTE_SIZE } from './chart';
 import { badge, clip, type Fragment, type HtmlColumn, html, type Markup, note, table } from './markup';
 import { figureColumns, measureColumn, measured, measureOf, pointMarks, written } from './measures';
 import type { RunIndex } from './run-index';
-import { type CurveBest, loadLabel, rank, readSweep, type Sweep, sameTraffic, throughputOf } from './sweep';
+import { bestOfEach, type CurveBest, loadLabel, readSweep, type Sweep, throughputOf } from './sweep';
 import { axisOf, sweepCharts } from './sweep-charts';
 
 /** A part of the results, and the sentences that it adds to the verdict. */
@@ -18,41 +23,49 @@ export interface Result {
   render(bytes: number): Markup;
 }
 
-/** A lead under this share is within the usual noise between trials. */
-const CLEAR_LEAD = 0.05;
-
-function scoreText({ score }: CurveBest, measure: Subject): string {
-  return `${formatValue(score, axisOf(measure).unit)}${measure.metric === 'goodput' ? ' of goodput' : ''}`;
+/** At one fixed rate every server that keeps up has the same throughput, so there latency tells them apart. */
+function measureFor(points: PointSummary[]): Subject {
+  if (isFixedRate(points))
+    return measureOf(points.some(({ offered }) => offered.concurrency) ? 'e2e_from_due.p50' : 'e2e.p50');
+  return points.every(({ metrics }) => metrics.goodput.value !== null) ? measureOf('goodput') : throughputOf(points);
 }
 
-function settingFinding(sweep: Sweep, [first, second]: CurveBest[], measure: Subject): string {
-  if (!first?.best) return 'No setting has a valid point that passed its checks.';
-  const load = loadLabel(sweep, first.best);
-  const reached = `${scoreText(first, measure)}${load && ` at ${load}`}`;
-  if (!second?.best) return `Only ${first.curve.setting} passed its checks, with ${reached}.`;
-  const lead = first.score / second.score - 1;
-  return lead < CLEAR_LEAD
-    ? `${first.curve.setting} and ${second.curve.setting} are too close to call, at ${scoreText(first, measure)} and ${scoreText(second, measure)}.`
-    : `${first.curve.setting} is best, with ${reached}, ${formatShare(lead)} more than ${second.curve.setting}.`;
+/** Ranks each setting's best point, by the same rule as `best` in a plan. A setting with none stands at its lowest load. */
+function settingFinding(bests: CurveBest[], measure: Subject, { manifest: { outline }, summary }: RunView): string {
+  const points = bests.map(({ best, curve }) => best ?? (curve.points[0] as PointSummary));
+  const name = points[0]?.phase as string;
+  const phase = outline.phases.find((each) => each.name === name) ?? { name, repeat: { min: 1, max: 1 } };
+  return rankingSentence(
+    rankingOf(
+      outline,
+      phase,
+      measure,
+      points.map(({ params }) => params),
+      summary,
+    ),
+  );
 }
 
-function loadFinding(sweep: Sweep, standing: CurveBest, measure: Subject): string {
-  const { best, curve } = standing;
-  const knee = curve.knee ? ` The knee is at ${loadLabel(sweep, curve.knee)}.` : '';
-  return best
-    ? `The best point that passed its checks is ${loadLabel(sweep, best)}, with ${scoreText(standing, measure)}.${knee}`
-    : `No valid point passed its checks.${knee}`;
+function loadFinding(sweep: Sweep, { best, curve, score }: CurveBest, measure: Subject): string {
+  const knee = curve.knee && `The knee is at ${loadLabel(sweep, curve.knee)}.`;
+  if (!best) return sentences('No point is valid, complete and within its checks.', knee);
+  const reached = `${formatValue(score, axisOf(measure).unit)}${measure.metric === 'goodput' ? ' of goodput' : ''}`;
+  return sentences(
+    `Of the points that passed their checks, ${loadLabel(sweep, best)} reached the most: ${reached}.`,
+    best === curve.points.at(-1) && "That is the highest load that was tried, so more may lie beyond the sweep's edge.",
+    knee,
+  );
 }
 
-function standingsTable(sweep: Sweep, standings: CurveBest[], measure: Subject, bytes: number): Fragment {
-  const top = standings[0]?.score ?? 0;
+function settingsTable(sweep: Sweep, bests: CurveBest[], measure: Subject, bytes: number): Fragment {
+  const top = Math.max(...bests.map(({ score }) => score), Number.MIN_VALUE);
   const bar = ({ curve, best, score }: CurveBest): Fragment =>
     best
       ? html`<span class="bar c-${sweep.curves.indexOf(curve) < PALETTE_SIZE ? sweep.curves.indexOf(curve) : 'muted'}"><i style="width:${((100 * score) / top).toFixed(1)}%"></i></span>${written(best, measure)}`
       : 'no point passed';
   const latencies = (['ttft.p95', 'tpot.p95', 'e2e.p95'] as const)
     .map(measureOf)
-    .filter((latency) => standings.some(({ best }) => best && measured(best, latency) !== null))
+    .filter((latency) => bests.some(({ best }) => best && measured(best, latency) !== null))
     .map(measureColumn);
   const loadAt = (point: PointSummary | undefined): Fragment =>
     sweep.loadKey && (point ? loadLabel(sweep, point) : DASH);
@@ -65,22 +78,28 @@ function standingsTable(sweep: Sweep, standings: CurveBest[], measure: Subject, 
     ),
     { title: 'Knee', words: true, cell: ({ curve }) => loadAt(curve.knee) },
   ];
-  return table(standings, columns, { bytes });
+  return table(bests, columns, { bytes });
 }
 
-export function phaseResult(name: string, points: PointSummary[], index: RunIndex): Result {
+export function phaseResult(points: [PointSummary, ...PointSummary[]], run: RunView, index: RunIndex): Result {
+  const [{ phase: name }] = points;
   const sweep = readSweep(points);
   const comparable = sameTraffic(points);
-  const measure = points.every(({ metrics }) => metrics.goodput.value !== null)
-    ? measureOf('goodput')
-    : throughputOf(points);
-  const standings = rank(sweep.curves, measure, (point) => point.valid && (index.verdict(point) ?? 'pass') === 'pass');
+  const measure =
+    sweep.loadKey && sweep.curves.length === 1 && isFixedRate(points) ? throughputOf(points) : measureFor(points);
+  const counts = (point: PointSummary): boolean =>
+    point.valid &&
+    !pointContender(point, measure, index.verdict(point)).excluded &&
+    (index.verdict(point) ?? 'pass') === 'pass';
+  const bests = bestOfEach(sweep.curves, measure, counts);
   // Where colours run out, the best settings get them.
-  if (standings.length > PALETTE_SIZE) sweep.curves = standings.map(({ curve }) => curve);
-  const several = standings.length > 1;
+  if (bests.length > PALETTE_SIZE) sweep.curves = bests.map(({ curve }) => curve);
+  // Where the plan has `best`, its ranking stands alone.
+  const ranked = run.summary.rankings?.some(({ phase }) => phase === name);
+  const several = bests.length > 1 && !ranked;
   const finding = several
-    ? comparable && settingFinding(sweep, standings, measure)
-    : points.length > 1 && standings[0] && loadFinding(sweep, standings[0], measure);
+    ? comparable && settingFinding(bests, measure, run)
+    : !ranked && points.length > 1 && bests[0] && loadFinding(sweep, bests[0], measure);
 
   const knees = new Set(sweep.curves.map(({ knee }) => knee));
   const mixed = points.some((point) => !point.simulated);
@@ -100,13 +119,13 @@ export function phaseResult(name: string, points: PointSummary[], index: RunInde
   const background = index.background(name);
   const outlines = points.flatMap((point) => index.outline(point) ?? []);
   return {
-    findings: finding ? [`${clip(name, 80)} · ${finding}`] : [],
+    findings: finding ? [`${clip(name, 80)} · ${clip(finding, 1200)}`] : [],
     render: (bytes) => html`<h3>${clip(name, 80)}${!mixed && html` ${badge('plain', 'simulated')}`}</h3>
       ${background && note(`Beside each trial ran background load, which none of these figures count: ${clip(formatParam(background))}`)}
       ${points.length > (sweep.loadKey ? 1 : 3) && sweepCharts(sweep, outlines, bytes / 2)}
       ${
         several && [
-          standingsTable(sweep, standings, measure, bytes / 8),
+          settingsTable(sweep, bests, measure, bytes / 8),
           note(
             `Each setting at its best valid point that passed its checks.${comparable ? '' : ' Requests differed in length from point to point, so a higher figure may only mean lighter work.'}`,
           ),

@@ -1,12 +1,14 @@
 import type { Subject } from '../../core/check';
+import { formatCount, formatLoad } from '../../core/format';
 import { titleOf } from '../../core/metrics/lookup';
 import type { PointOutline } from '../../core/outline';
-import type { ProbeSummary, SearchSummary } from '../../core/summary';
-import { formatLoad, searchSentence } from '../findings';
+import { capacityUnit, searchUnitOf } from '../../core/search';
+import type { LoadSummary, ProbeSummary, SearchSummary } from '../../core/summary';
+import { capacityHeadline, searchSentence } from '../capacity';
 import type { Axis, Dot, Rule, Series } from './chart';
 import { figure, figures, needsLog } from './figure';
 import { limitRules } from './limits';
-import { badge, clip, type HtmlColumn, html, type Markup, table } from './markup';
+import { badge, clip, type Fragment, folded, type HtmlColumn, html, type Markup, table } from './markup';
 import { figureColumns, measured, pointMarks } from './measures';
 import type { Result } from './phase';
 import { labelOf, type RunIndex } from './run-index';
@@ -24,9 +26,9 @@ function byOutcome(probes: ProbeSummary[], dotOf: (probe: ProbeSummary, number: 
   ];
 }
 
-function searchFigures({ probes, key, capacity }: SearchSummary, outline: PointOutline | undefined): (Markup | null)[] {
-  const load: Axis =
-    key === 'rate' ? { label: 'Offered requests/s', unit: 'requests/s' } : { label: 'Concurrency', unit: 'requests' };
+function searchFigures(search: SearchSummary, outline: PointOutline | undefined): (Markup | null)[] {
+  const { probes, capacity } = search;
+  const load: Axis = { label: `Offered ${searchUnitOf(search)}`, unit: capacityUnit(search) };
   const capacityRule = (axis: Rule['axis']): Rule[] =>
     capacity ? [{ axis, value: capacity, label: 'capacity', color: 'muted' }] : [];
   const against = (measure: Subject): Markup | null => {
@@ -49,29 +51,57 @@ function searchFigures({ probes, key, capacity }: SearchSummary, outline: PointO
   return [...(outline?.search?.holds ?? []).slice(0, CHECKS_CHARTED).map(against), order];
 }
 
-export function searchResult(search: SearchSummary, index: RunIndex): Result {
+function loadsTable(search: SearchSummary, bytes: number): Fragment {
+  const { loads = [] } = search;
+  const outcome = ({ holds }: LoadSummary): Markup =>
+    holds === null ? badge('warn', 'undecided') : holds ? badge('good', 'holds') : badge('bad', 'does not hold');
+  const columns: HtmlColumn<LoadSummary>[] = [
+    { title: 'Load', words: true, cell: ({ load }) => formatLoad(load, searchUnitOf(search)) },
+    {
+      title: 'Verdict',
+      words: true,
+      cell: (load) => [outcome(load), load.reason && html`<small class="prose">${clip(load.reason, 300)}</small>`],
+    },
+    { title: 'Probes', cell: ({ probes }) => formatCount(probes) },
+    ...figureColumns(loads),
+  ];
+  return loads.length > 0 && table(loads, columns, { bytes });
+}
+
+function probesTable(search: SearchSummary, index: RunIndex, bytes: number): Fragment {
   const { probes } = search;
-  const outline = index.outline(search);
   const columns: HtmlColumn<ProbeSummary>[] = [
     {
       title: 'Probe',
       words: true,
-      cell: (probe) => index.link(probe, `${probes.indexOf(probe) + 1}: ${formatLoad(probe.load, search.key)}`),
+      cell: (probe) =>
+        index.link(probe, `${probes.indexOf(probe) + 1}: ${formatLoad(probe.load, searchUnitOf(search))}`),
     },
     {
-      title: 'Outcome',
+      title: 'By itself',
       words: true,
-      cell: (probe) => [probe.holds ? badge('good', 'held') : badge('bad', 'did not hold'), pointMarks(probe, false)],
+      cell: (probe) => [
+        probe.holds ? badge('good', 'held') : badge('bad', 'did not hold'),
+        probe.confirming && badge('plain', 'confirming'),
+        pointMarks(probe, false),
+      ],
     },
     ...figureColumns(probes),
   ];
+  return table(probes, columns, { bytes });
+}
+
+export function searchResult(search: SearchSummary, index: RunIndex, currency: string | undefined): Result {
+  const { probes, capacity, limit } = search;
+  const outline = index.outline(search);
   const holds = outline?.search?.holds.map(({ text }, i) => html`${i > 0 && ' and '}<code>${clip(text, 160)}</code>`);
   return {
-    findings: [`${labelOf(search)} · ${searchSentence(search)}`],
+    findings: [],
     render: (
       bytes,
     ) => html`<h3>${labelOf(search)}${probes.some((probe) => probe.simulated) && html` ${badge('plain', 'simulated')}`}</h3>
-      <p>A search for the highest ${search.key}${holds && html` with ${holds}`}. <b>${searchSentence(search)}</b></p>
-      ${figures(searchFigures(search, outline))}${table(probes, columns, { bytes: bytes / 3 })}`,
+      <p>A search for the most ${searchUnitOf(search)}${holds && html` with ${holds}`}. <b>${clip(searchSentence(search), 800)}</b></p>
+      ${Boolean(capacity) && limit === 'server' && html`<p>${clip(capacityHeadline(search, currency), 800)}</p>`}
+      ${figures(searchFigures(search, outline))}${loadsTable(search, bytes / 4)}${folded('Each probe', probesTable(search, index, bytes / 4))}`,
   };
 }

@@ -4,12 +4,13 @@ import type { Unit } from '../../core/metrics/definition';
 import { titleOf, unitOf } from '../../core/metrics/lookup';
 import type { PointOutline } from '../../core/outline';
 import type { PointSummary } from '../../core/summary';
+import { sameTraffic } from '../../gates/ranking';
 import { type Axis, type Dot, PALETTE_SIZE, type Series } from './chart';
 import { figure, figures, needsLog } from './figure';
 import { fixedChecks, limitRules } from './limits';
 import { clip, html, leftOut, type Markup, note } from './markup';
 import { measured, measureOf } from './measures';
-import { frontier, loadLabel, type Sweep, sameTraffic, throughputOf } from './sweep';
+import { frontier, loadLabel, type Sweep, throughputOf } from './sweep';
 
 const POINTS_LABELLED = 40;
 const LATENCY_CHARTS = 3;

@@ -1,6 +1,7 @@
 // Reads a phase's points as curves: one for each setting, along the key that sets the load.
 
 import type { Subject } from '../../core/check';
+import { metricNamed } from '../../core/metrics/lookup';
 import type { Params } from '../../core/record';
 import type { PointSummary } from '../../core/summary';
 import { groupBy } from '../../util/lists';
@@ -85,25 +86,18 @@ export interface CurveBest {
   score: number;
 }
 
-/** The curves by the most that each reached of `measure` at a point that counts, best first. */
-export function rank(curves: Curve[], measure: Subject, counts: (point: PointSummary) => boolean): CurveBest[] {
+/** The curves by the best that each reached of `measure` at a point that counts, best first. */
+export function bestOfEach(curves: Curve[], measure: Subject, counts: (point: PointSummary) => boolean): CurveBest[] {
+  const sign = metricNamed(measure.metric).better === 'lower' ? -1 : 1;
   const scoreOf = (point: PointSummary | undefined): number => (point && measured(point, measure)) ?? 0;
+  const order = (a: PointSummary | undefined, b: PointSummary | undefined): number =>
+    a && b ? sign * (scoreOf(b) - scoreOf(a)) : Number(!a) - Number(!b);
   return curves
     .map((curve) => {
-      const [best] = curve.points
-        .filter((point) => counts(point) && scoreOf(point) > 0)
-        .sort((a, b) => scoreOf(b) - scoreOf(a));
+      const [best] = curve.points.filter((point) => counts(point) && measured(point, measure) !== null).sort(order);
       return { curve, best, score: scoreOf(best) };
     })
-    .sort((a, b) => b.score - a.score);
-}
-
-/** Whether all points sent requests of about one size. Otherwise a higher figure may only mean lighter work. */
-export function sameTraffic(points: PointSummary[]): boolean {
-  return (['input_tokens', 'output_tokens'] as const).every((name) => {
-    const means = points.flatMap(({ metrics }) => metrics[name].mean ?? []);
-    return means.length === 0 || Math.max(...means) <= 1.25 * Math.min(...means);
-  });
+    .sort((a, b) => order(a.best, b.best));
 }
 
 /** The pairs that no other beats on both counts, by falling `x`. */

@@ -7,6 +7,7 @@ import {
   checkLines,
   errorFindings,
   type Finding,
+  foundNoCapacity,
   SIMULATED,
   verdictReason,
   warningFindings,
@@ -22,13 +23,15 @@ const HEADLINES: Record<Verdict, [Tone, string]> = {
   interrupted: ['warn', 'Interrupted'],
 };
 
+const NO_CAPACITY: [Tone, string] = ['warn', 'No load held'];
+
 const FINDINGS_SHOWN = 5;
 const CHECKS_UNFOLDED = 6;
 const ERROR_LINES = 40;
 
 export function verdictBanner(summary: Summary, findings: string[]): Markup {
   const { verdict, error, points, searches, simulated } = summary;
-  const [tone, headline] = HEADLINES[verdict];
+  const [tone, headline] = verdict === 'pass' && foundNoCapacity(searches) ? NO_CAPACITY : HEADLINES[verdict];
   const measured = points.length + searches.length > 0;
   // An error can end in the tail of a server's log, whose lines must stay apart.
   const reason =
