@@ -1,4 +1,5 @@
-// How often the gates, the search and the ranking are right, on simulated experiments whose truth is known. See docs/gates.md.
+// How often the gates, the search and the ranking are right, on simulated experiments whose truth is known.
+// See docs/gates.md and docs/capacity.md.
 import { mean, median } from 'simple-statistics';
 import type { CheckVerdict } from '../src/core/summary';
 import { judge } from '../src/gates/judge';

@@ -1,4 +1,4 @@
-// How often `best` names a winner, and the right one, on settings whose truth is known. See docs/gates.md.
+// How often `best` names a winner, and the right one, on settings whose truth is known. See docs/capacity.md.
 import type { PhaseOutline } from '../src/core/outline';
 import type { LoadPhase } from '../src/core/plan';
 import { rankings } from '../src/gates/ranking';

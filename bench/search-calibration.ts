@@ -1,4 +1,4 @@
-// How near a search comes to a capacity that is known, and how often its interval holds it. See docs/gates.md.
+// How near a search comes to a capacity that is known, and how often its interval holds it. See docs/capacity.md.
 import { DEFAULT_LOAD } from '../src/core/defaults';
 import type { Search, SearchKey } from '../src/core/search';
 import { exactly, typical } from '../src/core/spread';

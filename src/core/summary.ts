@@ -171,7 +171,9 @@ export interface ProbeSummary extends PointSummary {
   load: number;
   /** Whether this probe alone delivered its load, and met every check under `holds`. */
   holds: boolean;
-  /** Why it does not, or why it decides nothing. */
+  /** For one that counts neither for nor against its load: it was invalid, had not settled, or could not be judged. */
+  undecided?: boolean;
+  /** Why it does not hold, or why it decides nothing. */
   reason?: string;
   /** How long it sent load before it began to measure. Absent where the search did not choose its length. */
   settle_ms?: number;

@@ -8,7 +8,7 @@ import { type Probe, probeHolds } from './probe';
 const NEAR = 1.25;
 /**
  * Bad requests come in bursts, which grow with the load, so n of them do not tell the capacity to within 1/√n. No
- * formula gives the error for an unknown server. Over the simulated queues of docs/gates.md, with 1,000 to 30,000
+ * formula gives the error for an unknown server. Over the simulated queues of docs/capacity.md, with 1,000 to 30,000
  * requests near the capacity, nine errors in ten were within this over the fourth root of n.
  */
 const REACH = 1.1;

@@ -110,10 +110,9 @@ function demandOf({ document: { demand }, section }: Block<PlanDocument>, unit: 
   if (given !== undefined) return key === 'rate' ? section.rate(['demand', key], given) : Number(given);
   const [other] = Object.keys(demand);
   const orSearch = other ? `, or search "${other}"` : '';
-  return section.fail(
-    'demand',
-    `the search is in ${unit}, and "demand" is not: write "demand: { ${key}: N }"${orSearch}`,
-  );
+  section.fail('demand', `the search is in ${unit}, and "demand" is not: write "demand: { ${key}: N }"${orSearch}`);
+  // A stand-in, so that a check of `replicas` is not reported as a second fault.
+  return 1;
 }
 
 /** Reports a `demand` that no search reads. */

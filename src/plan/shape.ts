@@ -41,10 +41,11 @@ function describe({ keyword, params, data, parentSchema, instancePath, message }
   });
   if (keyword === 'additionalProperties') {
     const key: string = params.additionalProperty;
-    return {
-      path: [...path, key],
-      message: `unknown key "${key}". ${suggest(key, Object.keys(parentSchema?.properties ?? {}))}`,
-    };
+    // Between braces, YAML reads 3,000 as the number 3 and then a key.
+    const advice = /^\d+$/.test(key)
+      ? 'A comma ends a number: write 3000 and 2.5, not 3,000 and 2,5.'
+      : suggest(key, Object.keys(parentSchema?.properties ?? {}));
+    return { path: [...path, key], message: `unknown key "${key}". ${advice}` };
   }
   if (keyword === 'required') return { path, message: `the key "${params.missingProperty}" is missing` };
   if (keyword === 'pattern' || (keyword === 'type' && parentSchema?.pattern))

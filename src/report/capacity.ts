@@ -54,6 +54,12 @@ function intervalText({ interval, at_least }: SearchSummary): string | false {
   );
 }
 
+/** A replica is the whole server entry, which a reader would not guess where that is several machines. */
+function urlsText({ probes }: SearchSummary): string {
+  const urls = Math.max(0, ...probes.map(({ by }) => by.url.length));
+  return urls > 1 ? ` (all ${urls} URLs together)` : '';
+}
+
 function lengthsText({ metrics }: Figures): string {
   const [input, output] = [metrics.input_tokens.mean, metrics.output_tokens.mean].map(
     (mean) => mean && formatCount(Math.round(mean)),
@@ -98,7 +104,7 @@ export function capacityHeadline(search: SearchSummary, currency?: string): stri
     Boolean,
   );
   return sentences(
-    `One replica serves ${formatCapacity(search, unit)}${beside.length > 0 ? ` (${beside.join('; ')})` : ''}${meeting}${at_capacity ? lengthsText(at_capacity) : ''}.`,
+    `One replica${urlsText(search)} serves ${formatCapacity(search, unit)}${beside.length > 0 ? ` (${beside.join('; ')})` : ''}${meeting}${at_capacity ? lengthsText(at_capacity) : ''}.`,
     sizingSentence(search, currency),
     limit !== 'server' && whatEndedIt(search),
     ...warnings.map(({ message }) => printable(message)),
@@ -120,6 +126,11 @@ export function loadTable(search: SearchSummary): TextColumn[] {
   ]);
 }
 
+/** What a probe says by itself. A summary of method 1 has only `valid` to tell one that decides nothing. */
+export function probeOutcome({ holds, valid, undecided }: ProbeSummary): 'held' | 'missed' | 'undecided' {
+  return undecided || !valid ? 'undecided' : holds ? 'held' : 'missed';
+}
+
 /** A row for each probe, from the lowest load up. */
 export function probeTable(search: SearchSummary): TextColumn[] {
   const { probes } = search;
@@ -127,7 +138,7 @@ export function probeTable(search: SearchSummary): TextColumn[] {
     probes.toSorted((a, b) => a.load - b.load),
     [
       { title: searchUnitOf(search), key: true, cell: (probe) => formatCount(probe.load) },
-      { title: 'alone', key: true, cell: ({ holds, valid }) => (holds ? 'held' : valid ? 'missed' : '?') },
+      { title: 'alone', key: true, cell: probeOutcome },
       CAVEATS,
       { title: 'settled', cell: ({ settle_ms }) => (settle_ms ? formatDuration(settle_ms) : DASH) },
       ...loadFigureFields(probes),

@@ -7,7 +7,7 @@ import type { LoadSummary, MeasuredPoint, SearchSummary, Warning } from '../core
 import { replicasFor } from '../gates/capacity';
 import { allowedShare, type LoadVerdict, lackOfSamples, loadVerdicts } from '../gates/load-verdict';
 import { objectiveOf } from '../gates/objective';
-import { describeMiss, describeProbe, type Probe, probeHolds, probeOf } from '../gates/probe';
+import { describeMiss, describeProbe, type Probe, probeHolds, probeOf, whyVoid } from '../gates/probe';
 import { concludeSearch } from '../gates/search';
 import { capacityInterval } from '../gates/search-interval';
 import { sentences } from '../gates/wording';
@@ -34,10 +34,9 @@ function whyNot({ counted }: LoadVerdict, probes: readonly Probe[], pooled: Meas
   const together =
     counted.length > 0 &&
     sentences(...pooled.readings.map(describeMiss), missed.findLast(({ fault }) => fault)?.fault?.reason);
-  return (
-    together ||
-    sentences(counted.length > 1 && `${missed.length} of its ${counted.length} probes missed.`, describeProbe(last))
-  );
+  const which = missed.length > 1 ? 'the last of those' : 'that one';
+  const some = counted.length > 1 ? `${missed.length} of its ${counted.length} probes missed. In ${which}: ` : '';
+  return together || `${some}${describeProbe(last) ?? ''}`;
 }
 
 /** A share that allows one bad request in a hundred says little on twenty, although it can be worked out. */
@@ -120,6 +119,7 @@ export function summariseSearch(
     probes: all.map(({ trial: { start }, measured, probe }) => ({
       load: probe.load,
       holds: probeHolds(probe) && !probe.provisional,
+      undecided: whyVoid(probe) !== undefined || probe.provisional || undefined,
       reason: describeProbe(probe),
       settle_ms: start.settle_ms,
       confirming: start.confirming,

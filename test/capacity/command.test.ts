@@ -60,6 +60,14 @@ test.each([
   expect(stderr).toMatch(/plan\.yaml:\d+/);
 });
 
+test('a demand that is written wrongly is one fault, with its cause', async () => {
+  const plan = stringify(planOf(USERS, { assertions: ['replicas <= 5'] }));
+  const faultOf = async (demand) =>
+    (await runner(['validate', 'plan.yaml'], { cwd: scratch({ 'plan.yaml': `${plan}demand: ${demand}\n` }) })).stderr;
+  expect(await faultOf('{ users: 3,000 }')).toContain('A comma ends a number');
+  expect((await faultOf('{ rate: 3 }')).match(/plan\.yaml:\d+/g)).toHaveLength(1);
+});
+
 test('validate gives the time that probes take to settle, also for conversations from a file', async () => {
   const phase = { pace: 'sessions', search: { rate: { min: 1, max: 2 }, holds, confirm: '10m' } };
   const generated = await validate(planOf(phase, { workloads: { chat: { input: 8, turns: 4, think: '20s' } } }));

@@ -78,6 +78,12 @@ describe('a search', () => {
     );
   });
 
+  test('of several URLs says that they are one replica together', async () => {
+    const main = { ...costing(2.5), url: ['http://127.0.0.1:1', 'http://127.0.0.1:2'] };
+    const { search } = await run(phase, { ...plan, servers: { main } });
+    expect(capacityHeadline(search)).toMatch(/^One replica \(all 2 URLs together\) serves 8 users.* \$938 an hour/);
+  });
+
   test('that held at its max gives them as bounds', async () => {
     const search = { users: { min: 2, max: 4 }, holds: ['slo_rate >= 95%'] };
     const found = await run({ ...phase, search }, { ...plan, assertions: ['replicas <= 750', 'replicas <= 400'] });

@@ -15,7 +15,8 @@ async function runTrial(plan, step, serverOf) {
   const load = outline.search ? loadAtProbe(planned, outline.search, probe) : planned;
   const { answer, log } = serverOf(server.name);
   const seeds = { seed: plan.seed, trial: step.trial };
-  const { written, result, endedMs } = await trial(answer, { server, workload, load, seeds, stride: 1000 });
+  const ranks = server.urls.map(() => 1);
+  const { written, result, endedMs } = await trial(answer, { server, workload, load, seeds, ranks, stride: 1000 });
   const named = { phase: step.phase.name, params, point: step.point, trial: step.trial, probe: probe?.load ?? null };
   const chosen = { settle_ms: probe?.spans?.settleMs, confirming: probe?.confirming };
   const offered = { rate: meanRate(load), concurrency: load.concurrency ?? load.users ?? null };

@@ -85,6 +85,7 @@ export function phaseResult(points: [PointSummary, ...PointSummary[]], run: RunV
   const [{ phase: name }] = points;
   const sweep = readSweep(points);
   const comparable = sameTraffic(points);
+  // Along one curve the finding is which load delivered the most, so latency cannot be the measure there.
   const measure =
     sweep.loadKey && sweep.curves.length === 1 && isFixedRate(points) ? throughputOf(points) : measureFor(points);
   const counts = (point: PointSummary): boolean =>

@@ -4,7 +4,7 @@ import { titleOf } from '../../core/metrics/lookup';
 import type { PointOutline } from '../../core/outline';
 import { capacityUnit, searchUnitOf } from '../../core/search';
 import type { LoadSummary, ProbeSummary, SearchSummary } from '../../core/summary';
-import { capacityHeadline, searchSentence } from '../capacity';
+import { capacityHeadline, probeOutcome, searchSentence } from '../capacity';
 import type { Axis, Dot, Rule, Series } from './chart';
 import { figure, figures, needsLog } from './figure';
 import { limitRules } from './limits';
@@ -17,12 +17,12 @@ import { axisOf } from './sweep-charts';
 const CHECKS_CHARTED = 3;
 
 function byOutcome(probes: ProbeSummary[], dotOf: (probe: ProbeSummary, number: number) => Dot): Series[] {
-  const dots = (keep: (probe: ProbeSummary) => boolean): Dot[] =>
-    probes.flatMap((probe, i) => (keep(probe) ? [dotOf(probe, i + 1)] : []));
+  const dots = (outcome: ReturnType<typeof probeOutcome>): Dot[] =>
+    probes.flatMap((probe, i) => (probeOutcome(probe) === outcome ? [dotOf(probe, i + 1)] : []));
   return [
-    { name: 'held', color: 'good', mark: 'dots', dots: dots((probe) => probe.valid && probe.holds) },
-    { name: 'did not hold', color: 'bad', mark: 'dots', dots: dots((probe) => probe.valid && !probe.holds) },
-    { name: 'invalid', color: 'muted', mark: 'dots', dots: dots((probe) => !probe.valid) },
+    { name: 'held', color: 'good', mark: 'dots', dots: dots('held') },
+    { name: 'did not hold', color: 'bad', mark: 'dots', dots: dots('missed') },
+    { name: 'undecided', color: 'muted', mark: 'dots', dots: dots('undecided') },
   ];
 }
 
@@ -70,6 +70,11 @@ function loadsTable(search: SearchSummary, bytes: number): Fragment {
 
 function probesTable(search: SearchSummary, index: RunIndex, bytes: number): Fragment {
   const { probes } = search;
+  const outcomes = {
+    held: badge('good', 'held'),
+    missed: badge('bad', 'did not hold'),
+    undecided: badge('warn', 'undecided'),
+  };
   const columns: HtmlColumn<ProbeSummary>[] = [
     {
       title: 'Probe',
@@ -81,7 +86,7 @@ function probesTable(search: SearchSummary, index: RunIndex, bytes: number): Fra
       title: 'By itself',
       words: true,
       cell: (probe) => [
-        probe.holds ? badge('good', 'held') : badge('bad', 'did not hold'),
+        outcomes[probeOutcome(probe)],
         probe.confirming && badge('plain', 'confirming'),
         pointMarks(probe, false),
       ],
