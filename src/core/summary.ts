@@ -186,7 +186,7 @@ export interface LoadSummary extends Figures {
   load: number;
   /** Every load up to the capacity holds, and none above it. Null where nothing could be decided. */
   holds: boolean | null;
-  /** Why it does not hold, or why nothing could be decided. */
+  /** Why it does not hold, why nothing could be decided, or why it holds although its own figures miss. */
   reason?: string;
   /** How many probes it had. */
   probes: number;

@@ -111,8 +111,9 @@ export function capacityHeadline(search: SearchSummary, currency?: string): stri
   );
 }
 
-function verdictWord(holds: boolean | null): string {
-  return holds === null ? '?' : holds ? 'yes' : 'no';
+function verdictWord({ holds, reason }: LoadSummary): string {
+  if (holds) return reason ? 'yes, outvoted' : 'yes';
+  return holds === null ? '?' : 'no';
 }
 
 /** A row for each load, with its one verdict and the figures of its probes together. */
@@ -120,7 +121,7 @@ export function loadTable(search: SearchSummary): TextColumn[] {
   const { loads = [] } = search;
   return tabulate<LoadSummary>(loads, [
     { title: searchUnitOf(search), key: true, cell: ({ load }) => formatCount(load) },
-    { title: 'holds', key: true, cell: ({ holds }) => verdictWord(holds) },
+    { title: 'holds', key: true, cell: verdictWord },
     { title: 'probes', cell: ({ probes }) => formatCount(probes) },
     ...loadFigureFields(loads),
   ]);

@@ -25,6 +25,12 @@ function holdsAt({ load, state }: LoadVerdict, { capacity, bracket: [, failed] }
   return state === 'undelivered' || (failed !== null && load >= failed) ? false : null;
 }
 
+/** For a load that holds although its own figures say otherwise. */
+function whyAnyway({ readings }: MeasuredPoint): string | undefined {
+  const misses = sentences(...readings.map(describeMiss));
+  return misses ? `${misses} That is put down to chance, since other probes at this load or above it held.` : undefined;
+}
+
 /** `probes` are all those at the load, and `pooled` is of those that counted. */
 function whyNot({ counted }: LoadVerdict, probes: readonly Probe[], pooled: MeasuredPoint): string {
   const missed = (counted.length > 0 ? counted : probes).filter((probe) => !probeHolds(probe) || probe.provisional);
@@ -88,7 +94,7 @@ export function summariseSearch(
     const pooled = pool((counted.length > 0 ? counted : own).map(({ trial }) => trial));
     const holds = holdsAt(verdict, outcome);
     const reason = holds
-      ? undefined
+      ? whyAnyway(pooled)
       : whyNot(
           verdict,
           own.map(({ probe }) => probe),

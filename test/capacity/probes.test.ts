@@ -209,6 +209,23 @@ test('a server that fails nine requests in ten has no capacity, and every report
     expect(text).toMatch(/The capacity is 0.*was 10%[\s\S]*out of memory/);
 });
 
+test('a load that missed by chance, under one that holds, says so', async () => {
+  const phase = { duration: '5s', search: { rate: { min: 2, max: 8 }, holds: SLO } };
+  // Each of the three probes at 4 a second loses 2 of its 20 requests: too few to be sure of.
+  let trial = 0;
+  const server = () => {
+    const unlucky = [1, 2, 3].includes(trial++);
+    return { fails: ({ index }) => unlucky && (index === 10 || index === 11) };
+  };
+  const { search, summary } = await run(phase, { server });
+  expect(search.loads.map(({ holds, reason }) => [holds, reason])).toEqual([
+    [true, undefined],
+    [true, expect.stringMatching(/was 90%.*chance/)],
+    [true, undefined],
+  ]);
+  expect(textOf(summary)).toContain('yes, outvoted');
+});
+
 test('confirm keeps within its time, and leaves each load one verdict', async () => {
   const phase = { duration: '5s', search: { rate: { min: 4, max: 64 }, holds: SLO, confirm: '4m' } };
   const { search, trials } = await run(phase);
