@@ -84,7 +84,7 @@ export function runProbe(
   const e2e_from_due = { mean: n ? totalMs / n : null, p95: Float64Array.from(taken).sort()[Math.floor(0.95 * n)] };
   const offered = { rate: load.rate?.from ?? null, concurrency: users || null };
   return {
-    summary: { valid: true, offered, warnings: [], metrics: { e2e_from_due } },
+    summary: { valid: true, offered, warnings: [], counts: { ok: n }, metrics: { e2e_from_due } },
     readings: [reading(search.holds[0], n > 0 ? (n - outside) / n : null, { n, outside })],
     delivery: tally.result(null, all),
   } as MeasuredPoint;
