@@ -2,7 +2,7 @@ import { nameOf, type Subject } from '../core/check';
 import type { PointName } from '../core/comparison';
 import { metricNamed, unitOf } from '../core/metrics/lookup';
 import type { Outline, PhaseOutline } from '../core/outline';
-import type { Params } from '../core/record';
+import type { Json, Params } from '../core/record';
 import type {
   AssertionResult,
   CheckVerdict,
@@ -59,15 +59,25 @@ export function rank<Source>(
   return settings.toSorted((a, b) => group(a) - group(b) || score(b) - score(a));
 }
 
+/** The number that a swept value sets, by itself or as the last word of a flag: `[--max-num-seqs, 16]`. */
+function numberIn(key: string, value: Json | undefined): { name: string; number: number } | undefined {
+  const words = [value].flat();
+  const number = words.pop();
+  if (typeof number !== 'number') return undefined;
+  return { name: words.length > 0 ? `${words.join(' ')} ` : `${key}=`, number };
+}
+
 /** A better value may lie beyond a winner that is the lowest or highest number tried. */
 function edgeNotes(winner: Params, all: readonly Params[]): string[] {
   return Object.entries(winner).flatMap(([key, value]) => {
-    const tried = [...new Set(all.map((params) => params[key]))].filter((each) => typeof each === 'number');
-    if (typeof value !== 'number' || tried.length < 2) return [];
-    const edge = tried.every((each) => each <= value) ? 'highest' : tried.every((each) => each >= value) && 'lowest';
-    return edge
-      ? `${printable(key)}=${value} is the ${edge} value that was tried, so a better one may lie beyond the sweep's edge.`
-      : [];
+    const won = numberIn(key, value);
+    if (!won) return [];
+    const others = all
+      .flatMap((params) => numberIn(key, params[key]) ?? [])
+      .filter(({ name, number }) => name === won.name && number !== won.number);
+    const below = others.filter(({ number }) => number < won.number).length;
+    if (others.length === 0 || (below > 0 && below < others.length)) return [];
+    return `${printable(won.name)}${won.number} is the ${below > 0 ? 'highest' : 'lowest'} value that was tried, so a better one may lie beyond the sweep's edge.`;
   });
 }
 

@@ -91,3 +91,38 @@ test('by cost, a small cheap machine can beat a large dear one', async () => {
   const { ranking } = await ranked(phase, { small: { slots: 4 }, large: {} }, { servers });
   expect(ranking).toMatchObject({ best: { server: 'small' }, unit: 'money' });
 });
+
+test.each([
+  [[2, 4, 8], [2, 4, 8], 'flags=8 is the highest'],
+  [
+    [
+      ['--seqs', 2],
+      ['--seqs', 4],
+      ['--blocks', 99],
+    ],
+    [8, 4, 2],
+    '--seqs 2 is the lowest',
+  ],
+  [
+    [
+      ['--seqs', 2],
+      ['--seqs', 4],
+      ['--seqs', 8],
+    ],
+    [2, 8, 4],
+    undefined,
+  ],
+  [[['--seqs', 2], ['--blocks', 99], null], [8, 4, 2], undefined],
+])('of %j, with %j slots, the note on the edge is %s', async (flags, slots, note) => {
+  let trial = 0;
+  const { ranking } = await run(
+    { ...CLOSED, duration: '4s', sweep: { flags }, repeat: 3, interleave: false },
+    {
+      vars: { flags: null },
+      servers: { main: { ...SERVER, launch: { command: ['serve', '${flags}'] } } },
+      server: () => ({ slots: slots[Math.floor(trial++ / 3)] }),
+    },
+  );
+  expect(ranking.best).toEqual({ flags: flags[slots.indexOf(8)] });
+  expect(ranking.notes).toEqual(note ? [expect.stringContaining(note)] : []);
+});
