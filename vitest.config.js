@@ -17,16 +17,16 @@ const REAL = {
   fileParallelism: false,
 };
 
-// The wire tests that use real sockets run a second time, through undici's own socket.
-const STOCK_SOCKET = {
+// The wire tests that use real sockets or recorded frames run a second time, through undici's own socket and with every frame parsed.
+const WITHOUT_SHORTCUTS = {
   ...QUICK,
-  name: 'stock socket',
+  name: 'without shortcuts',
   include: ['test/wire/{chunks,faults,recorded,sockets,transport}.test.ts'],
-  env: { RUNNER_NO_DIRECT_SOCKET: '1' },
+  env: { RUNNER_NO_DIRECT_SOCKET: '1', RUNNER_NO_FRAME_SHORTCUT: '1' },
 };
 
 const { RUNNER_REAL_TESTS, RUNNER_SLOW_TESTS } = process.env;
-const suites = RUNNER_REAL_TESTS ? [REAL] : RUNNER_SLOW_TESTS ? [SLOW] : [QUICK, STOCK_SOCKET];
+const suites = RUNNER_REAL_TESTS ? [REAL] : RUNNER_SLOW_TESTS ? [SLOW] : [QUICK, WITHOUT_SHORTCUTS];
 
 export default defineConfig({
   plugins: [vitestPlugin],

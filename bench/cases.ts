@@ -2,9 +2,9 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { directSocket } from './direct-socket';
 import { writeBurstGpt, writeShareGpt } from './files';
 import { bare, node, percentile, planFile, runner, scratch, withServer } from './rig';
+import { shortcuts } from './shortcuts';
 
 const atMost = (limit) => ['<=', limit];
 const atLeast = (limit) => ['>=', limit];
@@ -85,7 +85,7 @@ export const REPEATED = {
         ],
       ];
     }),
-  'direct-socket': directSocket,
+  shortcuts,
   'ttft-256': ttftCase('256 requests/s', { rate: 256 }, [1, 10]),
   'ttft-64': ttftCase('64 requests/s', { rate: 64 }, [0.5, 3]),
   'ttft-closed': ttftCase('256 streams', { concurrency: 256, spread: '4s' }, [1, 5]),

@@ -5,6 +5,7 @@ import { asIds, END_MARKER, type Frame, parseFrame, reportError, reportTexts, un
 import { textIn } from './openai-choice';
 import { ToolCallJoiner } from './openai-tool-calls';
 import type { Protocol, ReplyEvents, ReplyFacts } from './protocol';
+import { withShortcut } from './shortcut';
 
 export function usageFacts({ usage, timings }: Frame, sawReasoning = false): ReplyFacts {
   // No prompt is empty: older builds of llama-server put 0 where they had not counted.
@@ -146,7 +147,13 @@ class CompletionReader {
   }
 }
 
-export const reader: Protocol['reader'] = (events, streamed, choices = 1) => {
-  const completion = new CompletionReader(events, streamed, choices);
-  return (frame) => completion.read(frame);
+export const plainReader: Protocol['reader'] = (events, streamed, choices = 1) => {
+  const reader = new CompletionReader(events, streamed, choices);
+  return (frame) => reader.read(frame);
 };
+
+const quickReader = withShortcut(plainReader);
+
+/** The frames of several choices take turns, so no frame is like the one before. */
+export const reader: Protocol['reader'] = (events, streamed, choices = 1) =>
+  (choices === 1 ? quickReader : plainReader)(events, streamed, choices);

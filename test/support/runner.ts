@@ -23,8 +23,8 @@ export function scratch(files = {}) {
 /** `wrap`: a command that runs the rest of the line, such as `prlimit`. The environment has no proxy, CI or scheduler. */
 export function start(args, { cwd = ROOT, env = {}, wrap = [] } = {}) {
   const [program, ...rest] = [...wrap, process.execPath, CLI, ...args];
-  const { PATH, HOME, RUNNER_NO_DIRECT_SOCKET } = process.env;
-  const inherited = { PATH, HOME, RUNNER_NO_DIRECT_SOCKET };
+  const { PATH, HOME, RUNNER_NO_DIRECT_SOCKET, RUNNER_NO_FRAME_SHORTCUT } = process.env;
+  const inherited = { PATH, HOME, RUNNER_NO_DIRECT_SOCKET, RUNNER_NO_FRAME_SHORTCUT };
   const child = spawn(program, rest, { cwd, env: { ...inherited, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
   onTestFinished(() => child.kill('SIGKILL'));
   const output = { stdout: '', stderr: '' };

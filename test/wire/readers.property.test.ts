@@ -1,10 +1,12 @@
 import { createParser } from 'eventsource-parser';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { NdjsonFramer, SseFramer } from '../../src/protocols/framing';
+import { plainReader } from '../../src/protocols/openai-reader';
+import { withShortcut } from '../../src/protocols/shortcut';
 import { PROTOCOL_NAMES, protocolOf } from '../../src/protocols/table';
 import { runs } from '../support/fuzz';
-import { recordOf, stream } from './virtual';
+import { recordOf, stream, times } from './virtual';
 
 const cuts = fc.array(fc.nat(), { maxLength: 12 });
 const lineText = fc.string({ unit: 'binary', maxLength: 8 }).map((text) => text.replace(/[\r\n\ufeff]/g, '\u2028'));
@@ -22,6 +24,17 @@ function framesOf(Framer, pieces) {
   for (const piece of pieces) framer.push(piece);
   framer.flush();
   return frames;
+}
+
+function eventsOf(reader, frames, streamed = true) {
+  const events = [];
+  const note =
+    (name) =>
+    (...values) =>
+      events.push(JSON.stringify([name, ...(name === 'output' ? [values[0], values[1], values[2]] : values)]));
+  const read = reader(new Proxy({}, { get: (_, name) => note(name) }), streamed);
+  for (const frame of frames) read(frame);
+  return events;
 }
 
 test('any split of server-sent events gives what the reference parser gives', { timeout: 0 }, () => {
@@ -61,6 +74,126 @@ test('any split of JSON lines gives the same values', { timeout: 0 }, () => {
   };
   const lines = fc.array(fc.tuple(fc.string({ unit: 'binary' }), fc.constantFrom('\n', '\r\n', '\n\n')));
   fc.assert(fc.property(lines, cuts, fc.boolean(), same), runs(500));
+});
+
+// Frames are written by hand, since JSON.stringify would never repeat a key or leave a string open.
+const GAP = '\u0000';
+const objectOf = (...fields) =>
+  fc
+    .array(fc.oneof(...fields.map((field) => (typeof field === 'string' ? fc.constant(field) : field))), {
+      minLength: 1,
+      maxLength: 3,
+    })
+    .map((chosen) => `{${chosen.join(',')}}`);
+const deltaText = objectOf(
+  `"content":"${GAP}"`,
+  `"content": "${GAP}"`,
+  '"content":"a"',
+  '"content":null',
+  `"reasoning":"${GAP}"`,
+  '"reasoning_content":"a"',
+  `"role":"${GAP}"`,
+  `"${GAP}":"a"`,
+  '"tool_calls":[{"index":0,"function":{"arguments":"a"}}]',
+  '"tool_calls":[]',
+);
+const choiceText = objectOf(
+  ...times(3, () => deltaText.map((text) => `"delta":${text}`)),
+  `"text":"${GAP}"`,
+  '"finish_reason":null',
+  `"finish_reason":"${GAP}"`,
+  '"token_ids":[7]',
+  '"index":0',
+);
+const frameText = objectOf(
+  ...times(5, () => choiceText.map((text) => `"choices":[${text}]`)),
+  `"id":"${GAP}"`,
+  '"id":"a"',
+  '"model":"\\"a\\""',
+  '"usage":{"completion_tokens":2}',
+  '"usage":null',
+  `"error":"${GAP}"`,
+);
+const usualFrame = deltaText.map((text) => `{"id":"a","choices":[{"delta":${text}}]}`);
+/** The output's text can stand earlier in the frame, where it means something else. */
+const decoyFrame = fc.constantFrom(
+  `{"id":"${GAP}","choices":[{"delta":{"content":"a"}}]}`,
+  `{"choices":[{"delta":{"content":"${GAP}","content":"a"}}]}`,
+);
+const filling = fc.oneof(
+  { weight: 8, arbitrary: fc.constantFrom('a', ' b', 'content', 'stop', ',', ':', '語') },
+  fc.constantFrom(
+    '',
+    '\\n',
+    '\\"',
+    '\\',
+    '"',
+    '\t',
+    '\\u0001probe',
+    'a","content":"b',
+    'a"},"finish_reason":"stop","x":{"y":"',
+    '\\"content\\":\\"x',
+  ),
+  fc.string({ unit: 'binary', maxLength: 3 }),
+);
+
+function withCount() {
+  const counted = { parsed: 0 };
+  // Only the stream's own reader is counted: the probes' are made later.
+  let made = 0;
+  counted.reader = withShortcut((events, streamed) => {
+    const [read, own] = [plainReader(events, streamed), made++ === 0];
+    return (frame) => {
+      if (own) counted.parsed++;
+      read(frame);
+    };
+  });
+  return counted;
+}
+
+test('the shortcut gives the same events as the plain reader', { timeout: 0 }, () => {
+  let skipped = 0;
+  const bursts = fc.array(
+    fc.tuple(
+      fc.oneof(frameText, frameText, usualFrame, usualFrame, decoyFrame),
+      fc.array(filling, { minLength: 10, maxLength: 16 }),
+    ),
+    {
+      minLength: 1,
+      maxLength: 3,
+    },
+  );
+  const same = (chosen) => {
+    const frames = [...chosen.flatMap(([frame, texts]) => texts.map((text) => frame.split(GAP).join(text))), '[DONE]'];
+    const counted = withCount();
+    expect(eventsOf(counted.reader, frames)).toEqual(eventsOf(plainReader, frames));
+    skipped += frames.length - counted.parsed;
+  };
+  fc.assert(fc.property(bursts, same), runs(1200));
+  expect(skipped).toBeGreaterThan(500);
+});
+
+test.each([
+  (text) => ({
+    id: 'c',
+    object: 'chat.completion.chunk',
+    choices: [{ index: 0, delta: { content: text }, finish_reason: null }],
+  }),
+  (text) => ({ choices: [{ delta: { content: null, reasoning_content: text, tool_calls: null } }], usage: null }),
+  (text) => ({ choices: [{ text, index: 0, logprobs: null, finish_reason: null }], id: 'c' }),
+])('the shortcut is taken for an ordinary stream (%#)', (frame) => {
+  const frames = times(100, (index) => JSON.stringify(frame(index === 50 ? '\n' : ` w${index}`)));
+  const counted = withCount();
+  expect(eventsOf(counted.reader, frames)).toEqual(eventsOf(plainReader, frames));
+  expect(counted.parsed).toBe(5);
+  for (const protocol of ['openai-chat', 'openai-completions'])
+    expect(protocolOf({ protocol }).reader).not.toBe(plainReader);
+});
+
+test('RUNNER_NO_FRAME_SHORTCUT leaves every frame to the plain reader', () => {
+  vi.stubEnv('RUNNER_NO_FRAME_SHORTCUT', '1');
+  onTestFinished(() => vi.unstubAllEnvs());
+  expect(withShortcut(plainReader)).toBe(plainReader);
 });
 
 /** The keys that the readers look for, each holding anything at all. */
