@@ -65,6 +65,7 @@ function censoredIn(metric: DistributionMetric, slice: Slice, isBad: (value: num
   leftOut.unanswered = slice.outsideCells();
   // Requests that outlasted every first token hide only their own, unless the server is known to leave requests waiting.
   const doubtsOutlasted = metric.until !== undefined || slice.unanswered() > 0;
+  const goodSoFar: number[] = [];
   for (const cutOff of slice.cutOffs()) {
     if (metric.needs === 'stream' && !cutOff.streamed) continue;
     const { trial, session, turn, status } = cutOff;
@@ -79,8 +80,10 @@ function censoredIn(metric: DistributionMetric, slice: Slice, isBad: (value: num
     if (known === null && cutOff.unanswered) leftOut.unanswered++;
     else if (known === null && status === 'timeout') leftOut.timed_out++;
     else if (known === null && cutOff.outlasted && doubtsOutlasted) leftOut.outlasted++;
-    else if (counts) found.settled.push(value);
+    else if (counts) (known === null && !isBad(value) ? goodSoFar : found.settled).push(value);
   }
+  // If the server stalls in other replies, one that was cut off early might have stalled next, and cannot outvote them.
+  if (sum(Object.values(leftOut)) === 0) found.settled = found.settled.concat(goodSoFar);
   return found;
 }
 

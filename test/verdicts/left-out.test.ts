@@ -46,6 +46,19 @@ describe('requests that the server left waiting', () => {
     expect(codes).toContain('unanswered');
   });
 
+  test('in the middle of a reply are not outvoted by replies that were cancelled before they could stall', async () => {
+    const stalls = [
+      [0, head(200)],
+      [50, WORD],
+      [60, WORD],
+    ];
+    const mostStall = (call) => (call.index % 4 ? stalls : healthy(call));
+    const cutOff = { drain: '200ms', workload: { cancel: { share: '60%', after: '65ms' } } };
+    const checks = ['tpot.p50 < 20ms', 'decode_tps.p50 > 50'];
+    expect((await run(mostStall, checks, cutOff)).verdicts).toEqual(['inconclusive', 'inconclusive']);
+    expect((await run(healthy, checks, cutOff)).verdicts).toEqual(['pass', 'pass']);
+  });
+
   test('and that the drain cut off leave every kind of figure open', async () => {
     const checks = [
       'success_rate >= 99.9%',
