@@ -21,9 +21,9 @@ function write(module) {
   written.add(module);
   program.emit(program.getSourceFile(`src/${module}.ts`), (_name, declarations) => {
     // Under Node's own resolution, an import names the file with its extension.
-    const text = declarations.replace(/from '(\.[^']+)'/g, (_all, path) => {
+    const text = declarations.replace(/(from |import\()['"](\.[^'"]+)['"]/g, (_all, keyword, path) => {
       write(join(dirname(module), path));
-      return `from '${path}.js'`;
+      return `${keyword}'${path}.js'`;
     });
     mkdirSync(dirname(`dist/types/${module}`), { recursive: true });
     writeFileSync(`dist/types/${module}.d.ts`, text);

@@ -1,5 +1,5 @@
-// Baselines are paired with runs by `workload_hash`. These values were taken from release 1.0.0, and must never change.
-// A scenario's values change only when the traffic that its file asks for does.
+// Baselines are paired with runs by `workload_hash`. These values were taken from release 1.0.0, or from the first
+// release that had their plan, and must never change. A scenario's change only when the traffic of its file does.
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
