@@ -95,6 +95,11 @@ export function plural(count: number, noun: string): string {
   return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/** `a, b and c`. The formatter is made on use, since loading its locale would slow every start. */
+export function formatList(items: readonly string[]): string {
+  return new Intl.ListFormat('en-GB').format(items);
+}
+
 /** `$2.10`, `€0.000412`, `$328`. A currency that is not an ISO code follows the amount: `2.10 credits`. */
 export function formatMoney(amount: number, currency = 'USD'): string {
   if (!/^[A-Z]{3}$/.test(currency)) return `${formatNumber(amount)} ${currency}`;

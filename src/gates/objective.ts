@@ -1,5 +1,5 @@
 import { type Check, isUpperLimit, percentileOf } from '../core/check';
-import { formatPrecise } from '../core/format';
+import { formatList, formatPrecise } from '../core/format';
 import type { Slo } from '../core/outline';
 import { distinct } from '../util/lists';
 import { printable } from '../util/printable';
@@ -12,12 +12,10 @@ const WORDS: Record<keyof Slo, [alone: string, beside: string]> = {
   e2e: ['replies complete within _', '_ in all'],
 };
 
-const LIST = new Intl.ListFormat('en-GB');
-
 function limitsInWords(share: number, slo: Slo): string {
   const limits = Object.entries(slo) as [keyof Slo, number][];
   const words = limits.map(([name, ms]) => WORDS[name][limits.length > 1 ? 1 : 0].replace('_', formatDuration(ms)));
-  return `${formatPrecise(share, 'share')} of ${limits.length > 1 ? 'requests within ' : ''}${LIST.format(words)}`;
+  return `${formatPrecise(share, 'share')} of ${limits.length > 1 ? 'requests within ' : ''}${formatList(words)}`;
 }
 
 function checkInWords(check: Check, slos: readonly Slo[]): string {
@@ -34,5 +32,5 @@ function checkInWords(check: Check, slos: readonly Slo[]): string {
 
 /** A search's `holds` for someone who has not read the plan: `95% of first tokens within 300ms`. */
 export function objectiveOf(holds: readonly Check[], slos: readonly Slo[]): string {
-  return LIST.format(holds.filter(({ implied }) => !implied).map((check) => checkInWords(check, slos)));
+  return formatList(holds.filter(({ implied }) => !implied).map((check) => checkInWords(check, slos)));
 }

@@ -165,9 +165,13 @@ export function warningFindings({ warnings, points, searches }: Summary): Findin
   ];
 }
 
-/** With no check on it this passes, and must still not look like good news. */
-export function foundNoCapacity(searches: readonly SearchSummary[]): boolean {
+function foundNoCapacity(searches: readonly SearchSummary[]): boolean {
   return searches.some(({ capacity }) => capacity === 0);
+}
+
+/** With no check on it a capacity of 0 passes, and must still not look like good news. */
+export function passedWithNoCapacity({ verdict, searches }: Summary): boolean {
+  return verdict === 'pass' && foundNoCapacity(searches);
 }
 
 /** Why the run has its verdict. */

@@ -11,7 +11,7 @@ import {
   checkLines,
   errorFindings,
   type Finding,
-  foundNoCapacity,
+  passedWithNoCapacity,
   SIMULATED,
   verdictReason,
   warningFindings,
@@ -39,7 +39,7 @@ const ICONS: Record<Verdict | CheckVerdict, string> = {
 export function renderMarkdown(summary: Summary): string {
   const checks = checkLines(summary.assertions);
   const { verdict, currency, rankings = [] } = summary;
-  const icon = ICONS[verdict === 'pass' && foundNoCapacity(summary.searches) ? 'inconclusive' : verdict];
+  const icon = ICONS[passedWithNoCapacity(summary) ? 'inconclusive' : verdict];
   const blocks = [
     `## ${icon} ${literal(summary.name)}: ${verdict}`,
     ...headlines(summary).map(paragraph),

@@ -1,6 +1,6 @@
 // Puts a ranking into words and a table.
 
-import { DASH, formatChange, formatCount, formatMoney, formatShare, formatValue } from '../core/format';
+import { DASH, formatChange, formatCount, formatList, formatMoney, formatShare, formatValue } from '../core/format';
 import type { RankedSetting, Ranking } from '../core/summary';
 import { sentences } from '../gates/wording';
 import { printable } from '../util/printable';
@@ -8,7 +8,6 @@ import { paramsLabel } from './labels';
 import { type TextColumn, tabulate } from './table';
 
 const TIED_NAMED = 4;
-const LIST = new Intl.ListFormat('en-GB');
 
 function valueText(value: number | null, { unit }: Ranking, currency: string | undefined): string {
   return unit === 'money' && value !== null ? formatMoney(value, currency) : formatValue(value, unit);
@@ -38,7 +37,7 @@ function finding(ranking: Ranking, currency: string | undefined): string {
     .map((setting) => `${paramsLabel(setting.params)} (${valueText(setting.value, ranking, currency)})`);
   if (tied.length > TIED_NAMED) names.push(`${tied.length - TIED_NAMED} more`);
   return tied.length > 1
-    ? `By ${metric} it is a tie between ${LIST.format(names)}.`
+    ? `By ${metric} it is a tie between ${formatList(names)}.`
     : `No setting is best by ${metric}.`;
 }
 

@@ -11,8 +11,8 @@ import {
   checkLines,
   errorFindings,
   type Finding,
-  foundNoCapacity,
   MARKS,
+  passedWithNoCapacity,
   SIMULATED,
   verdictReason,
   warningFindings,
@@ -32,7 +32,7 @@ export function renderText(summary: Summary, options: TerminalOptions): string {
   const { paint } = terminal;
   const phases = groupBy(summary.points, (point) => point.phase);
   const { currency, rankings = [] } = summary;
-  const tone = summary.verdict === 'pass' && foundNoCapacity(summary.searches) ? 'inconclusive' : summary.verdict;
+  const tone = passedWithNoCapacity(summary) ? 'inconclusive' : summary.verdict;
   const verdict = terminal.judged(tone, paint.bold(summary.verdict.toUpperCase()));
   const lines = joinBlocks([
     [

@@ -7,7 +7,7 @@ import {
   checkLines,
   errorFindings,
   type Finding,
-  foundNoCapacity,
+  passedWithNoCapacity,
   SIMULATED,
   verdictReason,
   warningFindings,
@@ -31,7 +31,7 @@ const ERROR_LINES = 40;
 
 export function verdictBanner(summary: Summary, findings: string[]): Markup {
   const { verdict, error, points, searches, simulated } = summary;
-  const [tone, headline] = verdict === 'pass' && foundNoCapacity(searches) ? NO_CAPACITY : HEADLINES[verdict];
+  const [tone, headline] = passedWithNoCapacity(summary) ? NO_CAPACITY : HEADLINES[verdict];
   const measured = points.length + searches.length > 0;
   // An error can end in the tail of a server's log, whose lines must stay apart.
   const reason =
