@@ -3,12 +3,12 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import {
-  AnyType,
   createFormatter,
   createParser,
   createProgram,
   DEFAULT_CONFIG,
   DefinitionType,
+  LiteralType,
   SchemaGenerator,
 } from 'ts-json-schema-generator';
 
@@ -25,6 +25,7 @@ const EXTENSIONS = { '^(x-|<<$)': true };
 
 async function tables() {
   const contents = `export { DISTRIBUTIONS, SEARCH_METRICS, SINGLES } from './src/core/metrics/table';
+    export { ENGINE_METRICS } from './src/core/metrics/engine';
     export { PROTOCOL_NAMES } from './src/protocols/table'; export { DURATION } from './src/util/units';
     export { ENGINE_NAMES } from './src/engines/table';
     import { FORMATS } from './src/datasets/formats'; export const FORMAT_NAMES = [...FORMATS.keys()];`;
@@ -47,17 +48,17 @@ const config = {
   sortProps: false,
   jsDoc: 'extended',
 };
-/** The generator cannot follow a type into the table of metrics, so that one is left open here and filled in below. */
+/** The generator cannot follow a type into a table of metrics, so those are left open here and filled in below. */
 const openMetrics = {
-  supportsNode: (node) => node.typeName?.text === 'Metrics',
-  createType: () => new DefinitionType('Metrics', new AnyType()),
+  supportsNode: (node) => ['Metrics', 'EngineFigures'].includes(node.typeName?.text),
+  createType: (node) => new DefinitionType(node.typeName.text, new LiteralType(node.typeName.text)),
 };
 const program = createProgram(config);
 const parser = createParser(program, config, (parsers) => parsers.addNodeParser(openMetrics));
 const generator = new SchemaGenerator(program, parser, createFormatter(config), config);
 
 /** No metric is required, since a summary from an earlier release lacks the later ones. */
-function withMetrics(summary, { DISTRIBUTIONS, SINGLES }) {
+function withMetrics(summary, { DISTRIBUTIONS, SINGLES, ENGINE_METRICS }) {
   const properties = {};
   for (const [type, table] of Object.entries({ Distribution: DISTRIBUTIONS, Single: SINGLES })) {
     Object.assign(summary.definitions, generator.createSchema(type).definitions);
@@ -65,6 +66,15 @@ function withMetrics(summary, { DISTRIBUTIONS, SINGLES }) {
       properties[name] = { $ref: `#/definitions/${type}`, description: about };
   }
   summary.definitions.Metrics = { type: 'object', properties, additionalProperties: false };
+  const ofEngine = Object.entries(ENGINE_METRICS).map(([name, { about }]) => [
+    name,
+    { $ref: '#/definitions/Single', description: about },
+  ]);
+  summary.definitions.EngineFigures = {
+    type: 'object',
+    properties: Object.fromEntries(ofEngine),
+    additionalProperties: false,
+  };
   return summary;
 }
 

@@ -1,3 +1,4 @@
+import type { Cause } from './cause';
 import type { Unit } from './metrics/definition';
 import type { Json, Params } from './record';
 import type { SearchUnit } from './search';
@@ -36,6 +37,8 @@ export interface PointComparison extends PointName {
   metrics: MetricChange[];
   /** Reasons to doubt the comparison, in plain sentences. */
   notes: string[];
+  /** What changed, where a latency, a throughput or goodput is worse. */
+  cause?: Cause;
 }
 
 export type SearchOutcome = Pick<SearchSummary, 'capacity' | 'bracket' | 'at_least' | 'limit'>;

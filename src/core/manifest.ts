@@ -1,6 +1,6 @@
 import type { Outline } from './outline';
 import type { Json, Params, RequestRecord, ScrapeRecord } from './record';
-import type { ClientHealth, Machine, PointSummary, ServerReport, Summary, Warning } from './summary';
+import type { ClientHealth, Machine, PointSummary, ServerReport, ServerState, Summary, Warning } from './summary';
 
 export const FORMAT_VERSION = 1;
 /** Goes up when a correction changes what a figure is for the same replies. */
@@ -85,6 +85,8 @@ export interface TrialStart {
   exact_lengths: boolean;
   /** Whether the server is known to report cached tokens, so that a missing count means none. */
   reports_cache: boolean;
+  /** The servers that its load goes to. Absent from older runs. */
+  servers?: ServerState[];
   /** The warnings that were known before it began. */
   warnings: Warning[];
   offsets: Offsets;

@@ -61,6 +61,23 @@ export type JsonObject = { [key: string]: Json };
 /** The sweep values of one point. */
 export type Params = JsonObject;
 
+/** What a reply says of its own time in the engine, in milliseconds, and of speculative decoding. */
+export interface ReplyTimings {
+  /** Before the engine began on it. */
+  queue_ms?: number;
+  /** From there to the first token. */
+  prefill_ms?: number;
+  /** From the first token to the last. */
+  decode_ms?: number;
+  /** All its time in the server. */
+  total_ms?: number;
+  preemptions?: number;
+  /** Draft tokens that were proposed, those of them that were accepted, and the drafts that they came in. */
+  drafted?: number;
+  accepted?: number;
+  drafts?: number;
+}
+
 /**
  * One line of `requests.jsonl`. Times are milliseconds, and numbering is from 0.
  * A field that does not apply, or was not measured, is left out or null.
@@ -152,6 +169,8 @@ export interface RequestRecord {
   finish_reason?: string;
   /** Time that the server spent loading the model (Ollama). */
   load_ms?: number;
+  /** The server's own timings, where its reply has them. */
+  engine?: ReplyTimings;
   dp_rank?: number;
   server_request_id?: string;
   /** With `save: [prompts]`: the prompt or messages as sent. */

@@ -41,6 +41,19 @@ export interface SimulatorSettings {
    */
   cache_size?: number | 'unlimited';
   /**
+   * Tokens of prompt and output that a rank's running requests can hold together. A request waits until its prompt fits,
+   * and when outputs fill the rest, the newest request is preempted. Default: no limit.
+   * @asType integer
+   * @minimum 2
+   */
+  kv_tokens?: number;
+  /**
+   * The share of a prompt's prefill time by which it delays the requests that are decoding. Default 0.
+   * @minimum 0
+   * @maximum 1
+   */
+  prefill_stall?: number;
+  /**
    * Tokens in a page of the cache. Only whole pages hit. Default 16.
    * @asType integer
    * @minimum 1

@@ -1,6 +1,8 @@
 import type { Bounds } from './bounds';
+import type { Cause } from './cause';
 import type { Check, Selection } from './check';
 import type { Unit } from './metrics/definition';
+import type { EngineMetricName } from './metrics/engine';
 import type { DistributionName, SingleName } from './metrics/table';
 import type { Params, Status } from './record';
 import type { Delivery, SearchKey, SearchUnit } from './search';
@@ -33,6 +35,8 @@ export interface Single {
 
 export type Metrics = Record<DistributionName, Distribution> & Record<SingleName, Single>;
 
+export type EngineFigures = Record<EngineMetricName, Single>;
+
 export type Counts = Record<'total' | Status, number>;
 
 /** A scraped series over a trial or a point. */
@@ -47,6 +51,8 @@ export interface SeriesSummary {
 export interface Figures {
   counts: Counts;
   metrics: Metrics;
+  /** The server's own figures. Absent from older summaries, and from groups for which none is known. */
+  engine?: EngineFigures;
   /** In a trial and its groups, for figures that leave something out, by a name such as `ttft.p95`. */
   bounds?: Record<string, Bounds>;
 }
@@ -162,6 +168,10 @@ export interface PointSummary extends Figures {
   /** How many replies ended for each reason. Absent from summaries of method 1. */
   finish_reasons?: Record<string, number>;
   server: Record<string, SeriesSummary>;
+  /** The servers that its load went to, as they were then. Absent from older summaries. */
+  servers?: ServerState[];
+  /** The requests of its `background` load, over the whole of its trials. Absent without one. */
+  background?: Figures;
   by: Breakdown;
   trials: TrialSummary[];
 }
@@ -190,6 +200,8 @@ export interface LoadSummary extends Figures {
   reason?: string;
   /** How many probes it had. */
   probes: number;
+  /** For the lowest load that failed. */
+  cause?: Cause;
 }
 
 /** The members that are optional are absent from summaries of method 1. */
@@ -224,6 +236,8 @@ export interface SearchSummary {
   /** Of one replica. */
   cost_per_hour?: number | null;
   warnings?: Warning[];
+  /** What limits the capacity: the cause at the lowest load that failed. */
+  cause?: Cause;
   /** From the lowest up. */
   loads?: LoadSummary[];
   probes: ProbeSummary[];
@@ -293,6 +307,8 @@ export interface AssertionResult {
   /** Why it did not pass, and what would decide it, in plain sentences. */
   explanation?: string;
   worst?: RequestRef[];
+  /** For a failed check on a latency, a throughput, goodput or a capacity. */
+  cause?: Cause;
 }
 
 export interface BaselineComparison {
@@ -368,6 +384,14 @@ export interface ServerReport {
   context_limit: number | null;
   /** An allow-list of its settings. */
   settings: Record<string, string | number | boolean | null>;
+}
+
+/** A server as one trial found it. A plan that launches servers can change them from point to point. */
+export interface ServerState extends Pick<ServerReport, 'name' | 'engine' | 'version' | 'settings'> {
+  /** How many requests it runs at once, if it tells. */
+  slots?: number;
+  /** The size of its KV cache, if it tells. */
+  kv_tokens?: number;
 }
 
 /** What the samples say about one check, on one point. Made with the summary, and used to judge it. */

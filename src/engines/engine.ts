@@ -1,4 +1,5 @@
 import type { CallResult } from '../core/answer';
+import type { CauseKind } from '../core/cause';
 import type { Part, Server } from '../core/plan';
 import type { ServerReport } from '../core/summary';
 import type { ListedModel } from '../protocols/model-list';
@@ -31,6 +32,8 @@ export interface EngineDetails {
   ranks?: number;
   /** How many requests it serves at once. */
   slots?: number;
+  /** The size of its KV cache, in tokens. */
+  kvTokens?: number;
   router?: boolean;
   /** These are written to the manifest, so they must hold no secret. */
   settings?: EngineSettings;
@@ -69,8 +72,45 @@ export interface EngineUse extends Pick<Part, 'server' | 'workload'> {
   settings: EngineSettings;
 }
 
+/** A sum, and what it is divided by. The two are kept apart, so that those of several trials and URLs can be added up. */
+export interface Quotient {
+  amount: number;
+  per: number;
+}
+
+/** What an engine's series say of one span of time. What they do not tell is undefined. */
+export interface EngineTotals {
+  /** Milliseconds over requests: from the engine's receipt to the first token, and three parts of a request's time. */
+  ttft?: Quotient;
+  queue?: Quotient;
+  prefill?: Quotient;
+  decode?: Quotient;
+  /** Uncached prompt tokens over the seconds of prefill. */
+  prefillSpeed?: Quotient;
+  /** Cached over all prompt tokens, or blocks. */
+  cacheHits?: Quotient;
+  /** Accepted over drafted tokens. */
+  acceptance?: Quotient;
+  /** The tokens that drafts yielded, with the model's own, over the drafts. */
+  acceptanceLength?: Quotient;
+  preemptions?: number;
+}
+
+/** One span of a trial's scrapes, folded over labels and URLs. Each gives undefined for a series that is not there. */
+export interface SeriesReader {
+  /** By how much a counter rose. */
+  rise(name: string): number | undefined;
+  /** A gauge's mean under load. */
+  mean(name: string): number | undefined;
+}
+
 /** How an engine's own Prometheus series are read. */
 export interface EngineSeries {
+  /** The names that each gauge has had, of which the first that a scrape holds is read. `kvUsage` is from 0 to 1. */
+  gauges?: Partial<Record<'running' | 'waiting' | 'kvUsage', readonly string[]>>;
+  totals?(series: SeriesReader): EngineTotals;
+  /** They are a front end's view of other engines, and are read only where no scrape has those engines' own. */
+  frontEnd?: boolean;
   /** The gauges that are all 0 when it has no work. */
   busy: readonly string[];
   /** The flag that turns the series on, if they are off by default. */
@@ -130,6 +170,8 @@ export interface Engine {
   /** What the user should do when a flush finds no such route. */
   flushAdvice: string;
   series?: EngineSeries;
+  /** For each cause of a failed check, the flags that are worth trying, in a sentence. */
+  remedies?: Partial<Record<CauseKind, string>>;
 
   // Its quirks.
 

@@ -1,7 +1,8 @@
 import { statusOf, succeeded } from '../core/answer';
 import { asText, dig } from '../util/json';
 import { fieldOf, ignoresRenamedLimitOutsideChat, NO_SUCH_ROUTE, USUAL_ROUTES } from './common';
-import type { Engine, EngineClient, FlushAttempt, FlushOutcome } from './engine';
+import type { Engine, EngineClient, EngineTotals, FlushAttempt, FlushOutcome, SeriesReader } from './engine';
+import { meanMs, quotient } from './totals';
 
 /** Matches the versions before 0.11.1. */
 const WITHOUT_RANK_HEADER = /^v?0\.(\d\.|10\.|11\.0\b)/;
@@ -45,6 +46,28 @@ async function flush(attempt: FlushAttempt): Promise<FlushOutcome> {
   return { refused, doubt: [prefixes.doubt, doubt].filter(Boolean).join('; ') || undefined };
 }
 
+function totals(series: SeriesReader): EngineTotals {
+  const rise = (name: string): number | undefined => series.rise(`vllm:${name}`);
+  const prompt = rise('prompt_tokens_total');
+  const hits = rise('prefix_cache_hits_total') ?? rise('gpu_prefix_cache_hits_total');
+  const queries = rise('prefix_cache_queries_total') ?? rise('gpu_prefix_cache_queries_total');
+  // With prefix caching off there are no queries, and nothing hits.
+  const cacheHits = quotient(hits, queries || prompt);
+  const missed = cacheHits?.per ? 1 - cacheHits.amount / cacheHits.per : 1;
+  const [accepted, drafts] = [rise('spec_decode_num_accepted_tokens_total'), rise('spec_decode_num_drafts_total')];
+  return {
+    ttft: meanMs(series, 'vllm:time_to_first_token_seconds'),
+    queue: meanMs(series, 'vllm:request_queue_time_seconds'),
+    prefill: meanMs(series, 'vllm:request_prefill_time_seconds'),
+    decode: meanMs(series, 'vllm:request_decode_time_seconds'),
+    prefillSpeed: quotient(prompt && prompt * missed, rise('request_prefill_time_seconds_sum')),
+    cacheHits,
+    acceptance: quotient(accepted, rise('spec_decode_num_draft_tokens_total')),
+    acceptanceLength: quotient(accepted === undefined ? undefined : accepted + (drafts ?? 0), drafts),
+    preemptions: rise('num_preemptions_total'),
+  };
+}
+
 export const vllm: Engine = {
   title: 'vLLM',
   port: 8000,
@@ -53,7 +76,15 @@ export const vllm: Engine = {
   describe: async (client) => ({ version: asText(dig(await client.look('/version'), 'version')) }),
   flush,
   flushAdvice: 'Start vLLM with VLLM_SERVER_DEV_MODE=1, which turns on /reset_prefix_cache.',
-  series: { busy: ['vllm:num_requests_running', 'vllm:num_requests_waiting'] },
+  series: {
+    busy: ['vllm:num_requests_running', 'vllm:num_requests_waiting'],
+    gauges: {
+      running: ['vllm:num_requests_running'],
+      waiting: ['vllm:num_requests_waiting'],
+      kvUsage: ['vllm:kv_cache_usage_perc', 'vllm:gpu_cache_usage_perc'],
+    },
+    totals,
+  },
   forcesLength: true,
   dialect: { runningCount: 'usage' },
   // It does not tell whether it has --enable-prompt-tokens-details, and some versions leave out a count of 0.

@@ -1,6 +1,7 @@
 import { type Check, type Limit, nameOf, type Operator, SERIES_PREFIX, type Subject } from '../core/check';
 import { LIMITS } from '../core/limits';
 import type { Unit } from '../core/metrics/definition';
+import { ENGINE_PREFIX } from '../core/metrics/engine';
 import { distributionNamed, METRIC_NAMES, unitOf } from '../core/metrics/lookup';
 import { suggest } from '../util/nearest';
 import { printable } from '../util/printable';
@@ -56,7 +57,9 @@ function parseStat(metric: string, stat: string): Parsed<Subject> {
 /** Reads `ttft.p95` or `goodput`. */
 export function parseSubject(text: string): Parsed<Subject> {
   if (text.startsWith(SERIES_PREFIX)) return parseSeries(text);
-  const [metric = '', ...rest] = text.split('.');
+  const words = text.split('.');
+  const nameLength = text.startsWith(ENGINE_PREFIX) ? 2 : 1;
+  const [metric, rest] = [words.slice(0, nameLength).join('.'), words.slice(nameLength)];
   if (distributionNamed(metric)) {
     if (rest.length > 0) return parseStat(metric, rest.join('.'));
     return { problem: `${metric} needs a statistic, such as ${metric}.p99 or ${metric}.mean.` };

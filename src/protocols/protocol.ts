@@ -1,6 +1,6 @@
 import type { Attachment, Content } from '../core/content';
 import type { Server } from '../core/plan';
-import type { Json, JsonObject } from '../core/record';
+import type { Json, JsonObject, ReplyTimings } from '../core/record';
 import type { Framer, OnFrame } from './framing';
 
 export interface ToolCall {
@@ -64,6 +64,8 @@ export interface ReplyFacts {
   loadMs?: number;
   /** The server's own time for making the output. */
   decodeMs?: number;
+  /** These go into the record as they are, so they must be finite, rounded and not negative. */
+  timings?: ReplyTimings;
   /** The whole answer, from a protocol whose frames do not hold it piece by piece. */
   text?: string;
   ids?: number[];

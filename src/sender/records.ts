@@ -130,6 +130,7 @@ export class Records {
       repeated: script.repeated || undefined,
       finish_reason: this.masked(info.finishReason),
       load_ms: info.loadMs === undefined ? undefined : roundMs(info.loadMs),
+      engine: info.timings,
       dp_rank: info.rank,
       server_request_id: this.masked(info.requestId),
       itl_ms: measured.itl_ms,

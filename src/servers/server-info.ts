@@ -95,6 +95,10 @@ export class ServerInfo {
     return this.first('slots') && sumOf(this.backs, (identity) => identity.slots ?? 0);
   }
 
+  get kvTokens(): number | undefined {
+    return this.first('kvTokens') && sumOf(this.backs, (identity) => identity.kvTokens ?? 0);
+  }
+
   get version(): string | undefined {
     return this.first('version');
   }

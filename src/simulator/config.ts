@@ -13,6 +13,8 @@ const DEFAULTS = {
   decode_slowdown: 1,
   max_queue: Infinity,
   cache_size: 2_000_000,
+  kv_tokens: Infinity,
+  prefill_stall: 0,
   page_size: 16,
   report_cached: true,
   context_length: 262_144,
@@ -56,7 +58,8 @@ export function resolveConfig(settings: SimulatorSettings): Config {
   };
 }
 
-/** The memory pool that an engine reports, in tokens. Always finite, and room for one full context. */
-export function poolTokens({ cache_size, context_length }: Config): number {
+/** The memory pool that an engine reports, in tokens. Always finite. Unless it is set, it has room for one full context. */
+export function poolTokens({ kv_tokens, cache_size, context_length }: Config): number {
+  if (kv_tokens < Infinity) return kv_tokens;
   return Math.max(context_length, cache_size === Infinity ? 2 ** 31 : cache_size);
 }

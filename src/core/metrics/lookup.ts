@@ -2,6 +2,7 @@ import type { Subject } from '../check';
 import { seriesOf } from '../series';
 import type { Figures, SeriesSummary } from '../summary';
 import type { DistributionMetric, Metric, SingleMetric, Unit } from './definition';
+import { ENGINE_METRIC_NAMES, ENGINE_METRICS, ENGINE_PREFIX, engineMetricOf } from './engine';
 import {
   DISTRIBUTION_NAMES,
   DISTRIBUTIONS,
@@ -21,8 +22,16 @@ export function singleNamed(name: string): SingleMetric | undefined {
   return Object.hasOwn(SINGLES, name) ? SINGLES[name as keyof typeof SINGLES] : undefined;
 }
 
+/** The engine's figures, as checks name them. */
+export const ENGINE_FIGURES: readonly string[] = ENGINE_METRIC_NAMES.map((name) => ENGINE_PREFIX + name);
+
 /** Every name but those of scraped series. */
-export const METRIC_NAMES: readonly string[] = [...DISTRIBUTION_NAMES, ...SINGLE_NAMES, ...Object.keys(SEARCH_METRICS)];
+export const METRIC_NAMES: readonly string[] = [
+  ...DISTRIBUTION_NAMES,
+  ...SINGLE_NAMES,
+  ...ENGINE_FIGURES,
+  ...Object.keys(SEARCH_METRICS),
+];
 
 /** Whether no point has this metric. */
 export function isSearchOnly(name: string): name is keyof typeof SEARCH_METRICS {
@@ -31,6 +40,8 @@ export function isSearchOnly(name: string): name is keyof typeof SEARCH_METRICS 
 
 /** Any name that is not in the table is taken for a scraped series, of which nothing is known but its name. */
 export function metricNamed(name: string): Metric {
+  const ofEngine = engineMetricOf(name);
+  if (ofEngine) return ENGINE_METRICS[ofEngine];
   const listed = isSearchOnly(name) ? SEARCH_METRICS[name] : (distributionNamed(name) ?? singleNamed(name));
   const advice = 'Check that the server has "metrics" set, and serves that series.';
   return listed ?? { unit: 'number', label: name, better: null, needs: 'scrapes', advice, about: 'A scraped series.' };
@@ -52,6 +63,8 @@ export function figureOf(
 ): number | null | undefined {
   const series = seriesOf(metric);
   if (series !== undefined) return figures?.server?.[series]?.[stat as keyof SeriesSummary];
+  const ofEngine = engineMetricOf(metric);
+  if (ofEngine) return figures?.engine?.[ofEngine].value;
   const metrics = figures?.metrics as Record<string, Record<string, unknown> | undefined> | undefined;
   return metrics?.[metric]?.[stat ?? 'value'] as number | null | undefined;
 }
@@ -64,5 +77,5 @@ export const MAIN_FIGURES: readonly Subject[] = [
       stat,
     })),
   ),
-  ...SINGLE_NAMES.map((metric) => ({ metric, stat: null })),
+  ...[...SINGLE_NAMES, ...ENGINE_FIGURES].map((metric) => ({ metric, stat: null })),
 ].filter(({ metric }) => !metricNamed(metric).minor);

@@ -19,6 +19,7 @@ export class RankTotals {
   cachedTokens = 0;
   outputTokens = 0;
   aborted = 0;
+  preemptions = 0;
   readonly finished = { length: 0, stop: 0 };
   readonly queue = new PrometheusHistogram();
   readonly prefill = new PrometheusHistogram();

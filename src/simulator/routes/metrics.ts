@@ -75,8 +75,7 @@ export function vllmMetrics(config: Config, ranks: Rank[]): RouteHandler {
       prefix_cache_hits_total: tally.cachedTokens,
       prompt_tokens_total: tally.promptTokens,
       generation_tokens_total: tally.outputTokens,
-      // A request keeps its place in the batch to its end.
-      num_preemptions_total: 0,
+      num_preemptions_total: tally.preemptions,
       time_to_first_token_seconds: tally.ttft,
       e2e_request_latency_seconds: tally.e2e,
       request_queue_time_seconds: tally.queue,
@@ -107,7 +106,7 @@ export function sglangMetrics(config: Config, ranks: Rank[], sessions: SessionSt
       generation_tokens_total: tally.outputTokens,
       num_requests_total: tally.e2e.count,
       num_aborted_requests_total: tally.aborted,
-      num_retracted_requests_total: 0,
+      num_retracted_requests_total: tally.preemptions,
       time_to_first_token_seconds: tally.ttft,
       e2e_request_latency_seconds: tally.e2e,
     };
