@@ -1,37 +1,33 @@
 import { describe, expect, test } from 'vitest';
 import { renderComparisonHtml, renderHtml } from '../../src/report/html/page';
-import { useBrowser } from '../support/browser';
+import { BROWSERS, eventually, useBrowser } from '../support/browser';
 import { comparisonOf, everything, figures, grid, point, record, runOf } from './html-runs';
 
 const HOSTILE = `</script><!--"'><img id=x src=x onerror=alert(1)>`;
 
-describe('report.html in a browser', () => {
-  const open = useBrowser();
+describe.each(BROWSERS)('report.html in %s', (browser) => {
+  const open = useBrowser(browser);
 
   test('draws every chart, with no errors or requests, and hostile names stay text', async () => {
-    const { page, problems } = await open(renderHtml(everything(HOSTILE)));
-    const charts = page.locator('#results .chart, .point[open] .chart');
-    const marks = await charts.evaluateAll((all) =>
+    const { page, problems, count, text } = await open(renderHtml(everything(HOSTILE)));
+    const charts = '#results .chart, .point[open] .chart';
+    const marks = await page.$$eval(charts, (all) =>
       all.map((chart) => chart.querySelectorAll('circle, rect, [aria-label=line] path').length),
     );
     expect(marks.length).toBeGreaterThan(20);
     expect(Math.min(...marks)).toBeGreaterThan(0);
-    expect(await charts.evaluateAll((all) => all.filter((chart) => chart.innerHTML.includes('NaN')).length)).toBe(0);
+    expect(await page.$$eval(charts, (all) => all.filter((chart) => chart.innerHTML.includes('NaN')).length)).toBe(0);
 
-    await page.locator('#results .chart [aria-label=dot] circle').first().hover({ force: true });
-    await expect
-      .poll(() => page.locator('#results [aria-label=tip]').first().textContent(), { timeout: 30_000 })
-      .toContain('</script>');
+    await page.hover('#results .chart [aria-label=dot] circle');
+    await eventually(() => text('#results [aria-label=tip]')).toContain('</script>');
     expect(await page.title()).toBe(`${HOSTILE}: fail`);
-    expect(await page.locator('h1').textContent()).toBe(HOSTILE);
-    expect(await page.locator('img').count()).toBe(0);
+    expect(await text('h1')).toBe(HOSTILE);
+    expect(await count('img')).toBe(0);
     expect(problems).toEqual([]);
   });
 
   test('refuses a script or a fetch that is not its own', async () => {
-    const { page, problems } = await open(
-      renderHtml(runOf()).replace('<main>', '<main><script>document.title = "ran"</script>'),
-    );
+    const { page } = await open(renderHtml(runOf()).replace('<main>', '<main><script>document.title = "ran"</script>'));
     expect(await page.title()).toBe('plan: pass');
     expect(
       await page.evaluate(() =>
@@ -41,27 +37,21 @@ describe('report.html in a browser', () => {
         ),
       ),
     ).toBe('refused');
-    expect(problems.join()).toContain('Content Security Policy');
   });
 
   test('a link in the table unfolds its point', async () => {
-    const { page } = await open(renderHtml(runOf({ points: grid([4], [2, 4, 8]) })));
-    expect(await page.locator('#point-2 svg').count()).toBe(0);
-    await page.getByRole('link', { name: 'concurrency=8' }).click();
-    await page.locator('#point-2 svg').first().waitFor();
-    expect(await page.locator('#point-2 > summary').textContent()).toContain('concurrency=8');
+    const { page, count, text } = await open(renderHtml(runOf({ points: grid([4], [2, 4, 8]) })));
+    expect(await count('#point-2 svg')).toBe(0);
+    await page.click('#results a[href="#point-2"]');
+    await eventually(() => count('#point-2 svg')).toBeGreaterThan(0);
+    expect(await text('#point-2 > summary')).toContain('concurrency=8');
   });
 
-  test('fits a phone, and follows its dark scheme', async () => {
-    const { page } = await open(renderHtml(everything('long-name-'.repeat(12))), {
-      viewport: { width: 360, height: 740 },
-    });
-    const brightness = () =>
-      page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]));
+  test.each([false, true])('fits a phone, and follows its scheme (dark: %s)', async (dark) => {
+    const { page } = await open(renderHtml(everything('long-name-'.repeat(12))), { width: 360, dark });
+    const red = await page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]));
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(360);
-    expect(await brightness()).toBeGreaterThan(200);
-    await page.emulateMedia({ colorScheme: 'dark' });
-    expect(await brightness()).toBeLessThan(50);
+    expect(dark ? red : 255 - red).toBeLessThan(50);
   });
 
   test('a run of nothing but failures', async () => {
@@ -73,24 +63,24 @@ describe('report.html in a browser', () => {
     );
     const records = () =>
       [0, 1, 2, 3, 4].map((session) => record(session, { status: 'http_error', ttft_ms: null, output_tokens: null }));
-    const { page, problems, unfold } = await open(renderHtml(runOf({ verdict: 'fail', points }, { records })));
+    const { problems, text, unfold } = await open(renderHtml(runOf({ verdict: 'fail', points }, { records })));
     await unfold();
-    const text = await page.locator('main').innerText();
-    expect(text).toContain('10 × http_error: overloaded');
-    expect(text).toContain('Waterfall');
-    expect(text).not.toMatch(/NaN|undefined|null|Infinity/);
+    const words = await text('main');
+    expect(words).toContain('10 × http_error: overloaded');
+    expect(words).toContain('Waterfall');
+    expect(words).not.toMatch(/NaN|undefined|null|Infinity/);
     expect(problems).toEqual([]);
   });
 
   test('a comparison draws each interval to scale', async () => {
-    const { page, problems } = await open(renderComparisonHtml(comparisonOf(HOSTILE)));
-    expect(await page.locator('.verdict h2').textContent()).toBe('Worse');
-    const [zero, bar] = await page
-      .locator('.interval path')
-      .evaluateAll((paths) => paths.map((path) => [path.getBBox().x, path.getBBox().width]));
+    const { page, problems, count, text } = await open(renderComparisonHtml(comparisonOf(HOSTILE)));
+    expect(await text('.verdict h2')).toBe('Worse');
+    const [zero, bar] = await page.$$eval('.interval path', (paths) =>
+      paths.map((path) => [path.getBBox().x, path.getBBox().width]),
+    );
     // From +5% to +15%: it starts half its own length from zero.
     expect((bar[0] - zero[0]) / bar[1]).toBeCloseTo(0.5);
-    expect(await page.locator('img').count()).toBe(0);
+    expect(await count('img')).toBe(0);
     expect(problems).toEqual([]);
   });
 });

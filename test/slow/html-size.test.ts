@@ -44,9 +44,9 @@ describe('in a browser', () => {
   const open = useBrowser();
 
   test('it is drawn, and says what is a sample', async () => {
-    const { page, problems, unfold } = await open(million());
+    const { problems, text, unfold } = await open(million());
     await unfold();
-    expect(await page.locator('main').innerText()).toContain('A random sample of 300 out of 1,000,000 requests');
+    expect(await text('main')).toContain('A random sample of 300 out of 1,000,000 requests');
     expect(problems).toEqual([]);
   });
 });
