@@ -6,6 +6,7 @@ import { parseFrame, reportTexts, unreadField } from './frames';
 import { jsonLines } from './framing';
 import { JSON_API } from './json-api';
 import type { Ask, Body, ControlCall, Message, PlanBody, Protocol, ToolCall } from './protocol';
+import { scaled, soundTimings } from './timings';
 
 const reader: Protocol['reader'] = (events) => {
   const toolCalls: ToolCall[] = [];
@@ -45,6 +46,12 @@ const reader: Protocol['reader'] = (events) => {
       loadMs: loadNs === undefined ? undefined : loadNs / 1e6,
       cachedTokens: asCount(frame.prompt_eval_cached_count),
       decodeMs: decodeNs ? decodeNs / 1e6 : undefined,
+      // What is left of the total is not its queue time alone: it also holds tokenizing, and in some builds sampling.
+      timings: soundTimings({
+        prefill_ms: scaled(frame.prompt_eval_duration, 1e-6),
+        decode_ms: scaled(frame.eval_duration, 1e-6),
+        total_ms: scaled(frame.total_duration, 1e-6),
+      }),
       toolCalls: toolCalls.length > 0 ? toolCalls : undefined,
       meta: figures as Json,
     });

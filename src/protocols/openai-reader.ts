@@ -1,4 +1,4 @@
-import type { Json } from '../core/record';
+import type { Json, ReplyTimings } from '../core/record';
 import { sum } from '../util/arithmetic';
 import { asCount, asList, asText, dig, isObject } from '../util/json';
 import { asIds, END_MARKER, type Frame, parseFrame, reportError, reportTexts, unreadField } from './frames';
@@ -6,6 +6,7 @@ import { textIn } from './openai-choice';
 import { ToolCallJoiner } from './openai-tool-calls';
 import type { Protocol, ReplyEvents, ReplyFacts } from './protocol';
 import { withShortcut } from './shortcut';
+import { soundTimings } from './timings';
 
 export function usageFacts({ usage, timings }: Frame, sawReasoning = false): ReplyFacts {
   // No prompt is empty: older builds of llama-server put 0 where they had not counted.
@@ -24,6 +25,20 @@ export function usageFacts({ usage, timings }: Frame, sawReasoning = false): Rep
     reasoningTokens: apart || reasoning,
     meta: { usage, timings } as Json,
   };
+}
+
+/** llama-server's are in `timings`, and vLLM's in `metrics`. */
+function timingsIn({ timings, metrics }: Frame): ReplyTimings | undefined {
+  const speculation = dig(metrics, 'speculative_decoding');
+  return soundTimings({
+    queue_ms: dig(metrics, 'queue_time_ms'),
+    // vLLM counts this from when the request was scheduled.
+    prefill_ms: dig(timings, 'prompt_ms') ?? dig(metrics, 'time_to_first_token_ms'),
+    decode_ms: dig(timings, 'predicted_ms') ?? dig(metrics, 'generation_time_ms'),
+    drafted: dig(timings, 'draft_n') ?? dig(speculation, 'num_draft_tokens'),
+    accepted: dig(timings, 'draft_n_accepted') ?? dig(speculation, 'num_accepted_draft_tokens'),
+    drafts: dig(speculation, 'num_spec_steps'),
+  });
 }
 
 /** The tokens so far, by a frame's own account. Ollama puts a usage of zeros on every frame but the last, which is none. */
@@ -64,6 +79,7 @@ class CompletionReader {
     this.started = true;
     const count = countIn(frame);
     if (frame.timings) this.totals.timings = frame.timings;
+    if (frame.metrics) this.totals.metrics = frame.metrics;
     if (isObject(frame.usage) && (count !== undefined || frame.usage.prompt_tokens)) this.noteUsage(frame);
     const choices = asList(frame.choices);
     if (!this.streamed && !isObject(choices[0]))
@@ -138,6 +154,8 @@ class CompletionReader {
     if (facts && choiceTotals.length > 0)
       facts.outputTokens = choiceTotals.length === this.choices ? sum(choiceTotals) : undefined;
     if (facts) events.facts(facts);
+    // With several choices, they would be those of whichever ended last.
+    if (this.choices === 1 && (totals.timings || totals.metrics)) events.facts({ timings: timingsIn(totals) });
     // Ids with holes, where a chat parser held frames back, are not the reply's ids.
     const holes = this.chat && (this.ids?.length ?? 0) < (facts?.outputTokens ?? 0);
     const ids = holes ? undefined : this.ids;

@@ -1,11 +1,12 @@
 import { LIMITS } from '../core/limits';
-import type { Json } from '../core/record';
+import type { Json, ReplyTimings } from '../core/record';
 import { asCount, asText, dig, isObject } from '../util/json';
 import { splicedPrompt } from './encode';
-import { asIds, END_MARKER, parseFrame } from './frames';
+import { asIds, END_MARKER, type Frame, parseFrame } from './frames';
 import { serverSentEvents } from './framing';
 import { JSON_API } from './json-api';
 import type { Protocol } from './protocol';
+import { scaled, soundTimings } from './timings';
 
 /** Text that has extended itself this often is cumulative, even if a stop string later trims it. */
 const PROOF_OF_CUMULATIVE = 4;
@@ -56,6 +57,26 @@ class GeneratedOutput {
   }
 }
 
+/** From two Unix times in seconds. */
+function msBetween(from: unknown, until: unknown): number | undefined {
+  return typeof from === 'number' && typeof until === 'number' ? 1000 * (until - from) : undefined;
+}
+
+/** The counts of speculative decoding have had three names each. */
+function timingsIn(meta: Frame): ReplyTimings | undefined {
+  return soundTimings({
+    // A worker that only decodes tells of no prefill, and its queue is the second that the request has been in.
+    queue_ms: meta.prefill_finished_time ? scaled(meta.queue_time, 1000) : undefined,
+    prefill_ms: msBetween(meta.forward_entry_time, meta.prefill_finished_time),
+    decode_ms: msBetween(meta.prefill_finished_time, meta.request_finished_ts),
+    total_ms: scaled(meta.e2e_latency, 1000),
+    preemptions: meta.num_retractions ?? meta.total_retractions,
+    drafted: meta.spec_num_proposed_drafts ?? meta.spec_proposed_drafts ?? meta.spec_draft_token_num,
+    accepted: meta.spec_num_correct_drafts ?? meta.spec_accepted_drafts ?? meta.spec_accept_token_num,
+    drafts: meta.spec_verify_ct,
+  });
+}
+
 const reader: Protocol['reader'] = (events, streamed) => {
   const answer = new GeneratedOutput();
   let counted = 0;
@@ -93,6 +114,8 @@ const reader: Protocol['reader'] = (events, streamed) => {
         requestId: asText(meta.id),
         rank: asCount(meta.dp_rank),
         outputTokens: reason ? total : undefined,
+        // Only the frames of several choices have an index.
+        timings: reason && frame.index === undefined ? timingsIn(meta) : undefined,
         meta: meta as Json,
       });
     }
