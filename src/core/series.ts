@@ -1,12 +1,17 @@
-import { mean } from 'simple-statistics';
+import { max, mean } from 'simple-statistics';
 import { sum } from '../util/arithmetic';
 import { SERIES_PREFIX } from './check';
 
 /** Shares and averages, which mean nothing when added up over ranks, GPUs or servers. */
-const AVERAGED = /(usage|usage_perc|_rate|_ratio|_util|utilization|accept_length|_temp|_time_seconds)$/i;
+const AVERAGED =
+  /(usage|usage_perc|_percent|_rate|_ratio|_util|utilization|accept(ance)?_length|_temp|_time_seconds)$/i;
+
+/** After the name of an averaged gauge, for its highest value on any rank. */
+export const HIGHEST = ':max';
 
 /** One value for a series that several ranks or servers report. */
 export function foldSeries(name: string, values: readonly number[]): number {
+  if (name.endsWith(HIGHEST) && AVERAGED.test(name.slice(0, -HIGHEST.length))) return max([...values]);
   return AVERAGED.test(name) && !/power/i.test(name) ? mean(values) : sum(values);
 }
 

@@ -4,7 +4,7 @@ import { protocolOf } from '../protocols/table';
 import { RunError } from '../util/errors';
 import { dig, parseJson } from '../util/json';
 import { printable } from '../util/printable';
-import type { Engine, EngineUse, FlushAttempt } from './engine';
+import type { Engine, EngineSettings, EngineUse, FlushAttempt } from './engine';
 
 // What the files of several engines share.
 
@@ -19,6 +19,14 @@ export const NO_SUCH_ROUTE = [404, 405, 501];
 /** One field of a successful answer's JSON. */
 export function fieldOf(result: CallResult, key: string): unknown {
   return succeeded(result) ? dig(parseJson(result.text), key) : undefined;
+}
+
+/** The named fields of a server's JSON that are not lists or objects. */
+export function scalars(source: unknown, keys: readonly string[]): EngineSettings {
+  const entries = keys.map((key) => [key, dig(source, key)] as const);
+  return Object.fromEntries(
+    entries.filter(([, value]) => value === null || (value !== undefined && typeof value !== 'object')),
+  ) as EngineSettings;
 }
 
 export function nameModels(models: readonly string[]): string {

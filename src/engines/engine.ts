@@ -14,7 +14,7 @@ export interface EngineClient {
   /** Returns the JSON of the first of these routes that answers a GET with some. */
   look(...routes: string[]): Promise<unknown>;
   /** A GET that follows redirects within the origin. */
-  follow(route: string): Promise<CallResult>;
+  follow(route: string, options?: { timeoutMs?: number }): Promise<CallResult>;
   /** Scrapes a route once. The result is empty if the scrape failed. */
   scrape(route: string): Promise<Record<string, number>>;
   /** Rejects when the run is stopped. */
@@ -115,6 +115,11 @@ export interface EngineSeries {
   busy: readonly string[];
   /** The flag that turns the series on, if they are off by default. */
   flag?: string;
+  /**
+   * For a histogram or counter whose label tells different things apart: that label. Each of its values is also stored
+   * alone, so `a_seconds_sum{stage="x"}` gives `a_seconds:x_sum`.
+   */
+  splits?: Readonly<Record<string, string>>;
   /** Whether samples that differ only by this label repeat one value, and so must not be added up. */
   mirrors?(name: string, label: string): boolean;
 }

@@ -4,7 +4,16 @@ import type { Server } from '../core/plan';
 import { type ListedModel, MODELS_ROUTE, vocabularyOf } from '../protocols/model-list';
 import { asCount, asText, dig, parseJson } from '../util/json';
 import { fieldOf, ignoresModelName, requireModels, USUAL_ROUTES } from './common';
-import type { Engine, EngineClient, EngineDetails, FlushAttempt, FlushOutcome } from './engine';
+import type {
+  Engine,
+  EngineClient,
+  EngineDetails,
+  EngineTotals,
+  FlushAttempt,
+  FlushOutcome,
+  SeriesReader,
+} from './engine';
+import { draftTotals, withPrefix } from './totals';
 
 /** In router mode, the server loads a model before it answers for it. */
 const LOAD_TIMEOUT_MS = 120_000;
@@ -78,6 +87,20 @@ async function flush(attempt: FlushAttempt): Promise<FlushOutcome> {
   };
 }
 
+/**
+ * Its times are left to its replies. The counters of seconds drop each request's fraction of a millisecond, and nothing
+ * counts the requests. Only recent builds have the counters that are read here.
+ */
+function totals(all: SeriesReader): EngineTotals {
+  const series = withPrefix(all, 'llamacpp:');
+  const [cached, uncached] = [series.rise('prompt_tokens_cached_total'), series.rise('prompt_tokens_total')];
+  const cacheHits =
+    cached === undefined || uncached === undefined ? undefined : { amount: cached, per: cached + uncached };
+  return { cacheHits, ...draftTotals(series) };
+}
+
+const gauges = { running: ['llamacpp:requests_processing'], waiting: ['llamacpp:requests_deferred'] };
+
 export const llamaCpp: Engine = {
   title: 'llama.cpp',
   program: 'llama-server',
@@ -87,7 +110,17 @@ export const llamaCpp: Engine = {
   describe,
   flush,
   flushAdvice: 'Start llama-server with --slot-save-path DIR, which turns on erasing slots.',
-  series: { busy: ['llamacpp:requests_processing', 'llamacpp:requests_deferred'], flag: '--metrics' },
+  series: { gauges, totals, busy: [...gauges.running, ...gauges.waiting], flag: '--metrics' },
+  remedies: {
+    prefill: 'Try a higher --ubatch-size or --threads-batch, and check --n-gpu-layers and --flash-attn.',
+    decode: 'Check --n-gpu-layers, --threads and --flash-attn, and try a lower --parallel.',
+    batch_limit: 'Try a higher --parallel.',
+    kv_cache: 'Try a higher --ctx-size, or --cache-type-k q8_0.',
+    cache_misses: 'Check that --no-cache-prompt is off, and try a higher --cache-ram or --parallel.',
+    outside_engine: 'Check the network and any gateway, and try a higher --threads-http.',
+    longer_replies: 'Check --chat-template and --reasoning-budget, which can change where replies end.',
+    errors: "See llama-server's log, and check that --ctx-size has room for all slots together.",
+  },
   forcesLength: true,
   dialect: { runningCount: 'timings' },
   closesStreamsAs: 'llama.cpp',

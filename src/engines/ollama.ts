@@ -83,6 +83,17 @@ export const ollama: Engine = {
   readyWithoutModels: true,
   flush,
   flushAdvice: 'Check that the server has this model.',
+  remedies: {
+    prefill: 'Check with `ollama ps` that the model is wholly on the GPU, and try a higher num_batch option.',
+    decode: 'Check with `ollama ps` that the model is wholly on the GPU, and try OLLAMA_FLASH_ATTENTION=1.',
+    batch_limit: 'Try a higher OLLAMA_NUM_PARALLEL.',
+    kv_cache: 'Try OLLAMA_KV_CACHE_TYPE=q8_0, or a lower OLLAMA_CONTEXT_LENGTH.',
+    cache_misses: 'Try a higher OLLAMA_NUM_PARALLEL, since each slot keeps one prompt, and a longer OLLAMA_KEEP_ALIVE.',
+    outside_engine:
+      'Check the network and any gateway, and try a longer OLLAMA_KEEP_ALIVE if the model is loaded again.',
+    longer_replies: "Check the Modelfile's TEMPLATE and stop parameters, and whether the model thinks.",
+    errors: "See Ollama's log, and check OLLAMA_MAX_QUEUE and OLLAMA_CONTEXT_LENGTH if requests are refused.",
+  },
   forcesLength: false,
   keepsSystemApart: true,
   ignores,

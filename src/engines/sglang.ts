@@ -1,15 +1,8 @@
 import { succeeded } from '../core/answer';
 import { asCount, asText, dig } from '../util/json';
-import { ignoresModelName, ignoresRenamedLimitOutsideChat, USUAL_ROUTES } from './common';
-import type {
-  Engine,
-  EngineClient,
-  EngineDetails,
-  EngineSettings,
-  EngineUse,
-  FlushAttempt,
-  FlushOutcome,
-} from './engine';
+import { ignoresModelName, ignoresRenamedLimitOutsideChat, scalars, USUAL_ROUTES } from './common';
+import type { Engine, EngineClient, EngineDetails, EngineUse, FlushAttempt, FlushOutcome } from './engine';
+import { SGLANG_SERIES } from './sglang-series';
 
 /** Only these settings are kept, because the whole list can hold API keys. */
 const KEPT_SETTINGS = [
@@ -43,25 +36,19 @@ const KEPT_SETTINGS = [
   'speculative_algorithm',
   'enable_dp_attention',
 ];
-/** The ranks that these labels tell apart share one batch. */
-const SHARED_BATCH_LABELS = ['tp_rank', 'pp_rank', 'moe_ep_rank'];
-
-function scalars(source: unknown, keys: readonly string[]): EngineSettings {
-  const entries = keys.map((key) => [key, dig(source, key)] as const);
-  return Object.fromEntries(
-    entries.filter(([, value]) => value === null || (value !== undefined && typeof value !== 'object')),
-  ) as EngineSettings;
-}
 
 async function describe(client: EngineClient): Promise<EngineDetails | undefined> {
   const info = await client.look('/server_info', '/get_server_info');
   if (dig(info, 'router_manager')) return { router: true, settings: scalars(info, ['workers_count']) };
   const settings = scalars(info, KEPT_SETTINGS);
   if (Object.keys(settings).length === 0) return undefined;
+  const ranks = asCount(settings.dp_size);
+  // Its `max_running_requests` is not given as `slots`, since some routers answer with one worker's settings.
   return {
     settings,
     version: asText(dig(info, 'version')),
-    ranks: asCount(settings.dp_size),
+    ranks,
+    kvTokens: (asCount(settings.max_total_num_tokens) ?? 0) * (ranks ?? 1) || undefined,
     contextLimit: asCount(settings.context_length),
   };
 }
@@ -91,12 +78,16 @@ export const sglang: Engine = {
   describe,
   flush,
   flushAdvice: 'Check that this is an SGLang server or router, or set "engine".',
-  series: {
-    busy: ['sglang:num_running_reqs', 'sglang:num_queue_reqs'],
-    flag: '--enable-metrics',
-    // A queue's total is listed beside its parts for each priority.
-    mirrors: (name, label) =>
-      SHARED_BATCH_LABELS.includes(label) || (label === 'priority' && /^sglang[:_]num_\w+_reqs$/.test(name)),
+  series: SGLANG_SERIES,
+  remedies: {
+    prefill: 'Try a higher --chunked-prefill-size, and check --attention-backend and --quantization.',
+    decode: 'Check that --disable-cuda-graph is off, and try a higher --cuda-graph-max-bs or --enable-mixed-chunk.',
+    batch_limit: 'Try a higher --max-running-requests.',
+    kv_cache: 'Try a higher --mem-fraction-static, or --kv-cache-dtype fp8_e4m3.',
+    cache_misses: 'Check that --disable-radix-cache is off, and try --schedule-policy lpm.',
+    outside_engine: 'Check the network and any router, and try a higher --tokenizer-worker-num.',
+    longer_replies: 'Check --chat-template and --sampling-defaults, which can change where replies end.',
+    errors: "See SGLang's log, and check --context-length and --max-queued-requests if requests are refused.",
   },
   forcesLength: true,
   dialect: { runningCount: 'usage', adapterAfterModel: true },

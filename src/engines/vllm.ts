@@ -1,11 +1,39 @@
 import { statusOf, succeeded } from '../core/answer';
-import { asText, dig } from '../util/json';
+import { asCount, asText, dig } from '../util/json';
 import { fieldOf, ignoresRenamedLimitOutsideChat, NO_SUCH_ROUTE, USUAL_ROUTES } from './common';
-import type { Engine, EngineClient, EngineTotals, FlushAttempt, FlushOutcome, SeriesReader } from './engine';
-import { meanMs, quotient } from './totals';
+import type { Engine, EngineClient, EngineDetails, EngineSettings, FlushAttempt, FlushOutcome } from './engine';
+import { infoLabels, seriesLines } from './info-series';
+import { VLLM_SERIES } from './vllm-series';
 
 /** Matches the versions before 0.11.1. */
 const WITHOUT_RANK_HEADER = /^v?0\.(\d\.|10\.|11\.0\b)/;
+
+/** The labels of `cache_config_info` that can explain a change in speed. */
+const KEPT_SETTINGS = [
+  'enable_prefix_caching',
+  'block_size',
+  'num_gpu_blocks',
+  'num_gpu_blocks_override',
+  'cache_dtype',
+  'gpu_memory_utilization',
+  'kv_cache_memory_bytes',
+  'prefix_caching_hash_algo',
+  'sliding_window',
+  'cpu_offload_gb',
+  'kv_offloading_size',
+  'mamba_page_size_padded',
+];
+
+/** The count of blocks is that of all ranks together. In a model with Mamba layers, not every block holds tokens. */
+function kvTokensIn({ block_size, num_gpu_blocks, mamba_page_size_padded }: EngineSettings): number | undefined {
+  return mamba_page_size_padded ? undefined : asCount(Number(block_size) * Number(num_gpu_blocks)) || undefined;
+}
+
+async function describe(client: EngineClient): Promise<EngineDetails> {
+  const [about, lines] = await Promise.all([client.look('/version'), seriesLines(client, USUAL_ROUTES.metrics)]);
+  const settings = infoLabels(lines, 'vllm:cache_config_info', KEPT_SETTINGS);
+  return { version: asText(dig(about, 'version')), settings, kvTokens: kvTokensIn(settings) };
+}
 
 /** vLLM does not tell its data-parallel size, but it labels its series by rank. */
 async function countRanks(client: EngineClient): Promise<number | undefined> {
@@ -46,44 +74,24 @@ async function flush(attempt: FlushAttempt): Promise<FlushOutcome> {
   return { refused, doubt: [prefixes.doubt, doubt].filter(Boolean).join('; ') || undefined };
 }
 
-function totals(series: SeriesReader): EngineTotals {
-  const rise = (name: string): number | undefined => series.rise(`vllm:${name}`);
-  const prompt = rise('prompt_tokens_total');
-  const hits = rise('prefix_cache_hits_total') ?? rise('gpu_prefix_cache_hits_total');
-  const queries = rise('prefix_cache_queries_total') ?? rise('gpu_prefix_cache_queries_total');
-  // With prefix caching off there are no queries, and nothing hits.
-  const cacheHits = quotient(hits, queries || prompt);
-  const missed = cacheHits?.per ? 1 - cacheHits.amount / cacheHits.per : 1;
-  const [accepted, drafts] = [rise('spec_decode_num_accepted_tokens_total'), rise('spec_decode_num_drafts_total')];
-  return {
-    ttft: meanMs(series, 'vllm:time_to_first_token_seconds'),
-    queue: meanMs(series, 'vllm:request_queue_time_seconds'),
-    prefill: meanMs(series, 'vllm:request_prefill_time_seconds'),
-    decode: meanMs(series, 'vllm:request_decode_time_seconds'),
-    prefillSpeed: quotient(prompt && prompt * missed, rise('request_prefill_time_seconds_sum')),
-    cacheHits,
-    acceptance: quotient(accepted, rise('spec_decode_num_draft_tokens_total')),
-    acceptanceLength: quotient(accepted === undefined ? undefined : accepted + (drafts ?? 0), drafts),
-    preemptions: rise('num_preemptions_total'),
-  };
-}
-
 export const vllm: Engine = {
   title: 'vLLM',
   port: 8000,
   routes: USUAL_ROUTES,
   owners: ['vllm', 'vllm-frontend-rs'],
-  describe: async (client) => ({ version: asText(dig(await client.look('/version'), 'version')) }),
+  describe,
   flush,
   flushAdvice: 'Start vLLM with VLLM_SERVER_DEV_MODE=1, which turns on /reset_prefix_cache.',
-  series: {
-    busy: ['vllm:num_requests_running', 'vllm:num_requests_waiting'],
-    gauges: {
-      running: ['vllm:num_requests_running'],
-      waiting: ['vllm:num_requests_waiting'],
-      kvUsage: ['vllm:kv_cache_usage_perc', 'vllm:gpu_cache_usage_perc'],
-    },
-    totals,
+  series: VLLM_SERIES,
+  remedies: {
+    prefill: 'Try a higher --max-num-batched-tokens, and check --quantization and --tensor-parallel-size.',
+    decode: 'Check that --enforce-eager is off, and try a lower --max-num-seqs or --max-num-batched-tokens.',
+    batch_limit: 'Try a higher --max-num-seqs.',
+    kv_cache: 'Try a higher --gpu-memory-utilization, or --kv-cache-dtype fp8.',
+    cache_misses: 'Check that --enable-prefix-caching is on, and try a higher --gpu-memory-utilization.',
+    outside_engine: 'Check the network and any gateway, and try a higher --api-server-count.',
+    longer_replies: 'Check --chat-template and --generation-config, which can change where replies end.',
+    errors: "See vLLM's log, and check --max-model-len if requests are refused.",
   },
   forcesLength: true,
   dialect: { runningCount: 'usage' },

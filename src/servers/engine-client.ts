@@ -9,7 +9,7 @@ export function clientAt(caller: Caller, endpoint: Endpoint): EngineClient {
   return {
     ask: (method, route, options) => caller.ask(endpoint, method, route, options),
     look: (...routes) => caller.look(endpoint, ...routes),
-    follow: (route) => caller.follow(endpoint, pathAt(endpoint, route)),
+    follow: (route, options) => caller.follow(endpoint, pathAt(endpoint, route), options),
     scrape: async (route) => (await scrapeRoute(caller, endpoint, route))[0]?.values ?? {},
     sleep: (ms) => sleep(ms, undefined, { signal: caller.signal }),
   };
