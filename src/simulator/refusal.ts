@@ -46,3 +46,19 @@ export function checkFits({ engine, context_length }: Config, prompt: number, ou
       : `Requested token count exceeds the model's maximum context length of ${context_length} tokens. ${asked}`,
   );
 }
+
+/**
+ * The most output that a prompt can have, given what the context leaves. A request that the KV cache could not hold
+ * even alone is refused, since it would wait for ever.
+ */
+export function outputRoom(
+  { context_length, kv_tokens }: Config,
+  prompt: number,
+  limit = 1,
+  contextRoom = context_length - prompt,
+): number {
+  const output = Math.min(limit, contextRoom);
+  if (prompt + output <= kv_tokens) return Math.min(contextRoom, kv_tokens - prompt);
+  const message = `The request is longer than the KV cache of ${kv_tokens} tokens: ${prompt} of input and ${output} of output.`;
+  throw new Refusal(400, message, 'exceed_context_size_error');
+}

@@ -7,7 +7,8 @@ import type { SessionStore } from './sessions';
 
 type SeriesLabels = Record<string, string | number>;
 /** Series by name. One that is undefined is absent for now. */
-type SeriesValues = Record<string, number | PrometheusHistogram | undefined>;
+type SeriesValues = Record<string, number | Histogram | undefined>;
+type Histogram = Pick<PrometheusHistogram, 'buckets' | 'sum' | 'count'>;
 interface SeriesSource {
   labels: SeriesLabels;
   readings: SeriesValues;
@@ -27,7 +28,7 @@ function escapeLabel(text: string): string {
   return text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n');
 }
 
-function samples(name: string, labels: SeriesLabels, reading: number | PrometheusHistogram): string {
+function samples(name: string, labels: SeriesLabels, reading: number | Histogram): string {
   if (typeof reading === 'number') return sample(name, labels, reading);
   const buckets = reading.buckets.map(({ limit, count }) =>
     sample(`${name}_bucket`, { ...labels, le: limit === Infinity ? '+Inf' : limit }, count),
@@ -63,6 +64,16 @@ function exporter(
 const poolUsage = (config: Config, scheduler: Scheduler): number =>
   Math.min(1, scheduler.tokensInUse / poolTokens(config));
 
+/** Every rank repeats these, and the count of blocks is that of all ranks together. */
+function cacheSettings(config: Config): SeriesLabels {
+  return {
+    block_size: config.page_size,
+    cache_dtype: 'auto',
+    enable_prefix_caching: config.cache_size > 0 ? 'True' : 'False',
+    num_gpu_blocks: config.dp_size * Math.ceil(poolTokens(config) / config.page_size),
+  };
+}
+
 export function vllmMetrics(config: Config, ranks: Rank[]): RouteHandler {
   return exporter('vllm:', ranks, (scheduler, engine) => {
     const { tally } = scheduler;
@@ -71,7 +82,7 @@ export function vllmMetrics(config: Config, ranks: Rank[]): RouteHandler {
       num_requests_running: scheduler.batch.size,
       num_requests_waiting: scheduler.queued.size,
       kv_cache_usage_perc: poolUsage(config, scheduler),
-      prefix_cache_queries_total: tally.promptTokens,
+      prefix_cache_queries_total: config.cache_size > 0 ? tally.promptTokens : 0,
       prefix_cache_hits_total: tally.cachedTokens,
       prompt_tokens_total: tally.promptTokens,
       generation_tokens_total: tally.outputTokens,
@@ -86,14 +97,17 @@ export function vllmMetrics(config: Config, ranks: Rank[]): RouteHandler {
       labels: { ...labels, finished_reason },
       readings: { request_success_total: count },
     }));
-    return [{ labels, readings }, ...endings];
+    const settings = { labels: { ...cacheSettings(config), engine }, readings: { cache_config_info: 1 } };
+    return [{ labels, readings }, ...endings, settings];
   });
 }
 
 export function sglangMetrics(config: Config, ranks: Rank[], sessions: SessionStore): RouteHandler {
   return exporter('sglang:', ranks, (scheduler, dp_rank) => {
     const { tally } = scheduler;
-    const labels = { model_name: config.model, engine_type: 'unified', tp_rank: 0, pp_rank: 0, moe_ep_rank: 0 };
+    const shared = { model_name: config.model, engine_type: 'unified', tp_rank: 0, pp_rank: 0, moe_ep_rank: 0 };
+    const labels = ranks.length > 1 ? { ...shared, dp_rank } : shared;
+    const gaps = Math.max(0, tally.outputTokens - tally.ttft.count);
     const readings = {
       num_running_reqs: scheduler.batch.size,
       num_queue_reqs: scheduler.queued.size,
@@ -108,9 +122,17 @@ export function sglangMetrics(config: Config, ranks: Rank[], sessions: SessionSt
       num_aborted_requests_total: tally.aborted,
       num_retracted_requests_total: tally.preemptions,
       time_to_first_token_seconds: tally.ttft,
+      inter_token_latency_seconds: { buckets: [{ limit: Infinity, count: gaps }], sum: tally.decode.sum, count: gaps },
       e2e_request_latency_seconds: tally.e2e,
+      queue_time_seconds: tally.queue,
     };
-    return [{ labels: ranks.length > 1 ? { ...labels, dp_rank } : labels, readings }];
+    const stages = Object.entries({ prefill_waiting: tally.queue, prefill_forward: tally.prefill }).map(
+      ([stage, times]) => ({
+        labels: { ...labels, stage },
+        readings: { per_stage_req_latency_seconds: times },
+      }),
+    );
+    return [{ labels, readings }, ...stages];
   });
 }
 
@@ -118,6 +140,7 @@ export function llamaCppMetrics(ranks: Rank[]): RouteHandler {
   return exporter('llamacpp:', ranks, ({ tally, batch, queued }, dp_rank) => {
     const readings = {
       prompt_tokens_total: tally.promptTokens - tally.cachedTokens,
+      prompt_tokens_cached_total: tally.cachedTokens,
       prompt_seconds_total: tally.prefill.sum,
       tokens_predicted_total: tally.outputTokens,
       tokens_predicted_seconds_total: tally.decode.sum,

@@ -5,7 +5,7 @@ import { type Incoming, type Routes, sendJson, sendText } from '../http';
 import { type Generation, jobFor } from '../model/job';
 import { spell } from '../model/tokens';
 import type { Rank, RankPicker } from '../rank';
-import { checkFits, errorBody, Refusal } from '../refusal';
+import { checkFits, errorBody, outputRoom, Refusal } from '../refusal';
 import { DONE, EVENT_STREAM, event, replyInFrames, replyWhole, sendEvents } from '../reply';
 import { contextFor } from './openai';
 import type { SessionStore } from './sessions';
@@ -46,6 +46,21 @@ function finishReason(job: Generation): object {
   return { type: 'length', length: job.output.length };
 }
 
+/** Times are in seconds, and moments are Unix times. */
+function timings(job: Generation): object {
+  const unixTime = (ms: number): number => (performance.timeOrigin + ms) / 1000;
+  const e2e_latency = (job.endedAt - job.arrivedAt) / 1000;
+  if (job.state === 'aborted') return { e2e_latency };
+  return {
+    e2e_latency,
+    queue_time: (job.prefillAt - job.arrivedAt) / 1000,
+    request_received_ts: unixTime(job.arrivedAt),
+    forward_entry_time: unixTime(job.prefillAt),
+    prefill_finished_time: unixTime(job.firstTokenAt),
+    request_finished_ts: unixTime(job.endedAt),
+  };
+}
+
 function metaInfo(id: string, dpRank: number | null, job: Generation, outputTokens: number, last: boolean): object {
   return {
     id,
@@ -55,7 +70,7 @@ function metaInfo(id: string, dpRank: number | null, job: Generation, outputToke
     cached_tokens: job.cachedTokens,
     cached_tokens_details: job.cachedTokens > 0 ? { device: job.cachedTokens, host: 0 } : null,
     dp_rank: dpRank,
-    e2e_latency: last ? (job.endedAt - job.arrivedAt) / 1000 : undefined,
+    ...(last && timings(job)),
   };
 }
 
@@ -124,11 +139,8 @@ export function nativeRoutes(config: Config, place: RankPicker, sessions: Sessio
       const previous = session?.previous(rank, params);
       if (previous) context = previous.context.copy().append(tokens);
       checkFits(sglang, context.length);
-      const job = jobFor(
-        context,
-        { limit, room: config.context_length - context.length, ignoreEos },
-        config.stop_after,
-      );
+      const room = outputRoom(config, context.length, limit);
+      const job = jobFor(context, { limit, room, ignoreEos }, config.stop_after);
       if (previous && session?.streaming) job.heldTokens = previous.context.length;
       reply(config, call, asked, rank, job);
       session?.add(rank, rid, job);

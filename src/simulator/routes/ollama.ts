@@ -5,7 +5,7 @@ import { type Incoming, type Routes, sendJson } from '../http';
 import { type Generation, jobFor } from '../model/job';
 import { countTokens, spell, tokenize } from '../model/tokens';
 import type { RankPicker } from '../rank';
-import { Refusal } from '../refusal';
+import { outputRoom, Refusal } from '../refusal';
 import { replyInFrames, replyWhole } from '../reply';
 import { type ChatMessage, imageTokens, readMessages, splitReply, toolOf } from './chat';
 import { contextInForce, keepAliveMs, type LoadedModels } from './ollama-models';
@@ -100,9 +100,14 @@ async function generate(
   const contextLength = contextInForce(config, body);
   const prompt = fitPrompt(messages, body, contextLength);
   const predict = Math.floor(body.object('options').number('num_predict') ?? -1);
-  const room = body.flag('shift') === false ? contextLength - prompt.length : 10 * contextLength;
+  const limit = predict > 0 ? predict : undefined;
+  const contextRoom = body.flag('shift') === false ? contextLength - prompt.length : 10 * contextLength;
   const context = contextFor(config, body).append(prompt);
-  const job = jobFor(context, { limit: predict > 0 ? predict : undefined, room }, config.stop_after);
+  const job = jobFor(
+    context,
+    { limit, room: outputRoom(config, prompt.length, limit, contextRoom) },
+    config.stop_after,
+  );
   const thinks = reasoningTokens(config, body);
   const tool = chat ? toolOf(body) : undefined;
   const echoesContext = !chat && !body.flag('raw');

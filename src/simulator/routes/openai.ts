@@ -5,7 +5,7 @@ import { TokenContext } from '../model/context';
 import { jobFor } from '../model/job';
 import { countTokens } from '../model/tokens';
 import type { RankPicker } from '../rank';
-import { checkFits, errorBody, Refusal } from '../refusal';
+import { checkFits, errorBody, outputRoom, Refusal } from '../refusal';
 import { EVENT_STREAM, replyInFrames, replyWhole, sendEvents } from '../reply';
 import { readMessages, toolOf } from './chat';
 import { OpenAiReply, type ReplyOptions } from './openai-reply';
@@ -62,7 +62,7 @@ function complete(config: Config, place: RankPicker, call: Incoming, chat: boole
   const context = contextFor(config, body);
   for (const part of parts) context.append(part);
   const ignoreEos = config.engine !== 'ollama' && body.flag('ignore_eos');
-  const wish = { limit, room: config.context_length - context.length, ignoreEos };
+  const wish = { limit, room: outputRoom(config, context.length, limit), ignoreEos };
   const jobs = Array.from({ length: choiceCount(config, body) }, (_, choice) =>
     jobFor(choice === 0 ? context : context.copy(), wish, config.stop_after),
   );

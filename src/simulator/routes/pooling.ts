@@ -6,7 +6,7 @@ import { TokenContext } from '../model/context';
 import { Generation } from '../model/job';
 import { countTokens, tokenize } from '../model/tokens';
 import type { RankPicker } from '../rank';
-import { checkFits, Refusal } from '../refusal';
+import { checkFits, outputRoom, Refusal } from '../refusal';
 import { replyWhole } from '../reply';
 
 const DIMENSIONS = 32;
@@ -37,6 +37,8 @@ function pool(
   for (const input of inputs) checkFits(config, countTokens(input));
   const context = new TokenContext(Infinity);
   for (const part of inputs.flat()) context.append(part);
+  // It has no output, but its inputs must fit the KV cache together.
+  outputRoom(config, context.length, 0, 0);
   const usage = { prompt_tokens: context.length, total_tokens: context.length };
   replyWhole(call, place(context), [new Generation(context, 0, 'stop')], () => reply(usage));
 }
