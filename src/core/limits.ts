@@ -47,6 +47,8 @@ export const LIMITS = {
   /** A reply that is not streamed, or the text of one that is. */
   replyBytes: 128 * MIB,
   replyFrames: 2_000_000,
+  /** The attempts of one request, before its last, whose ids are recorded. */
+  earlierIds: 100,
   /** A scrape, or the answer to any other call that is not load. */
   callBytes: 32 * MIB,
   scrapeSeries: 5000,

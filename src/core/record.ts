@@ -173,6 +173,12 @@ export interface RequestRecord {
   engine?: ReplyTimings;
   dp_rank?: number;
   server_request_id?: string;
+  /** What the last attempt sent for `{{request}}` in a header. */
+  request_id?: string;
+  /** What the last attempt sent for `{{traceparent}}` in a header. */
+  traceparent?: string;
+  /** The `request_id`, or else the `traceparent`, of each attempt before the last, up to 100. */
+  earlier_ids?: string[];
   /** With `save: [prompts]`: the prompt or messages as sent. */
   prompt?: Json;
   /** With `save: [replies]`. */

@@ -8,6 +8,7 @@ import {
   urlAt,
 } from '../core/endpoint';
 import { LIMITS } from '../core/limits';
+import { withIds } from '../core/request-id';
 import { formatDuration } from '../util/units';
 
 export interface Call {
@@ -43,7 +44,7 @@ export function call(transport: Transport, request: Call): Promise<CallResult> {
       Math.min(timeoutMs, LIMITS.timerMs),
     );
     const body = request.body === undefined ? null : Buffer.from(JSON.stringify(request.body));
-    const headers = headersFor(endpoint, request.session ?? 'runner', body ? JSON_TYPE : undefined);
+    const { headers } = withIds(headersFor(endpoint, request.session ?? 'runner', body ? JSON_TYPE : undefined));
     const exchange = transport.send(
       { endpoint, method, path, headers, body },
       {

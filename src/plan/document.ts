@@ -83,7 +83,7 @@ export interface ServerDocument {
   model?: string;
   /** Sent as a bearer token on every call to this server. An empty key sends no header. */
   api_key?: string | number | null;
-  /** Sent on every call to this server. `{{session}}` in a value is the session's id. */
+  /** Sent on every call to this server. In a value, `{{session}}` is the session's id, and `{{request}}` and `{{traceparent}}` are [new for each attempt](failures.md#finding-a-request-in-the-servers-logs). */
   headers?: Record<string, Scalar>;
   /** Merged deeply over each generated body. Lists replace, and `null` removes. */
   body?: JsonObject;

@@ -20,7 +20,9 @@ export function isSecretFlag(word: unknown): word is string {
 
 /** What people give a server that asks for no key. Masking these everywhere would mask `protocol: ollama`. */
 export function isPlaceholder(text: string): boolean {
-  return /^(|empty|none|null|true|false|dummy|test|token|bearer|basic|ollama|vllm|sglang|\{\{session\}\})$/i.test(text);
+  return /^(|empty|none|null|true|false|dummy|test|token|bearer|basic|ollama|vllm|sglang|\{\{(session|request|traceparent)\}\})$/i.test(
+    text,
+  );
 }
 
 export function secretsInside(text: string): string[] {

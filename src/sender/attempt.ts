@@ -1,5 +1,6 @@
 import { describeAnswer, errorMessage } from '../core/answer';
 import type { Exchange, HttpFailure, HttpListener, HttpRequest, ResponseHeaders, Transport } from '../core/endpoint';
+import { type RequestIds, withIds } from '../core/request-id';
 import { END_MARKER, statusIn } from '../protocols/frames';
 import { type Framer, OverLimit, SseFramer } from '../protocols/framing';
 import type { Protocol } from '../protocols/protocol';
@@ -20,6 +21,13 @@ export interface Outgoing {
   choices?: number;
   /** Whether a finish reason or the end marker is enough by itself. */
   lenient: boolean;
+  ids?: RequestIds;
+}
+
+/** The same request, with new ids in its headers. */
+export function identified(outgoing: Outgoing): Outgoing {
+  const { headers, ids } = withIds(outgoing.http.headers);
+  return { ...outgoing, http: { ...outgoing.http, headers }, ids };
 }
 
 /** How long a server may keep the response open once its reply is over. */
@@ -44,7 +52,6 @@ export class Attempt implements HttpListener {
   headers: ResponseHeaders = {};
   stale = false;
   private readonly read: (frame: string) => void;
-  private readonly lenient: boolean;
   private readonly framer: Framer;
   private readonly exchange: Exchange;
   private timer: Timer;
@@ -52,15 +59,15 @@ export class Attempt implements HttpListener {
   private done = false;
 
   constructor(
-    { http, protocol, streamed, timeoutMs, keepsText, asked, choices, lenient }: Outgoing,
+    readonly outgoing: Outgoing,
     private readonly clock: Clock,
     transport: Transport,
     private readonly onDone: (attempt: Attempt) => void,
   ) {
+    const { http, protocol, streamed, timeoutMs, keepsText, asked, choices } = outgoing;
     this.reply = new Reply(keepsText, asked);
     const read = protocol.reader(this.reply, streamed, choices);
     this.read = read;
-    this.lenient = lenient;
     this.framer = protocol.framer(read, streamed);
     this.sentMs = clock.now();
     this.exchange = transport.send(http, this);
@@ -176,7 +183,7 @@ export class Attempt implements HttpListener {
 
   /** Judges a reply that had only half of its proper ending, and whose HTTP body then ended cleanly. */
   private allowIfLenient(missing: string): void {
-    if (this.lenient) return;
+    if (this.outgoing.lenient) return;
     const message = `${missing}, which "ending: lenient" on the server would accept`;
     this.reply.failure ??= { status: 'truncated', message };
   }

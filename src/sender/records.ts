@@ -20,6 +20,7 @@ export interface SentTurn {
   attempts: number;
   last: Attempt;
   previousEndMs?: number;
+  earlierIds?: string[];
 }
 
 /** The prompt is read back from the bytes that were sent. */
@@ -133,6 +134,9 @@ export class Records {
       engine: info.timings,
       dp_rank: info.rank,
       server_request_id: this.masked(info.requestId),
+      request_id: last.outgoing.ids?.request,
+      traceparent: last.outgoing.ids?.traceparent,
+      earlier_ids: sent.earlierIds,
       itl_ms: measured.itl_ms,
       arrival_gaps_ms: measured.arrival_gaps_ms,
       frame_tokens: measured.frame_tokens,

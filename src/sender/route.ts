@@ -1,4 +1,5 @@
 import { type Endpoint, pathAt } from '../core/endpoint';
+import { asksForIds } from '../core/request-id';
 import { engineOf } from '../engines/table';
 import type { Dialect, Protocol } from '../protocols/protocol';
 import { isStreamed, protocolOf } from '../protocols/table';
@@ -13,6 +14,8 @@ export interface Route extends Target, PromptForm {
   protocol: Protocol;
   dialect?: Dialect;
   streamed: boolean;
+  /** Whether its headers ask for an id for each attempt. */
+  sendsIds: boolean;
   urls: { endpoint: Endpoint; path: string; label: string }[];
 }
 
@@ -26,6 +29,7 @@ export function routesOf({ workloads, targets }: Job, redact: Redact): Route[] {
       protocol,
       dialect: engineOf(target)?.dialect,
       streamed: isStreamed(server),
+      sendsIds: endpoints.some(({ headers }) => asksForIds(headers)),
       flat: !protocol.can.includes('messages'),
       query: protocol.can.includes('query'),
       urls: endpoints.map((endpoint) => ({

@@ -1,7 +1,8 @@
+import { LIMITS } from '../core/limits';
 import { isDecided, isError, type RequestRecord } from '../core/record';
 import { keyOf, randomFrom } from '../util/random';
 import type { TurnScript } from '../workload/script';
-import { Attempt } from './attempt';
+import { Attempt, identified } from './attempt';
 import type { Timer } from './clock';
 import type { Conversation, Turn } from './conversation';
 import { faultOf } from './expect';
@@ -120,7 +121,8 @@ export class Session {
   }
 
   private tryOnce(turn: Turn): Attempt {
-    return new Attempt(turn.outgoing, this.context.clock, this.context.transport, (attempt) => this.attempted(attempt));
+    const outgoing = this.conversation.route.sendsIds ? identified(turn.outgoing) : turn.outgoing;
+    return new Attempt(outgoing, this.context.clock, this.context.transport, (attempt) => this.attempted(attempt));
   }
 
   private attempted(attempt: Attempt): void {
@@ -132,10 +134,17 @@ export class Session {
     if (!failure || waitMs === undefined) return this.conclude(failure);
     const timer = clock.at(clock.now() + waitMs, () => {
       this.pendingRetry = undefined;
-      sent.attempts++;
-      sent.last = this.tryOnce(sent.turn);
+      this.tryAgain(sent);
     });
     this.pendingRetry = { timer, failure };
+  }
+
+  private tryAgain(sent: SentTurn): void {
+    const { request, traceparent } = sent.last.outgoing.ids ?? {};
+    const id = request ?? traceparent;
+    if (id && sent.attempts <= LIMITS.earlierIds) sent.earlierIds = [...(sent.earlierIds ?? []), id];
+    sent.attempts++;
+    sent.last = this.tryOnce(sent.turn);
   }
 
   private retryWaitMs({ attempts, first, last }: SentTurn): number | undefined {
