@@ -112,3 +112,46 @@ test('a word is a token, whatever the script or the space around it', () => {
 test('a duration without a unit is refused by name', () => {
   expect(() => resolveConfig({ itl: '20' })).toThrow('itl: "20" is not a duration');
 });
+
+test('with prefill_stall, reading a prompt holds up the requests that are decoding', () => {
+  // The first decodes from 110 ms on. The second arrives at 205 ms, and is read for 80 ms.
+  const ends = [0, 0.5, 1].map((prefill_stall) =>
+    run(scheduler({ prefill_stall }), [job(ids(10), 21), job(ids(80, 999), 1)], 205),
+  );
+  expect(ends.map(([first]) => first.endedAt)).toEqual([310, 350, 390]);
+  expect(ends.map(([, second]) => second.firstTokenAt)).toEqual([385, 385, 385]);
+});
+
+test('a prompt that does not fit in kv_tokens waits, although the batch has room', () => {
+  const [first, second] = run(scheduler({ kv_tokens: 150 }), [job(ids(100), 11), job(ids(100, 999), 1)]);
+  expect([first.endedAt, second.prefillAt]).toEqual([300, 300]);
+});
+
+test('when outputs fill kv_tokens, the newest request is preempted, read again, and gives the same reply', () => {
+  const jobs = () => [job(ids(10), 60), job(ids(10, 999), 60)];
+  const engine = scheduler({ kv_tokens: 100, cache_size: 0 });
+  const [first, second] = run(engine, jobs());
+  expect([first.preemptions, second.preemptions, engine.tally.preemptions, engine.tokensInUse]).toEqual([0, 1, 1, 0]);
+  expect(second.output).toEqual(run(scheduler(), jobs())[1].output);
+  // It had 40 tokens. Once the first has ended, its 50 are read, the next comes after the ttft, and 19 follow.
+  expect([first.endedAt, second.firstTokenAt, second.endedAt]).toEqual([700, 120, 700 + 50 + 100 + 190]);
+});
+
+test('under any limit on memory, every request ends with all its tokens, and the batch stays within it', () => {
+  const requests = fc.array(fc.record({ input: fc.integer({ min: 1, max: 60 }), output: fc.nat(40) }), {
+    maxLength: 12,
+  });
+  fc.assert(
+    fc.property(requests, fc.integer({ min: 100, max: 300 }), fc.nat(30), (sizes, kv_tokens, gap) => {
+      const engine = scheduler({ kv_tokens, prefill_stall: 1, max_batch: 5 });
+      const jobs = sizes.map(({ input, output }, index) => job(ids(input, 1000 * index), output));
+      for (const [index, each] of jobs.entries()) engine.submit(each, index * gap);
+      while (engine.nextDue < Infinity) {
+        engine.advance(engine.nextDue);
+        expect(engine.tokensInUse).toBeLessThanOrEqual(kv_tokens);
+      }
+      expect(jobs.map((each) => [each.state, each.output.length])).toEqual(sizes.map(({ output }) => ['done', output]));
+    }),
+    { seed: 1, numRuns: 100 },
+  );
+});

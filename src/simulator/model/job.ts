@@ -8,6 +8,9 @@ export class Generation {
   cachedTokens = 0;
   /** Leading tokens that a streaming session holds outside the cache. */
   heldTokens = 0;
+  /** Whether its first prefill has started. The one after a preemption changes none of its figures. */
+  begun = false;
+  preemptions = 0;
   /** When its prefill ends or its next token comes. */
   due = 0;
   arrivedAt = 0;

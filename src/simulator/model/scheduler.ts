@@ -1,13 +1,14 @@
 import TinyQueue from 'tinyqueue';
-import { sumOf } from '../../util/arithmetic';
 import type { Random } from '../../util/random';
 import type { Config } from '../config';
 import { PrefixCache } from './cache';
 import type { Generation } from './job';
 import { RankTotals } from './tally';
 
+const soonest = (a: Generation, b: Generation): number => a.due - b.due;
+
 /**
- * One rank of an engine: a queue, a limited batch, one prefill at a time, and a prefix cache.
+ * One rank of an engine: a queue, a batch that is limited in requests and in tokens, one prefill at a time, and a prefix cache.
  * It has no clock. Each deadline follows from the one before, so a late call to `advance` changes no time.
  */
 export class Scheduler {
@@ -17,10 +18,12 @@ export class Scheduler {
   readonly batch = new Set<Generation>();
   /** Those of the batch that have yet to be read. The first is being read. */
   private readonly unread = new Set<Generation>();
-  private readonly deadlines = new TinyQueue<Generation>([], (a, b) => a.due - b.due);
+  private deadlines = new TinyQueue<Generation>([], soonest);
   private changed = new Set<Generation>();
   private now = 0;
   private busyMs = 0;
+  /** The prompts and outputs of the batch. */
+  tokensInUse = 0;
 
   constructor(
     private readonly config: Config,
@@ -43,14 +46,11 @@ export class Scheduler {
     return this.busyMs / 1000;
   }
 
-  get tokensInUse(): number {
-    return sumOf([...this.batch], (job) => job.context.length);
-  }
-
   /** False if the queue is full. */
   submit(job: Generation, now: number): boolean {
     this.runUntil(now);
-    if (this.batch.size >= this.config.max_batch && this.queued.size >= this.config.max_queue) return false;
+    const mustWait = this.queued.size > 0 || !this.hasRoomFor(job);
+    if (mustWait && this.queued.size >= this.config.max_queue) return false;
     job.arrivedAt = this.now;
     this.queued.add(job);
     this.admit();
@@ -91,11 +91,19 @@ export class Scheduler {
     this.deadlines.push(job);
   }
 
+  private hasRoomFor({ context }: Generation): boolean {
+    const { size } = this.batch;
+    // Each running request is about to add a token.
+    const fits = size === 0 || this.tokensInUse + size + context.length < this.config.kv_tokens;
+    return size < this.config.max_batch && fits;
+  }
+
   private admit(): void {
     for (const job of this.queued) {
-      if (this.batch.size >= this.config.max_batch) break;
+      if (!this.hasRoomFor(job)) break;
       this.queued.delete(job);
       this.batch.add(job);
+      this.tokensInUse += job.context.length;
       this.unread.add(job);
     }
     const [next] = this.unread;
@@ -103,13 +111,45 @@ export class Scheduler {
   }
 
   private startPrefill(job: Generation): void {
-    const { page_size, prefill_speed } = this.config;
+    const { page_size, prefill_speed, prefill_stall } = this.config;
+    const { context } = job;
     // The last token of a prompt is always computed.
-    const pages = Math.min(this.cache.match(job.context.pages), Math.floor((job.promptTokens - 1) / page_size));
-    job.cachedTokens = Math.max(pages * page_size, job.heldTokens);
+    const pages = Math.min(this.cache.match(context.pages), Math.floor((context.length - 1) / page_size));
+    const cachedTokens = Math.max(pages * page_size, job.heldTokens);
+    if (!job.begun) [job.cachedTokens, job.prefillAt, job.begun] = [cachedTokens, this.now, true];
     job.state = 'prefill';
-    job.prefillAt = this.now;
-    this.schedule(job, ((job.promptTokens - job.cachedTokens) * 1000) / prefill_speed);
+    this.schedule(job, ((context.length - cachedTokens) * 1000) / prefill_speed);
+    if (prefill_stall > 0) this.stall(prefill_stall * (job.due - this.now));
+  }
+
+  private stall(ms: number): void {
+    for (const job of this.batch) if (job.state === 'decode' && job.output.length > 0) job.due += ms;
+    this.reorder();
+  }
+
+  /** The newest request gives up its memory and goes to the head of the queue. It is read again, with its output so far. */
+  private preempt(): void {
+    const job = [...this.batch].at(-1) as Generation;
+    this.leaveBatch(job);
+    job.state = 'queued';
+    job.preemptions++;
+    this.tally.preemptions++;
+    const behind = [...this.queued];
+    this.queued.clear();
+    for (const each of [job, ...behind]) this.queued.add(each);
+    this.reorder();
+  }
+
+  private reorder(): void {
+    this.deadlines = new TinyQueue(
+      [...this.batch].filter(({ state }) => state !== 'queued'),
+      soonest,
+    );
+  }
+
+  private leaveBatch(job: Generation): void {
+    if (this.batch.delete(job)) this.tokensInUse -= job.context.length;
+    this.unread.delete(job);
   }
 
   private endPrefill(job: Generation): void {
@@ -124,17 +164,22 @@ export class Scheduler {
     const { itl, decode_slowdown, max_batch } = this.config;
     if (job.output.length === 0) job.firstTokenAt = this.now;
     job.lastTokenAt = this.now;
-    if (job.outputTokens > 0) job.output.push(job.context.generate());
+    if (job.outputTokens > 0) {
+      job.output.push(job.context.generate());
+      this.tokensInUse++;
+    }
     this.changed.add(job);
     if (job.output.length === job.outputTokens) this.end(job, 'done');
     else this.schedule(job, itl * (1 + (decode_slowdown * (this.batch.size - 1)) / Math.max(1, max_batch - 1)));
+    while (this.tokensInUse > this.config.kv_tokens && this.batch.size > 1) this.preempt();
   }
 
   private end(job: Generation, state: 'done' | 'aborted'): void {
     if (job.state === 'decode') this.cache.store(job.context.pages);
     job.state = state;
     job.endedAt = this.now;
-    for (const place of [this.queued, this.batch, this.unread]) place.delete(job);
+    this.queued.delete(job);
+    this.leaveBatch(job);
     this.tally.add(job);
     this.changed.add(job);
     this.admit();
