@@ -2,7 +2,7 @@ import type { CallResult } from '../core/answer';
 import type { CauseKind } from '../core/cause';
 import type { Part, Server } from '../core/plan';
 import type { ServerReport } from '../core/summary';
-import type { ListedModel } from '../protocols/model-list';
+import type { ListedModel, ModelList } from '../protocols/model-list';
 import type { Dialect } from '../protocols/protocol';
 import type { ProtocolName } from '../protocols/table';
 
@@ -106,6 +106,8 @@ export interface SeriesReader {
 
 /** How an engine's own Prometheus series are read. */
 export interface EngineSeries {
+  /** What all their stored names start with. */
+  prefix: string;
   /** The names that each gauge has had, of which the first that a scrape holds is read. `kvUsage` is from 0 to 1. */
   gauges?: Partial<Record<'running' | 'waiting' | 'kvUsage', readonly string[]>>;
   totals?(series: SeriesReader): EngineTotals;
@@ -140,7 +142,7 @@ export interface EngineSeries {
  *     return succeeded(result) ? {} : { refused: result };
  *   },
  *   flushAdvice: 'Start Acme with --admin, which turns on /clear_cache.',
- *   series: { busy: ['acme_running', 'acme_waiting'] },
+ *   series: { prefix: 'acme_', busy: ['acme_running', 'acme_waiting'] },
  *   forcesLength: true,
  * };
  */
@@ -160,6 +162,8 @@ export interface Engine {
   owners: readonly string[];
   /** Its list may not name it, so `describe` is also tried on servers whose engine is unknown. */
   mayBeUnnamed?: boolean;
+  /** Its list cannot name it, so `describe` is tried on a server whose list looks like its own. */
+  isSuggestedBy?(list: ModelList): boolean;
   /** Asks its own routes, with GETs only. Returns undefined if they do not answer as this engine's would. */
   describe(client: EngineClient, listed: ListedModel[], model?: string): Promise<EngineDetails | undefined>;
   /** For `runner init`: the protocols to try in turn, in place of the OpenAI-compatible ones. */
@@ -171,8 +175,9 @@ export interface Engine {
 
   // Flushing it, and reading its series.
 
-  flush(attempt: FlushAttempt): Promise<FlushOutcome>;
-  /** What the user should do when a flush finds no such route. */
+  /** Left out if it has no way to empty its cache. */
+  flush?(attempt: FlushAttempt): Promise<FlushOutcome>;
+  /** What the user should do when it has no flush, or a flush finds no such route. */
   flushAdvice: string;
   series?: EngineSeries;
   /** For each cause of a failed check, the flags that are worth trying, in a sentence. */

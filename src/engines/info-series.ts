@@ -1,6 +1,6 @@
 import type { EngineClient, EngineSettings } from './engine';
 
-// Some engines tell their settings only as the labels of a Prometheus series, such as `config_info{block_size="16"} 1`.
+// Some engines tell their settings only in Prometheus series, such as `config_info{block_size="16"} 1`.
 
 /** Settings are not worth a long wait, and a gateway may leave this route unanswered. */
 const TIMEOUT_MS = 2000;
@@ -28,4 +28,11 @@ export function infoLabels(lines: readonly string[], series: string, kept: reado
   const line = lines.find((each) => each.startsWith(`${series}{`)) ?? '';
   const labels = [...line.matchAll(LABEL)].filter(([, key]) => kept.includes(key as string));
   return Object.fromEntries(labels.map(([, key, text]) => [key, settingOf(text as string)]));
+}
+
+/** The value of a series that has exactly one sample. */
+export function soleValue(lines: readonly string[], series: string): number | undefined {
+  const [line, other] = lines.filter((each) => each.startsWith(`${series}{`));
+  const text = other === undefined ? line?.match(/\} (\d{1,15})\s*$/)?.[1] : undefined;
+  return text === undefined ? undefined : Number(text);
 }

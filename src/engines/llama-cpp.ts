@@ -15,6 +15,7 @@ import type {
 } from './engine';
 import { draftTotals, withPrefix } from './totals';
 
+const PREFIX = 'llamacpp:';
 /** In router mode, the server loads a model before it answers for it. */
 const LOAD_TIMEOUT_MS = 120_000;
 
@@ -92,7 +93,7 @@ async function flush(attempt: FlushAttempt): Promise<FlushOutcome> {
  * counts the requests. Only recent builds have the counters that are read here.
  */
 function totals(all: SeriesReader): EngineTotals {
-  const series = withPrefix(all, 'llamacpp:');
+  const series = withPrefix(all, PREFIX);
   const [cached, uncached] = [series.rise('prompt_tokens_cached_total'), series.rise('prompt_tokens_total')];
   const cacheHits =
     cached === undefined || uncached === undefined ? undefined : { amount: cached, per: cached + uncached };
@@ -110,7 +111,7 @@ export const llamaCpp: Engine = {
   describe,
   flush,
   flushAdvice: 'Start llama-server with --slot-save-path DIR, which turns on erasing slots.',
-  series: { gauges, totals, busy: [...gauges.running, ...gauges.waiting], flag: '--metrics' },
+  series: { prefix: PREFIX, gauges, totals, busy: [...gauges.running, ...gauges.waiting], flag: '--metrics' },
   remedies: {
     prefill: 'Try a higher --ubatch-size or --threads-batch, and check --n-gpu-layers and --flash-attn.',
     decode: 'Check --n-gpu-layers, --threads and --flash-attn, and try a lower --parallel.',

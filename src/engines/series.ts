@@ -18,3 +18,7 @@ export function splitLabelOf(family: string): string | undefined {
 }
 
 export const KV_USAGE_GAUGES = SERIES_RULES.flatMap(({ gauges }) => gauges?.kvUsage ?? []);
+
+export function isEngineSeries(name: string): boolean {
+  return SERIES_RULES.some(({ prefix }) => name.startsWith(prefix));
+}

@@ -1,6 +1,7 @@
 import type { EngineSeries, EngineTotals, Quotient, SeriesReader } from './engine';
 import { meanBetween, meanMs, prefillSpeed, quotient, withPrefix } from './totals';
 
+const PREFIX = 'sglang:';
 /** The ranks that these labels tell apart share one batch. */
 const SHARED_BATCH_LABELS = ['tp_rank', 'pp_rank', 'moe_ep_rank'];
 const STAGES = 'per_stage_req_latency_seconds';
@@ -26,7 +27,7 @@ function acceptanceLength({ rise, mean }: SeriesReader): Quotient | undefined {
 }
 
 function totals(all: SeriesReader): EngineTotals {
-  const series = withPrefix(all, 'sglang:');
+  const series = withPrefix(all, PREFIX);
   const { rise } = series;
   const prefill = meanMs(series, `${STAGES}:prefill_forward`);
   const preemptions = rise('num_retracted_requests_total');
@@ -56,11 +57,12 @@ const gauges = {
 };
 
 export const SGLANG_SERIES: EngineSeries = {
+  prefix: PREFIX,
   gauges,
   totals,
   busy: [...gauges.running, ...gauges.waiting],
   flag: '--enable-metrics',
-  splits: { [`sglang:${STAGES}`]: 'stage' },
+  splits: { [PREFIX + STAGES]: 'stage' },
   // A queue's total is listed beside its parts for each priority.
   mirrors: (name, label) =>
     SHARED_BATCH_LABELS.includes(label) || (label === 'priority' && /^sglang[:_]num_\w+_reqs$/.test(name)),

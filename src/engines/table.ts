@@ -1,9 +1,12 @@
 import { protocolOf } from '../protocols/table';
 import { USUAL_ROUTES } from './common';
+import { dynamo } from './dynamo';
 import type { Engine } from './engine';
 import { llamaCpp } from './llama-cpp';
 import { ollama } from './ollama';
 import { sglang } from './sglang';
+import { tensorrtLlm } from './tensorrt-llm';
+import { tgi } from './tgi';
 import { vllm } from './vllm';
 
 /** Messages list the engines in this order, and a server that does not name its engine is asked in this order. */
@@ -12,6 +15,9 @@ const TABLE = {
   sglang,
   'llama.cpp': llamaCpp,
   ollama,
+  'tensorrt-llm': tensorrtLlm,
+  dynamo,
+  tgi,
 };
 
 export type EngineName = keyof typeof TABLE;

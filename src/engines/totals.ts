@@ -20,9 +20,13 @@ export function meanMs({ rise }: SeriesReader, histogram: string): Quotient | un
   return quotient(seconds === undefined ? undefined : 1000 * seconds, rise(`${histogram}_count`));
 }
 
+export function areOfSameRequests(one: Quotient, other: Quotient): boolean {
+  return one.per > 0 && Math.abs(other.per - one.per) <= SAME_REQUESTS * other.per;
+}
+
 /** The mean time between two moments of a request, from the mean time until each. */
 export function meanBetween(earlier: Quotient | undefined, later: Quotient | undefined): Quotient | undefined {
-  if (!earlier?.per || !later || Math.abs(later.per - earlier.per) > SAME_REQUESTS * later.per) return undefined;
+  if (!earlier || !later || !areOfSameRequests(earlier, later)) return undefined;
   const amount = later.amount - (earlier.amount / earlier.per) * later.per;
   return amount < 0 ? undefined : { amount, per: later.per };
 }

@@ -1,6 +1,7 @@
 import type { EngineSeries, EngineTotals, Quotient, SeriesReader } from './engine';
 import { draftTotals, meanMs, prefillSpeed, quotient, withPrefix } from './totals';
 
+const PREFIX = 'vllm:';
 /** Lookups may exceed the prompts by this factor, since the two are counted at different moments. */
 const MOST_LOOKUPS = 1.05;
 
@@ -19,7 +20,7 @@ function cacheHits({ rise }: SeriesReader): Quotient | undefined {
 }
 
 function totals(all: SeriesReader): EngineTotals {
-  const series = withPrefix(all, 'vllm:');
+  const series = withPrefix(all, PREFIX);
   const { rise } = series;
   const prefill = meanMs(series, 'request_prefill_time_seconds');
   const hits = cacheHits(series);
@@ -45,4 +46,9 @@ const gauges = {
   kvUsage: ['vllm:kv_cache_usage_perc', 'vllm:gpu_cache_usage_perc'],
 };
 
-export const VLLM_SERIES: EngineSeries = { gauges, totals, busy: [...gauges.running, ...gauges.waiting] };
+export const VLLM_SERIES: EngineSeries = {
+  prefix: PREFIX,
+  gauges,
+  totals,
+  busy: [...gauges.running, ...gauges.waiting],
+};

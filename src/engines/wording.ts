@@ -1,4 +1,4 @@
-import { ENGINE_NAMES, ENGINES } from './table';
+import { ENGINE_NAMES, ENGINES, engineOf } from './table';
 
 // The parts of messages that list the engines.
 
@@ -16,8 +16,11 @@ const metricsFlags = ENGINES.flatMap(({ title, program = title, series }): [stri
   series?.flag ? [[program, series.flag]] : [],
 );
 
-/** For example, "a, b or c". */
-export const ENGINE_CHOICES = listed(ENGINE_NAMES, ' or ');
+/** The engines that can be flushed. For example, "a, b or c". */
+export const ENGINE_CHOICES = listed(
+  ENGINE_NAMES.filter((engine) => engineOf({ engine })?.flush),
+  ' or ',
+);
 /** For example, "A uses 1, B 2 and C 3". */
 export const DEFAULT_PORTS = listed(paired(ports, 'uses'), ' and ');
 /** For example, "A needs --x, and B --y". */

@@ -22,7 +22,7 @@ function whyNoEngine({ server, problem }: ServerInfo): string {
 
 /** Flushes one URL, and tries again for as long as the server is busy. */
 async function flushAt(
-  engine: Engine,
+  engine: Required<Pick<Engine, 'flush' | 'flushAdvice'>>,
   endpoint: Endpoint,
   flushing: Omit<FlushAttempt, 'leftMs' | 'post'>,
   timeoutMs: number,
@@ -62,10 +62,17 @@ export async function flush(
   const engine = engineOf(info);
   if (!engine) throw new RunError(whyNoEngine(info));
   const { server, settings, model } = info;
+  const { flush, flushAdvice } = engine;
+  if (!flush) throw new RunError(`The server "${server.name}" cannot be flushed.\n${flushAdvice}`);
   const models = [...new Set([...(model ? [model] : []), ...cached.models])];
   const doubts = await Promise.all(
     info.engines.map((endpoint) =>
-      flushAt(engine, endpoint, { ...cached, client: clientAt(caller, endpoint), server, settings, models }, timeoutMs),
+      flushAt(
+        { flush, flushAdvice },
+        endpoint,
+        { ...cached, client: clientAt(caller, endpoint), server, settings, models },
+        timeoutMs,
+      ),
     ),
   );
   return doubts.find(Boolean);

@@ -3,7 +3,7 @@ import type { Endpoint } from '../core/endpoint';
 import type { Server } from '../core/plan';
 import type { EngineDetails, EngineSettings } from '../engines/engine';
 import { ENGINE_NAMES, engineOf } from '../engines/table';
-import { isModelList, type ListedModel, MODELS_ROUTE, readModelList } from '../protocols/model-list';
+import { isModelList, type ListedModel, MODELS_ROUTE, type ModelList, readModelList } from '../protocols/model-list';
 import { parseJson } from '../util/json';
 import type { Caller } from './access';
 import { type CallProblem, problemWith } from './advice';
@@ -26,9 +26,17 @@ export async function listModels(caller: Caller, endpoint: Endpoint): Promise<Ca
   return succeeded(unversioned) && isModelList(parseJson(unversioned.text)) ? unversioned : listing;
 }
 
+/** The engines that could have given a list that names none. */
+function candidatesFor(list: ModelList): string[] {
+  return ENGINE_NAMES.filter((name) => {
+    const engine = engineOf({ engine: name });
+    return engine?.mayBeUnnamed || engine?.isSuggestedBy?.(list);
+  });
+}
+
 /**
  * Reads the list of models, and then asks the engine's own routes. If neither the plan nor the list names the engine,
- * each one that may be unnamed is tried. It sends only GETs, and a server that answers none of them is still usable.
+ * each one that it could be is tried. It sends only GETs, and a server that answers none of them is still usable.
  */
 export async function identify(
   caller: Caller,
@@ -36,12 +44,13 @@ export async function identify(
   told: Pick<Server, 'engine' | 'model'> = {},
 ): Promise<Identity> {
   const listing = await listModels(caller, endpoint);
-  const { models, owner, vocabulary } = readModelList(succeeded(listing) ? parseJson(listing.text) : undefined);
+  const list = readModelList(succeeded(listing) ? parseJson(listing.text) : undefined);
+  const { models, owner, vocabulary } = list;
   const named = told.engine ?? ENGINE_NAMES.find((engine) => owner && engineOf({ engine })?.owners.includes(owner));
   const problem = succeeded(listing) ? undefined : problemWith(endpoint, listing);
   const identity: Identity = { engine: named, models, vocabulary, settings: {}, problem };
   if ('failure' in listing) return identity;
-  for (const engine of named ? [named] : ENGINE_NAMES.filter((engine) => engineOf({ engine })?.mayBeUnnamed)) {
+  for (const engine of named ? [named] : candidatesFor(list)) {
     const details = await engineOf({ engine })?.describe(clientAt(caller, endpoint), models, told.model);
     if (details) return { ...identity, ...details, engine, models: details.models?.length ? details.models : models };
   }

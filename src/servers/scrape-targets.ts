@@ -1,5 +1,6 @@
 import { type Endpoint, pathAt } from '../core/endpoint';
 import type { Server, Tls } from '../core/plan';
+import { USUAL_ROUTES } from '../engines/common';
 import { endpointOf } from './access';
 import type { ScrapeTarget } from './scrape';
 
@@ -39,6 +40,7 @@ export function scrapeTargets(
       address,
       isOwn ? tls : { ca: tls.ca, insecure: tls.insecure },
     );
-    return { endpoint, path: (pathname === '/' ? '/metrics' : pathname) + search, models, intervalMs };
+    const usual = (isOwn ? routes : USUAL_ROUTES).metrics;
+    return { endpoint, path: (pathname === '/' ? usual : pathname) + search, models, intervalMs };
   });
 }
