@@ -10,11 +10,25 @@ export interface Fitting {
   contextLimit?: number;
   protocol: string;
   outputField?: string;
+  hasMetrics?: boolean;
 }
 
 /** Quotes text for YAML, so that nothing in it is read as a reference. */
 function quoted(text: string): string {
   return JSON.stringify(text.replaceAll('${', () => '$${'));
+}
+
+/** Turns `metrics` on, or says what would. It is false for an engine that has none. */
+function metricsLine(fitting?: Fitting): string | false {
+  if (!fitting || fitting.hasMetrics)
+    return "    metrics: true # the server's own figures, which say why a check fails";
+  const engine = engineOf(fitting);
+  if (!engine)
+    return "    # metrics: [http://HOST:PORT/metrics] # the engine's own figures, which say why a check fails";
+  const { title, program = title, routes, series } = engine;
+  if (!series) return false;
+  const needs = series.flag ? `${program} is started with ${series.flag}` : `${routes.metrics} has ${title}'s series`;
+  return `    # metrics: true # says why a check fails, once ${needs}`;
 }
 
 /** Without a fitting, it runs against the simulator. */
@@ -43,6 +57,7 @@ export function starterPlan(fitting?: Fitting): string {
       `    model: ${quoted(model)}${otherModels.length > 0 ? ` # it has ${otherModels.length} more` : ''}`,
     outputField && `    output_field: ${outputField}`,
     fitting && '    api_key: ${env.OPENAI_API_KEY:-}',
+    metricsLine(fitting),
     'workloads:',
     '  sample:',
     '    input: ${input}',

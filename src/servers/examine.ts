@@ -1,7 +1,8 @@
 import { type CallResult, succeeded } from '../core/answer';
 import { DEFAULT_SERVER } from '../core/defaults';
 import type { Endpoint } from '../core/endpoint';
-import { engineOf } from '../engines/table';
+import { isEngineSeries } from '../engines/series';
+import { controlRoutesOf, engineOf } from '../engines/table';
 import { HttpTransport } from '../http/transport';
 import { withRenamedLimit } from '../protocols/openai';
 import type { Body } from '../protocols/protocol';
@@ -13,6 +14,7 @@ import { adviceOnReaching, type CallProblem, explain, lacksRoute, problemWith } 
 import { clientAt } from './engine-client';
 import { identify } from './identify';
 import { routingsOf } from './routing';
+import { scrapeRoute } from './scrape';
 
 /** The first request may have to wait for a model to load. */
 const TRY_TIMEOUT_MS = 120_000;
@@ -26,6 +28,8 @@ export interface Examined {
   model?: string;
   otherModels: string[];
   contextLimit?: number;
+  /** Whether `metrics: true` would scrape an engine's series. */
+  hasMetrics: boolean;
 }
 
 /** Tries a protocol at each reading of the URL, as preflight will. */
@@ -84,6 +88,12 @@ async function findProtocol(
   throw new RunError(explain('The server served no chat, completions or embeddings', problem, advice));
 }
 
+/** A route with only the series of a gateway or of Python would tell nothing of the engine. */
+async function hasMetrics(caller: Caller, endpoint: Endpoint, engine?: string, model?: string): Promise<boolean> {
+  const scrapes = await scrapeRoute(caller, endpoint, controlRoutesOf({ engine }).metrics, model ? [model] : []);
+  return scrapes.some(({ values = {} }) => Object.keys(values).some(isEngineSeries));
+}
+
 /**
  * For `runner init`: what a server is, and which protocol it serves. It sends a few small requests.
  * `hint` is the protocol to try first.
@@ -108,6 +118,8 @@ export async function examine(url: string, key: string | undefined, hint?: Proto
       contextLimit: loadedContext
         ? await loadedContext(clientAt(caller, endpoint), first?.id)
         : (contextLimit ?? first?.contextLimit),
+      // This comes after the first request, since some engines have no series before that.
+      hasMetrics: await hasMetrics(caller, endpoint, engine, first?.id),
     };
   } finally {
     await transport.close();
