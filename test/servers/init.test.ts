@@ -71,3 +71,19 @@ test('no plan is written for a busy server, one that serves nothing, or a URL wi
     expect(await init(url)).toMatchObject({ code, plan: undefined, stderr: expect.stringContaining(message) });
   }
 });
+
+const prometheus = (text: string) => (_call, response) => response.end(`${text} 0\n`);
+
+test.each([
+  ['vllm', { '/metrics': prometheus('vllm:num_requests_running') }, /^ {4}metrics: true/m],
+  ['tensorrt_llm', { '/prometheus/metrics': prometheus('trtllm_request_success_total') }, /^ {4}metrics: true/m],
+  ['a gateway', { '/metrics': prometheus('sglang_num_running_reqs') }, /^ {4}metrics: true/m],
+  ['vllm', { '/metrics': prometheus('python_gc_objects_total') }, /^ {4}# metrics: true .* has vLLM's series$/m],
+  ['sglang', {}, /^ {4}# metrics: true .* SGLang is started with --enable-metrics$/m],
+  ['llamacpp', {}, /^ {4}# metrics: true .* llama-server is started with --metrics$/m],
+  ['a gateway', {}, /^ {4}# metrics: \[http/m],
+])('metrics are turned on only where %s has its series (%#)', async (owner, routes, line) => {
+  const { cwd, stderr } = await init((await serving('', () => undefined, { ...listing(owner), ...routes })).url);
+  expect(stderr).toBe('');
+  expect(read(cwd, 'plan.yaml')).toMatch(line);
+});
