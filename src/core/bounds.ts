@@ -14,6 +14,8 @@ export interface LeftOut {
   /** Timed out while the runner itself stood still. */
   stalled?: number;
   scrapes?: number;
+  /** Of an engine's figure: requests that ended well, and that no scraped engine counted. */
+  unscraped?: number;
   /** Of a cost for each request or token: the requests of a trial that served none. */
   unserved?: number;
 }

@@ -4,6 +4,7 @@ import type { Check, Selection } from './check';
 import type { Unit } from './metrics/definition';
 import type { EngineMetricName } from './metrics/engine';
 import type { DistributionName, SingleName } from './metrics/table';
+import type { Profile } from './profile';
 import type { Params, Status } from './record';
 import type { Delivery, SearchKey, SearchUnit } from './search';
 
@@ -105,7 +106,8 @@ export type WarningCode =
   | 'unanswered'
   | 'few_cache_hits'
   | 'ignored_setting'
-  | 'unknown_series';
+  | 'unknown_series'
+  | 'unscraped';
 
 export interface Warning {
   code: WarningCode;
@@ -172,6 +174,8 @@ export interface PointSummary extends Figures {
   servers?: ServerState[];
   /** The requests of its `background` load, over the whole of its trials. Absent without one. */
   background?: Figures;
+  /** What causes are found from. Absent from older summaries. */
+  profile?: Profile;
   by: Breakdown;
   trials: TrialSummary[];
 }

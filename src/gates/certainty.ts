@@ -30,6 +30,8 @@ const CAUSES: Record<keyof LeftOut, (count: number) => string> = {
   stalled: (count) => `${plural(count, 'request')} timed out while the runner itself stood still.`,
   unserved: (count) => `${plural(count, 'request')} cost time in which nothing was served.`,
   scrapes: (count) => `${plural(count, 'scrape')} failed.`,
+  unscraped: (count) =>
+    `The scraped engines did not count ${plural(count, 'request')}. List the URL of every engine under "metrics".`,
 };
 
 export function describeLeftOut(all: readonly Pick<Bounds, 'left_out'>[]): string {

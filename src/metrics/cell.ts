@@ -6,6 +6,7 @@ import type { Counts } from '../core/summary';
 import { roundMs } from '../util/units';
 import type { CutOff } from './cut-off';
 import { Gaps } from './gaps';
+import { ReplyTimingSums } from './reply-timings';
 import { Samples } from './samples';
 import type { Segment } from './segments';
 import type { SloOutcome } from './slo';
@@ -33,6 +34,8 @@ export class Cell {
   readonly cutOffGaps = new Gaps();
   /** For each reply without a `tpot`, the most that it can be. */
   readonly tpotBounds = new Samples();
+  /** Made when the first reply with the server's own timings comes. */
+  timings?: ReplyTimingSums;
   /** The longest reply without an `itl`. */
   longestUntimedMs = 0;
   readonly tally = {
@@ -124,6 +127,10 @@ export class Cell {
     if (record.itl_ms) this.gaps.add(record.itl_ms);
     if (record.itl_ms?.length) tally.withGaps++;
     this.addUntimed(record);
+    if (record.engine) {
+      this.timings ??= new ReplyTimingSums();
+      this.timings.add(record);
+    }
     if (typeof record.cached_tokens === 'number') tally.toldInput += record.input_tokens ?? 0;
     else if (record.token_source === 'server') {
       tally.untold++;

@@ -1,6 +1,7 @@
 import type { Totals } from '../core/metrics/definition';
 import { DISTRIBUTION_NAMES, DISTRIBUTIONS, type DistributionName, SINGLE_NAMES, SINGLES } from '../core/metrics/table';
 import type { Figures, Metrics } from '../core/summary';
+import { type EngineBounds, engineBounds, engineFigures } from './engine-figures';
 import type { Slice } from './slice';
 import { describe, tidy } from './statistics';
 import { totalsOf } from './totals';
@@ -8,6 +9,7 @@ import { totalsOf } from './totals';
 export interface SummedSlice {
   slice: Slice;
   totals: Totals;
+  engine: EngineBounds;
   figures: Figures;
 }
 
@@ -22,5 +24,7 @@ export function sumUp(slice: Slice, extraStats: (name: DistributionName) => stri
     const value = SINGLES[name].value(totals);
     metrics[name] = { unit: SINGLES[name].unit, value: value === null ? null : tidy(value) };
   }
-  return { slice, totals, figures: { counts, metrics } };
+  const engine = engineBounds(slice, counts, metrics.cache_hit_rate.value);
+  const told = Object.values(engine).some(({ value }) => value !== null);
+  return { slice, totals, engine, figures: { counts, metrics, ...(told && { engine: engineFigures(engine) }) } };
 }

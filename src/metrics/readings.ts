@@ -1,5 +1,6 @@
 import { type Bounds, boundsAround, leavesOut } from '../core/bounds';
 import { type Check, holds, isUpperLimit, nameOf, type Selection, type Subject } from '../core/check';
+import { engineMetricOf } from '../core/metrics/engine';
 import { distributionNamed, figureOf, metricNamed, singleNamed } from '../core/metrics/lookup';
 import type { DistributionName } from '../core/metrics/table';
 import { seriesOf } from '../core/series';
@@ -33,11 +34,13 @@ function badness(subject: Subject | Check, figures: Figures): (value: number) =>
 /** The one place where a figure is set against all that it leaves out, for any metric. */
 function read(
   subject: Subject | Check,
-  { slice, totals, figures }: SummedSlice,
+  { slice, totals, engine, figures }: SummedSlice,
 ): DistributionReading | { bounds: Bounds } {
   const { metric, stat } = subject;
   const series = seriesOf(metric);
   if (series !== undefined) return { bounds: totals.series(series, stat as keyof SeriesSummary) };
+  const ofEngine = engineMetricOf(metric);
+  if (ofEngine) return { bounds: engine[ofEngine] };
   if (stat) return readDistribution(metric as DistributionName, stat, slice, badness(subject, figures));
   const value = figureOf(figures, subject) ?? null;
   const { ends = [], leftOut = {} } = singleNamed(metric)?.range?.(totals, value) ?? {};

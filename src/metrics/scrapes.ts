@@ -92,6 +92,24 @@ export class Scraped {
     return this.known.get(key);
   }
 
+  has(name: string): boolean {
+    return this.tracksOf(name).length > 0;
+  }
+
+  /** A gauge at each round of a span, by the round's time. The first and last rounds are of an idle server, and left out. */
+  underLoad(name: string, span: Span): Map<number, number> {
+    const rounds = roundsOf(name, this.tracksOf(name), span);
+    rounds.delete(this.firstMs);
+    rounds.delete(this.lastMs);
+    return rounds;
+  }
+
+  /** The highest that any one URL had a gauge under load, where `over` would fold the URLs first. */
+  highestOfAny(name: string, span: Span): number | null {
+    const own = this.tracksOf(name).flatMap((track) => [...roundsOf(name, [track], span)]);
+    return highest(own.filter(([ms]) => ms !== this.firstMs && ms !== this.lastMs).map(([, value]) => value));
+  }
+
   /** Whether a counter moved often enough in a span for its increase to be that of the span. */
   keepsUp(name: string, span: Span): boolean {
     return this.tracksOf(name).every((track) => {

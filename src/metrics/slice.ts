@@ -44,6 +44,12 @@ export class Slice {
     return sumOf(this.cells, (cell) => cell.tally[name]);
   }
 
+  /** A machine serves all turns, workloads and URLs at once, so what is known of it cannot be shared out among those. */
+  isWholeLoad(): boolean {
+    const { turn, workload, url } = this.selection;
+    return (turn ?? workload ?? url) === undefined;
+  }
+
   cutOffs(): CutOff[] {
     return this.cells.flatMap((cell) => cell.cutOffs);
   }

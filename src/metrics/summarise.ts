@@ -15,8 +15,11 @@ import type {
   Warning,
 } from '../core/summary';
 import { distinct } from '../util/lists';
+import { backgroundFigures } from './background';
 import type { Dimension } from './catalogue';
+import { engineFigures } from './engine-figures';
 import { type SummedSlice, sumUp } from './figures';
+import { profileOf } from './profile';
 import { boundsOf, readingOf } from './readings';
 import { Sorter } from './samples';
 import { Slice } from './slice';
@@ -70,7 +73,7 @@ class PointFold {
     const { data, delivery } = this.folds[0] as TrialFold;
     const { start } = data;
     const trials = this.folds.map((fold) => this.trial(fold));
-    const { figures } = this.pick(this.folds, {});
+    const { figures, engine } = this.pick(this.folds, {});
     const summary = {
       phase: start.phase,
       params: start.params,
@@ -81,9 +84,13 @@ class PointFold {
       workload_hash: this.outline.workload_hash,
       warnings: [...pooledWarnings(trials), ...fewSamples(figures)],
       ...figures,
+      engine: engineFigures(engine),
       errors: this.errors(),
       finish_reasons: this.finishReasons(),
       server: this.series(this.folds),
+      servers: start.servers,
+      background: backgroundFigures(this.folds, this.sorters, this.maxLagMs),
+      profile: profileOf(this.folds),
       by: this.breakdown(),
       trials,
     };
@@ -150,7 +157,7 @@ class PointFold {
   private errors(): ErrorTally[] {
     const merged = new Map<string, ErrorTally>();
     for (const [key, tally] of this.folds.flatMap((fold) => [...fold.warnings.errors])) {
-      merged.set(key, { ...tally, count: tally.count + (merged.get(key)?.count ?? 0) });
+      merged.set(key, { ...(merged.get(key) ?? tally), count: tally.count + (merged.get(key)?.count ?? 0) });
     }
     return [...merged.values()].sort((a, b) => b.count - a.count).slice(0, ERRORS_LISTED);
   }
@@ -186,6 +193,7 @@ class PointFold {
       ...fold.replies.warnings(),
       ...fold.warnings.warnings(end?.skipped_arrivals ?? 0),
       ...fold.scraped.warnings(),
+      ...fold.served.warnings(),
       ...notSteady(fold),
     ];
     if (limits.length > 0)
@@ -208,6 +216,7 @@ class PointFold {
       skipped_arrivals: end?.skipped_arrivals ?? 0,
       warnings,
       ...figures,
+      engine: engineFigures(summed.engine),
       bounds: boundsOf([...MAIN_FIGURES, ...compared], summed),
       server: this.series([fold]),
       groups: distinct(this.checks.flatMap((check) => this.selectionsOf(check))).map((selection) =>

@@ -20,19 +20,14 @@ function joulesOf(slice: Slice, elapsedMs: number): Bounds {
     ? seriesBounds(slice, GPU_ENERGY, 'increase')
     : seriesBounds(slice, 'DCGM_FI_DEV_POWER_USAGE', 'mean');
   const usable =
-    isWholeLoad(slice) && (!counted || slice.parts.every(({ fold, span }) => fold.scraped.keepsUp(GPU_ENERGY, span)));
+    slice.isWholeLoad() && (!counted || slice.parts.every(({ fold, span }) => fold.scraped.keepsUp(GPU_ENERGY, span)));
   const joules = (amount: number): number => (counted ? amount : amount * elapsedMs) / 1000;
   return boundsAround(usable && read.value ? joules(read.value) : null, rangeOf(read).map(joules), read.left_out);
 }
 
-/** A machine serves all turns, workloads and URLs at once, so its cost and its energy cannot be shared out among those. */
-function isWholeLoad({ selection: { turn, workload, url } }: Slice): boolean {
-  return (turn ?? workload ?? url) === undefined;
-}
-
 function costOver(slice: Slice, elapsedMs: number): number | null {
   const perHour = slice.parts[0]?.fold.outline.cost_per_hour;
-  return perHour !== undefined && elapsedMs > 0 && isWholeLoad(slice) ? (perHour * elapsedMs) / 3_600_000 : null;
+  return perHour !== undefined && elapsedMs > 0 && slice.isWholeLoad() ? (perHour * elapsedMs) / 3_600_000 : null;
 }
 
 function sendRateOf({ parts }: Slice): number | null {

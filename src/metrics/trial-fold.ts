@@ -13,7 +13,9 @@ import { ReplyWarnings } from './reply-warnings';
 import type { Sorter } from './samples';
 import { Scraped } from './scrapes';
 import { type Segment, Segments } from './segments';
+import { Served } from './served';
 import { sloOutcome } from './slo';
+import { Timeline } from './timeline';
 import { TrialWarnings } from './trial-warnings';
 import { Unanswered } from './unanswered';
 
@@ -56,6 +58,8 @@ export class TrialFold {
   /** Arrivals that a full cap turned away, for each request that was due. */
   readonly skippedPerRequest: number;
   readonly scraped: Scraped;
+  readonly served: Served;
+  readonly timeline = new Timeline();
   /** What the point measures. */
   readonly measured: { cells: Catalogue<Cell>; segments: Catalogue<Segment> };
   /** The workloads and URLs for which a cached count was seen. */
@@ -79,9 +83,12 @@ export class TrialFold {
     const tally = tallies ? new DeliveryTally(settle_ms ?? 0, this.segments.sendingMs) : undefined;
     this.warnings = new TrialWarnings(data.start, maxLagMs);
     this.scraped = new Scraped(data.scrapes());
+    this.served = new Served(this.scraped);
     this.unanswered = new Unanswered(data.start.open_loop);
     let segment = 0;
     for (const record of data.records()) {
+      this.served.add(record);
+      this.timeline.add(record);
       if (record.background) {
         this.warnings.addBackground(record);
         continue;
@@ -175,8 +182,10 @@ export class TrialFold {
       lane.set(index, cell);
       return cell;
     };
-    const slo = sloOutcome(record, this.outline.slo[workload], this.data.start.open_loop);
+    const limits = this.outline.slo[workload];
+    const slo = sloOutcome(record, limits, this.data.start.open_loop);
     const own = cellOf(segment);
+    if (limits && slo === 'missed' && own.segment.measured) this.timeline.addMiss(record, limits);
     own.add(record, slo);
     // A reply may have been waiting in its socket while the runner stood still.
     if ((record.timeout_lag_ms ?? 0) > this.maxLagMs) own.tally.stalledTimeouts++;

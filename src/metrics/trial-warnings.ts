@@ -1,3 +1,4 @@
+import { kindOfFailure } from '../core/failure-kind';
 import type { TrialStart } from '../core/manifest';
 import { isError, type RequestRecord } from '../core/record';
 import type { ErrorTally, Warning, WarningCode } from '../core/summary';
@@ -45,7 +46,7 @@ export class TrialWarnings {
   private readonly tokens = { input: 0, surprising: 0, output: 0, asked: 0 };
   /** Of the requests that share enough with others to hit the cache. */
   private readonly sharing = { requests: 0, planned: 0, cached: 0, told: false };
-  private readonly background = { total: 0, failed: 0 };
+  readonly background = { total: 0, failed: 0 };
   private misfit = '';
   private longestWaitMs = 0;
   private longestLoadMs = 0;
@@ -90,8 +91,9 @@ export class TrialWarnings {
     client.worstLagMs = Math.max(client.worstLagMs, lag_ms);
   }
 
+  /** Each kind is given in the words of its first. */
   private addError({ status, error = status, called_url: url }: RequestRecord): void {
-    const keyOf = (message: string): string => `${status} ${url} ${message}`;
+    const keyOf = (message: string): string => `${url} ${kindOfFailure(status, message)}`;
     const message = this.errors.size < MOST_ERROR_KINDS || this.errors.has(keyOf(error)) ? error : 'other messages';
     const tally = this.errors.get(keyOf(message)) ?? { status, message, url, count: 0 };
     tally.count++;

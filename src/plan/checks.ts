@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Check, Selection, Subject } from '../core/check';
 import { SERIES_PREFIX } from '../core/check';
 import type { SingleMetric } from '../core/metrics/definition';
+import { engineMetricOf } from '../core/metrics/engine';
 import { isSearchOnly, metricNamed, singleNamed } from '../core/metrics/lookup';
 import type { Point } from '../core/plan';
 import type { JsonObject } from '../core/record';
@@ -136,7 +137,9 @@ export class Assertions {
         }
         this.matched.add(id);
         const problem = unmeasurable(check, subject);
-        if (check.metric.startsWith(SERIES_PREFIX) && (selection.turn ?? selection.workload) !== undefined)
+        const scraped =
+          check.metric.startsWith(SERIES_PREFIX) || (engineMetricOf(check.metric) && metricNamed(check.metric).needs);
+        if (scraped && (selection.turn ?? selection.workload) !== undefined)
           section.fail(keys, 'a scraped series cannot be selected by turn or workload');
         if (problem) section.fail(keys, `${problem}, which the phase "${phase}" does not have`);
         const mismatch = search && unitMismatch(check, search);

@@ -100,8 +100,8 @@ export function summariseSearch(
           own.map(({ probe }) => probe),
           pooled,
         );
-    const { counts, metrics } = pooled.summary;
-    const summary: LoadSummary = { load: verdict.load, holds, reason, probes: own.length, counts, metrics };
+    const { counts, metrics, engine } = pooled.summary;
+    const summary: LoadSummary = { load: verdict.load, holds, reason, probes: own.length, counts, metrics, engine };
     return { verdict, pooled, summary };
   });
   const top = loads.find(({ verdict }) => verdict.load === capacity);
@@ -114,7 +114,7 @@ export function summariseSearch(
     ...outcome,
     interval: capacityInterval(search, outcome, probes),
     enough_samples: !top || !lackOfSamples(top.verdict.counted),
-    at_capacity: top ? { counts: top.summary.counts, metrics: top.summary.metrics } : null,
+    at_capacity: top ? { counts: top.summary.counts, metrics: top.summary.metrics, engine: top.summary.engine } : null,
     demand: search.demand ?? null,
     replicas: search.demand && capacity ? replicasFor(search.demand, capacity) : null,
     cost_per_hour: outline.cost_per_hour ?? null,

@@ -12,6 +12,7 @@ import type { RunContext } from '../trial/context';
 import { paramsOf } from '../trial/order';
 import type { TrialOutcome } from '../trial/team';
 import { finiteOrNull } from '../util/arithmetic';
+import { serverStates } from './server-state';
 
 // What the run directory and the display are told of a trial.
 
@@ -59,6 +60,7 @@ export function describeTrial(
     offered: { rate: meanRate(load), concurrency },
     exact_lengths: parts.every((part) => planFiles.dataOf(part).pool().exact),
     reports_cache: own.every(({ reportsCache }) => reportsCache),
+    servers: serverStates(own, redact),
     warnings: [...serverWarnings, ...queueWarnings(own, concurrency)],
   };
 }

@@ -1,0 +1,82 @@
+import { NEARLY_ALL } from './engine-scrapes';
+import type { Samples } from './samples';
+import { countWhile } from './statistics';
+import type { UrlTimeline } from './timeline';
+
+/** Replies that end and begin in one read can be stamped in either order, so a count must last this share of the time. */
+const MORE_THAN_A_MOMENT = 0.002;
+
+function sorted(samples: Samples): Float64Array {
+  const values = new Float64Array(samples.length);
+  samples.copyTo(values, 0);
+  return values.sort();
+}
+
+const upTo = (times: Float64Array, ms: number): number => countWhile(times.length, (at) => (times[at] as number) <= ms);
+
+/** What was going on at one URL, at any moment of a trial. */
+export class Traffic {
+  private readonly sent: Float64Array;
+  private readonly first: Float64Array;
+  private readonly ended: Float64Array;
+
+  constructor({ sentMs, firstMs, endedMs }: UrlTimeline) {
+    [this.sent, this.first, this.ended] = [sorted(sentMs), sorted(firstMs), sorted(endedMs)];
+  }
+
+  streamingAt(ms: number): number {
+    return upTo(this.first, ms) - upTo(this.ended, ms);
+  }
+
+  inFlightAt(ms: number): number {
+    return upTo(this.sent, ms) - upTo(this.ended, ms);
+  }
+
+  firstTokensIn(fromMs: number, untilMs: number): number {
+    return upTo(this.first, untilMs) - upTo(this.first, fromMs);
+  }
+
+  /** How many requests were waiting for their first token at some time in a span. */
+  awaitingIn(fromMs: number, untilMs: number): number {
+    return upTo(this.sent, untilMs) - upTo(this.first, fromMs);
+  }
+
+  /** The most that streamed at once, for more than a moment. */
+  mostStreaming(): number {
+    const msAt: number[] = [];
+    let busyMs = 0;
+    this.sweep((ms, streaming) => {
+      if (streaming <= 0) return;
+      msAt[streaming] = ms + (msAt[streaming] ?? 0);
+      busyMs += ms;
+    });
+    let [most, aboveMs] = [msAt.length, 0];
+    while (most > 0 && aboveMs <= MORE_THAN_A_MOMENT * busyMs) aboveMs += msAt[--most] ?? 0;
+    return most;
+  }
+
+  /** The time in which more than `most` were in flight, and the part of it in which nearly that many were streaming. */
+  timeAbove(most: number): { ms: number; fullMs: number } {
+    const time = { ms: 0, fullMs: 0 };
+    this.sweep((ms, streaming, inFlight) => {
+      if (inFlight <= most) return;
+      time.ms += ms;
+      if (streaming >= NEARLY_ALL * most) time.fullMs += ms;
+    });
+    return time;
+  }
+
+  /** Calls back for each stretch in which nothing changed. */
+  private sweep(onStretch: (ms: number, streaming: number, inFlight: number) => void): void {
+    let [sent, first, ended, nowMs] = [0, 0, 0, 0];
+    while (ended < this.ended.length) {
+      const [sentMs, firstMs] = [this.sent[sent] ?? Infinity, this.first[first] ?? Infinity];
+      const nextMs = Math.min(sentMs, firstMs, this.ended[ended] as number);
+      if (nextMs > nowMs) onStretch(nextMs - nowMs, first - ended, sent - ended);
+      nowMs = nextMs;
+      if (sentMs === nextMs) sent++;
+      else if (firstMs === nextMs) first++;
+      else ended++;
+    }
+  }
+}
