@@ -14,7 +14,7 @@ export type CauseKind =
 
 /** One part of a request's time, as a mean in milliseconds. */
 export interface TimePart {
-  /** `before_first_token` stands for the three before it, where the server does not tell them apart. */
+  /** `before_first_token` is whatever of the TTFT the parts before it do not cover: all of it, if the server tells none. */
   part: 'outside' | 'queue' | 'prefill' | 'before_first_token' | 'decode';
   /** In the baseline, or at a search's lightest load. Absent against a fixed limit. */
   old?: number;

@@ -279,7 +279,7 @@ export interface Ranking {
   notes: string[];
 }
 
-/** Enough to find a request in `requests.jsonl`. */
+/** Enough to find a request in `requests.jsonl`, with its check's phase and `params`. */
 export interface RequestRef {
   trial: number;
   session: number;

@@ -41,7 +41,7 @@ export function judgeFixedLimit(
 ): Pick<AssertionResult, 'verdict' | 'explanation'> {
   const { check, value, n, bounds } = reading;
   const unit = unitOf(check);
-  const worst = describeWorst(reading.worst, unit);
+  const worst = describeWorst(point, reading.worst, unit);
   const verdict = verdictOfReading(reading, limit);
   if (verdict === 'no_data')
     return { verdict, explanation: sentences(`${nameOf(check)} was not measured.`, whyNoData(reading, point), worst) };

@@ -1,4 +1,5 @@
-import { type Check, nameOf, type Selection } from '../core/check';
+import type { Cause } from '../core/cause';
+import { type Check, nameOf } from '../core/check';
 import type { PointName } from '../core/comparison';
 import { formatPrecise, formatPreciseChange, plural } from '../core/format';
 import { figureOf, unitOf } from '../core/metrics/lookup';
@@ -12,11 +13,12 @@ import type {
   Summary,
 } from '../core/summary';
 import { judgeSearchFigure, searchEvidence, searchFigure } from './capacity';
+import { causeOfCheck, causeOfSearch } from './cause';
 import type { Allowance } from './contrast';
 import { type BaselineEvidence, weigh } from './evidence';
 import { judgeFixedLimit } from './fixed-limit';
 import { findBaseline, findPoint, isOwnBaseline, type PlannedPoint, plannedPoints } from './points';
-import { hasSelection, isSelected } from './selection';
+import { hasSelection, pooledFigures } from './selection';
 import { trialEvidence } from './trial-evidence';
 import { describeWorst, MUST_BE, sentences } from './wording';
 
@@ -36,15 +38,17 @@ interface Pending {
   baselineValue: number | null;
   evidence: BaselineEvidence;
   ofSearch?: boolean;
+  /** Asked only if it fails. */
+  explain(): Cause | undefined;
+}
+
+function withCause(result: AssertionResult, explain: Pending['explain']): AssertionResult {
+  const cause = result.verdict === 'fail' && explain();
+  return cause ? { ...result, cause } : result;
 }
 
 function headingOf({ text, implied }: Check, { phase, params }: PointName): Omit<Heading, 'unit' | 'value'> {
   return { check: text, phase, params, ...(implied && { implied }) };
-}
-
-function pooledValue(point: PointSummary, check: Check, where: Selection | undefined): number | null {
-  const groups = Object.values(point.by).flat();
-  return figureOf(hasSelection(where) ? groups.find((group) => isSelected(group, where)) : point, check) ?? null;
 }
 
 function judgePoint(
@@ -67,14 +71,18 @@ function judgePoint(
       ...(interval && { interval }),
       ...(worst.length > 0 && { worst }),
     };
+    const explain = (): Cause | undefined => causeOfCheck(reading, candidate, baseline);
     if (check.limit.kind === 'fixed') {
       const judged = judgeFixedLimit(reading, check.limit.value, candidate);
-      return [{ ...heading, ...(bounds && { bounds }), limit: check.limit.value, ...judged }];
+      return [withCause({ ...heading, ...(bounds && { bounds }), limit: check.limit.value, ...judged }, explain)];
     }
     if (isOwnBaseline(outline, planned)) return [];
     const evidence = trialEvidence(check, where, { outline, repeat: planned.repeat, candidate, baseline });
-    const [baselineValue, shown] = evidence.means ?? [baseline ? pooledValue(baseline, check, where) : null, value];
-    return [{ check, heading: { ...heading, value: shown }, baselineValue, evidence }];
+    const [baselineValue, shown] = evidence.means ?? [
+      (baseline && figureOf(pooledFigures(baseline, where), check)) ?? null,
+      value,
+    ];
+    return [{ check, heading: { ...heading, value: shown }, baselineValue, evidence, explain }];
   });
 }
 
@@ -85,13 +93,19 @@ function judgeSearch(planned: PlannedPoint, { outline, searches, stored }: Judge
   return planned.checks.flatMap((check): (AssertionResult | Pending)[] => {
     const { value, unit } = searchFigure(search, check.metric);
     const heading = { ...headingOf(check, search), unit, value };
+    const explain = (): Cause | undefined => causeOfSearch(check, planned.search?.holds ?? [], search, baseline);
     if (check.limit.kind === 'fixed') {
-      return [{ ...heading, limit: check.limit.value, ...judgeSearchFigure(check, check.limit.value, search) }];
+      return [
+        withCause(
+          { ...heading, limit: check.limit.value, ...judgeSearchFigure(check, check.limit.value, search) },
+          explain,
+        ),
+      ];
     }
     if (isOwnBaseline(outline, planned)) return [];
     const evidence = searchEvidence(check, outline, search, baseline);
     const baselineValue = baseline ? searchFigure(baseline, check.metric).value : null;
-    return [{ check, heading, baselineValue, evidence, ofSearch: true }];
+    return [{ check, heading, baselineValue, evidence, ofSearch: true, explain }];
   });
 }
 
@@ -123,8 +137,10 @@ function conclude(pending: Pending, verdict: CheckVerdict): AssertionResult {
   const result = { ...heading, limit, verdict, baseline: { value, ...evidence.comparison } };
   if (verdict === 'pass') return result;
   const reason =
-    verdict === 'fail' && heading.value !== null ? describeWorst(heading.worst ?? [], heading.unit) : evidence.doubt;
-  return { ...result, explanation: sentences(describeChange(pending), reason) };
+    verdict === 'fail' && heading.value !== null
+      ? describeWorst(heading, heading.worst ?? [], heading.unit)
+      : evidence.doubt;
+  return withCause({ ...result, explanation: sentences(describeChange(pending), reason) }, pending.explain);
 }
 
 /** Judges every check of the points and searches measured so far, in the plan's order. */

@@ -1,5 +1,5 @@
 import { SELECTION_KEYS, type Selection } from '../core/check';
-import type { Figures, Group, TrialSummary } from '../core/summary';
+import type { Figures, Group, PointSummary, TrialSummary } from '../core/summary';
 
 export function isSelected(group: Group, where: Selection): boolean {
   return SELECTION_KEYS.every((key) =>
@@ -13,4 +13,13 @@ export function hasSelection(where: Selection | undefined): where is Selection {
 
 export function figuresOf(trial: TrialSummary, where: Selection | undefined): Figures | undefined {
   return hasSelection(where) ? trial.groups.find((group) => isSelected(group, where)) : trial;
+}
+
+/** Over all of a point's trials. */
+export function pooledFigures(point: PointSummary, where: Selection | undefined): Figures | undefined {
+  return hasSelection(where)
+    ? Object.values<Group[]>({ ...point.by })
+        .flat()
+        .find((group) => isSelected(group, where))
+    : point;
 }

@@ -1,6 +1,8 @@
 import type { Operator } from '../core/check';
+import type { PointName } from '../core/comparison';
 import { formatPrecise } from '../core/format';
 import type { Unit } from '../core/metrics/definition';
+import { referenceOf } from '../core/reference';
 import type { RequestRef } from '../core/summary';
 
 export const MUST_BE: Record<Operator, string> = {
@@ -15,13 +17,17 @@ export function sentences(...parts: (string | false | null | undefined)[]): stri
   return parts.filter(Boolean).join(' ');
 }
 
-export function describeWorst(worst: readonly RequestRef[], unit: Unit): string | undefined {
+export function describeWorst(
+  { phase, params }: PointName,
+  worst: readonly RequestRef[],
+  unit: Unit,
+): string | undefined {
   const listed = worst.slice(0, 3).map(({ trial, session, turn, status, value }) => {
     const facts = [value !== null && unit !== 'share' && formatPrecise(value, unit), status !== 'ok' && status];
     const detail = facts.filter(Boolean).join(', ');
-    return `trial ${trial} session ${session} turn ${turn}${detail && ` (${detail})`}`;
+    return `${referenceOf({ phase, params, trial, session, turn })}${detail && ` (${detail})`}`;
   });
-  return listed.length > 0 ? `Worst requests: ${listed.join('; ')}.` : undefined;
+  return listed.length > 0 ? `Worst requests: ${listed.join(', ')}.` : undefined;
 }
 
 export function runnerWasLimit(where: string): string {

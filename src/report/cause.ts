@@ -27,9 +27,13 @@ const PARTS: Record<TimePart['part'], string> = {
   decode: 'Decoding',
 };
 
+export function causeName({ kind }: Cause): string {
+  return TITLES[kind];
+}
+
 /** Such as `Cause: prefill.` */
-export function causeTitle({ kind }: Cause): string {
-  return `Cause: ${TITLES[kind]}.`;
+export function causeTitle(cause: Cause): string {
+  return `Cause: ${causeName(cause)}.`;
 }
 
 export function causeEvidence({ evidence }: Cause): string {
@@ -38,9 +42,11 @@ export function causeEvidence({ evidence }: Cause): string {
 
 /** Empty if the cause has no times. A search's `sides` are two loads. */
 export function timeTable({ time = [] }: Cause, sides: readonly [string, string] = ['old', 'new']): TextColumn[] {
+  const partOf = ({ part }: TimePart): string =>
+    part === 'before_first_token' && time[0]?.part !== part ? 'Rest of the TTFT' : PARTS[part];
   const compared = time.some(({ old }) => old !== undefined);
   return tabulate(time, [
-    { title: 'Mean time', key: true, cell: ({ part }) => PARTS[part] },
+    { title: 'Mean time', key: true, cell: partOf },
     { title: sides[0], cell: ({ old }) => formatValue(old, 'ms') },
     { title: compared ? sides[1] : '', cell: ({ current }) => formatValue(current, 'ms') },
     {
@@ -60,4 +66,15 @@ export function causeNotes({ settings = [], advice }: Cause): string[] {
     ...(changes.length > 0 ? [`Settings that differ: ${changes.join(', ')}.`] : []),
     ...(advice ? [printable(advice)] : []),
   ];
+}
+
+/** Tells whether a cause has been given already. Checks on one point often have the same, and a search shares its own. */
+export function repeatedCauses(): (cause: Cause) => boolean {
+  const given = new Set<string>();
+  return (cause) => given.size === given.add(JSON.stringify(cause)).size;
+}
+
+/** Stands for a cause that has been given already. */
+export function causeAgain(cause: Cause): string {
+  return `Cause: ${causeName(cause)}, as above.`;
 }

@@ -2,7 +2,7 @@
 
 import Papa from 'papaparse';
 import type { Unit } from '../core/metrics/definition';
-import { distributionNamed, figureOf, metricNamed, unitOf } from '../core/metrics/lookup';
+import { distributionNamed, ENGINE_FIGURES, figureOf, metricNamed, unitOf } from '../core/metrics/lookup';
 import { DISTRIBUTION_NAMES, type MetricName, SINGLE_NAMES } from '../core/metrics/table';
 import { type Json, STATUSES } from '../core/record';
 import type { Figures, Group, PointSummary, ProbeSummary, Summary } from '../core/summary';
@@ -12,7 +12,7 @@ import { BREAKDOWNS } from './figures';
 type CsvCell = string | number | boolean | null | undefined;
 
 interface CsvRow {
-  /** `point`, `probe`, or what the row is one part of a point by. */
+  /** `point`, `probe`, `background`, or what the row is one part of a point by. */
   kind: string;
   point: PointSummary & Partial<ProbeSummary>;
   figures: Figures & Partial<Group>;
@@ -65,6 +65,9 @@ export function renderCsv(summary: Summary): string {
     ...summary.points.map((point) => ({ kind: 'point', point, figures: point })),
     ...probes.map((point) => ({ kind: 'probe', point, figures: point })),
     ...summary.points.flatMap(partRows),
+    ...summary.points.flatMap((point) =>
+      point.background ? { kind: 'background', point, figures: point.background } : [],
+    ),
   ];
   const columns = [...nameColumns(rows), ...figureColumns()];
   const lines = [columns.map(([title]) => title), ...rows.map((row) => columns.map(([, cell]) => cell(row)))];
@@ -108,14 +111,14 @@ function figureColumns(): CsvColumn[] {
   const counts = (['total', ...STATUSES] as const).map(
     (status): CsvColumn => [`requests_${status}`, ({ figures }) => figures.counts[status]],
   );
-  const names = new Set([...RELEASED_ORDER, ...SINGLE_NAMES, ...DISTRIBUTION_NAMES]);
+  const names = new Set([...RELEASED_ORDER, ...SINGLE_NAMES, ...DISTRIBUTION_NAMES, ...ENGINE_FIGURES]);
   return [...counts, ...[...names].flatMap(metricColumns)];
 }
 
-function metricColumns(metric: MetricName): CsvColumn[] {
+function metricColumns(metric: string): CsvColumn[] {
   const stats = STATS.filter((stat) => stat !== 'sum' || metricNamed(metric).unit === 'tokens');
   return (distributionNamed(metric) ? stats : [null]).map((stat) => [
-    (stat ? `${metric}_${stat}` : metric) + (SUFFIXES[unitOf({ metric, stat })] ?? ''),
+    (stat ? `${metric}_${stat}` : metric.replace('.', '_')) + (SUFFIXES[unitOf({ metric, stat })] ?? ''),
     ({ figures }) => figureOf(figures, { metric, stat }),
   ]);
 }

@@ -12,6 +12,7 @@ import { countFailed, type Params, STATUSES } from '../core/record';
 import type { Counts, Figures, PointSummary } from '../core/summary';
 import { sumOf } from '../util/arithmetic';
 import { printable } from '../util/printable';
+import { BACKGROUND_FIELDS, backgroundPhrases, engineFields, enginePhrases } from './engine';
 import { formatParam } from './labels';
 import { type TableField, type TextColumn, tabulate } from './table';
 
@@ -156,11 +157,23 @@ export function sweepTable(points: PointSummary[], currency?: string): TextColum
     ...stats('e2e_tps', ['mean', 'p50']),
     ...ifAny<Figures>(points, waited, stats('wait', ['p50', 'p99'])),
     ...stats('model_load', ['mean', 'max']),
+    ...engineFields(points),
+    ...BACKGROUND_FIELDS,
     single('gpu_utilization', 'busy', 'GPU'),
     single('gpu_memory', 'memory', 'GPU'),
     single('joules_per_token', 'per token', 'GPU'),
     ...costFields(currency),
   ]);
+}
+
+/** A row for each point of one phase, with the engine's figures and the background load's. Empty if there are none. */
+export function serverTable(points: PointSummary[]): TextColumn[] {
+  const columns = tabulate<PointSummary>(points, [
+    ...paramFields(points),
+    ...engineFields(points),
+    ...BACKGROUND_FIELDS,
+  ]);
+  return columns.some(({ key }) => !key) ? columns : [];
 }
 
 /** A row for each distribution of one point. */
@@ -245,6 +258,8 @@ export function pointFacts(point: PointSummary, currency?: string): [label: stri
         ? [`hit rate ${value('cache_hit_rate')}`, ...measured('planned_cache_hit_rate', 'at most by the plan')]
         : [],
     ],
+    ['Engine', enginePhrases(point)],
+    ['Background', backgroundPhrases(point)],
     [
       'GPU',
       [

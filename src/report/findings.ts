@@ -1,7 +1,9 @@
 // Puts a summary's checks, errors, warnings and verdict into words.
 
 import type { Bounds } from '../core/bounds';
+import type { Cause } from '../core/cause';
 import type { PointName } from '../core/comparison';
+import { kindOfFailure } from '../core/failure-kind';
 import { endingOf } from '../core/finish-reason';
 import { formatChange, formatCount, formatValue, plural } from '../core/format';
 import type { Unit } from '../core/metrics/definition';
@@ -71,6 +73,7 @@ export interface CheckLine {
   subject: string;
   value: string;
   detail: string;
+  cause?: Cause;
 }
 
 export function checkLine(result: AssertionResult): CheckLine {
@@ -80,6 +83,7 @@ export function checkLine(result: AssertionResult): CheckLine {
     subject: pointLabel(result),
     value: checkValue(result),
     detail: checkDetail(result),
+    cause: result.cause,
   };
 }
 
@@ -106,12 +110,12 @@ function subjectOf(points: PointName[]): string {
   return labels.length > 2 ? `${labels[0]} and ${labels.length - 1} more points` : labels.join(', ');
 }
 
-/** The commonest first, each with its count over all points. */
+/** The commonest kind first, each with its count over all points, in the words of its first. */
 export function errorFindings({ points, searches }: Summary): Finding[] {
   // A search drives its server into errors on purpose. Only those at its answer say why it ended there.
   const telling = searches.flatMap(({ probes, bracket }) => probes.filter(({ load }) => bracket.includes(load)));
   const tallies = [...points, ...telling].flatMap((point) => point.errors.map((error) => ({ ...error, point })));
-  return groupBy(tallies, ({ status, message, url }) => `${status} ${url} ${message}`)
+  return groupBy(tallies, ({ status, message, url }) => `${url} ${kindOfFailure(status, message)}`)
     .map((group) => ({ group, count: sumOf(group, (tally) => tally.count) }))
     .sort((a, b) => b.count - a.count)
     .map(({ group, count }) => ({

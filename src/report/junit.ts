@@ -3,6 +3,7 @@
 import type { AssertionResult, PointSummary, Summary } from '../core/summary';
 import { groupBy } from '../util/lists';
 import { printable } from '../util/printable';
+import { causeEvidence, causeNotes, causeTitle } from './cause';
 import { checkLine, verdictReason } from './findings';
 import { pointLabel } from './labels';
 
@@ -39,13 +40,13 @@ function verdictCase(summary: Summary): TestCase {
 }
 
 function checkCase(result: AssertionResult): TestCase {
-  const { name, subject, value, detail } = checkLine(result);
+  const { name, subject, value, detail, cause } = checkLine(result);
   const message = `${name}: ${value}`;
   return {
     suite: result.phase,
     name: `${subject}: ${name}`,
     problem: result.verdict === 'pass' ? undefined : { element: 'failure', type: result.verdict, message },
-    output: [message, detail],
+    output: [message, detail, ...(cause ? [`${causeTitle(cause)} ${causeEvidence(cause)}`, ...causeNotes(cause)] : [])],
   };
 }
 

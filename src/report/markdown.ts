@@ -1,11 +1,13 @@
 // `summary.md`: the run as a comment on a pull request.
 
+import type { Cause } from '../core/cause';
 import { formatCount } from '../core/format';
 import type { CheckVerdict, Summary, Verdict } from '../core/summary';
 import { groupBy } from '../util/lists';
 import { printable } from '../util/printable';
 import { loadTable, probeTable, searchSentence } from './capacity';
-import { breakdownTables, headlineTable, pointsNote } from './figures';
+import { causeName, causeNotes, causeTitle, SEARCH_SIDES, timeTable } from './cause';
+import { breakdownTables, headlineTable, pointsNote, serverTable } from './figures';
 import {
   type CheckLine,
   checkLines,
@@ -47,6 +49,7 @@ export function renderMarkdown(summary: Summary): string {
     summary.simulated ? `> ${SIMULATED}` : '',
     checkTable(checks),
     list('Why', checks.filter((check) => check.verdict !== 'pass').map(explanationOf)),
+    ...causeSections(summary, checks),
     list('Warnings', warningFindings(summary)),
     list('Errors', errorFindings(summary)),
     ...rankings.map(
@@ -54,10 +57,12 @@ export function renderMarkdown(summary: Summary): string {
     ),
     ...summary.searches.flatMap((search) => [
       `### ${literal(pointLabel(search))}\n\n${literal(searchSentence(search))}`,
+      search.cause ? causeBlock(search.cause, SEARCH_SIDES) : '',
       folded('Loads and probes', [loadTable(search), probeTable(search)]),
     ]),
     ...groupBy(summary.points, (point) => point.phase).flatMap((points) => [
       `### ${literal([points[0].phase, pointsNote(points)].filter(Boolean).join(' · '))}\n\n${table(headlineTable(points, currency))}`,
+      folded('Engine and background load', [serverTable(points)]),
       folded('In parts', breakdownTables(points)),
     ]),
   ];
@@ -120,6 +125,27 @@ function explanationOf({ name, subject, value, detail }: CheckLine): Finding {
   return { subject: `${name} in ${subject}`, text: detail || value };
 }
 
+function causeBlock(cause: Cause, sides?: readonly [string, string]): string {
+  const times = timeTable(cause, sides);
+  return [
+    `**${causeTitle(cause)}** ${cause.evidence.map(literal).join(' ')}`,
+    ...(times.length > 0 ? [table(times)] : []),
+    ...causeNotes(cause).map(paragraph),
+  ].join('\n\n');
+}
+
+/** Each cause once, under the checks that have it. A search's own stands with the search. */
+function causeSections({ searches }: Summary, checks: CheckLine[]): string[] {
+  const ofSearches = new Set(searches.map(({ cause }) => JSON.stringify(cause)));
+  const explained = checks.filter(({ cause }) => cause && !ofSearches.has(JSON.stringify(cause)));
+  return groupBy(explained, ({ cause }) => JSON.stringify(cause))
+    .slice(0, MAX_LISTED)
+    .map((group) => {
+      const names = group.map(({ name }) => name).join(', ');
+      return `#### ${literal(`${names} in ${group[0].subject}`)}\n\n${causeBlock(group[0].cause as Cause)}`;
+    });
+}
+
 function checkTable(checks: CheckLine[]): string {
   if (checks.length === 0) return '';
   const columns = tabulate(checks.slice(0, MAX_ROWS), [
@@ -127,6 +153,7 @@ function checkTable(checks: CheckLine[]): string {
     { title: 'Check', key: true, cell: ({ name }) => name },
     { title: 'Where', key: true, cell: ({ subject }) => subject },
     { title: 'Value', cell: ({ value }) => value },
+    { title: 'Cause', key: true, cell: ({ cause }) => (cause ? causeName(cause) : '') },
   ]);
   return table(columns) + leftOut(checks.length - MAX_ROWS);
 }

@@ -1,10 +1,13 @@
 // The tables printed at the end of a run.
 
+import type { Cause } from '../core/cause';
 import { formatCount } from '../core/format';
 import type { PointSummary, SearchSummary, Summary } from '../core/summary';
 import { groupBy } from '../util/lists';
 import { printable } from '../util/printable';
 import { loadTable, searchSentence } from './capacity';
+import { causeAgain, repeatedCauses, SEARCH_SIDES } from './cause';
+import { causeLines } from './cause-text';
 import { breakdownTables, caveats, distributionTable, pointFacts, pointsNote, sweepTable } from './figures';
 import {
   type CheckLine,
@@ -27,6 +30,8 @@ const MAX_POINT_ROWS = 100;
 const MAX_GROUP_ROWS = 24;
 const MAX_LISTED = 20;
 
+type Explain = (cause: Cause | undefined, indent: string, sides?: readonly [string, string]) => string[];
+
 export function renderText(summary: Summary, options: TerminalOptions): string {
   const terminal = new Terminal(options);
   const { paint } = terminal;
@@ -34,6 +39,13 @@ export function renderText(summary: Summary, options: TerminalOptions): string {
   const { currency, rankings = [] } = summary;
   const tone = passedWithNoCapacity(summary) ? 'inconclusive' : summary.verdict;
   const verdict = terminal.judged(tone, paint.bold(summary.verdict.toUpperCase()));
+  const isRepeated = repeatedCauses();
+  const explain: Explain = (cause, indent, sides) => {
+    if (!cause) return [];
+    return isRepeated(cause)
+      ? terminal.paragraph(indent, causeAgain(cause))
+      : causeLines(terminal, cause, indent, sides);
+  };
   const lines = joinBlocks([
     [
       ...terminal.paragraph('', paint.bold(printable(summary.name))),
@@ -43,7 +55,7 @@ export function renderText(summary: Summary, options: TerminalOptions): string {
     ...phases.map((points) =>
       points.length > 1 ? sweepSection(terminal, points, currency) : pointSection(terminal, points[0], currency),
     ),
-    ...summary.searches.map((search) => searchSection(terminal, search)),
+    ...summary.searches.map((search) => searchSection(terminal, search, explain)),
     ...rankings.map((ranking) => [
       ...terminal.heading(`Ranking of ${printable(ranking.phase)}`),
       ...boundedTable(terminal, rankingTable(ranking, currency), MAX_POINT_ROWS, 'summary.json'),
@@ -52,7 +64,7 @@ export function renderText(summary: Summary, options: TerminalOptions): string {
     listSection(terminal, 'Warnings', warningFindings(summary), (warning) =>
       findingLines(terminal, paint.yellow('!'), warning),
     ),
-    checkSection(terminal, checkLines(summary.assertions)),
+    checkSection(terminal, checkLines(summary.assertions), explain),
     terminal.paragraph(`${verdict}  `, verdictReason(summary) + (summary.simulated ? ' (simulated)' : '')),
   ]);
   return `${lines.join('\n')}\n`;
@@ -95,13 +107,14 @@ function sweepSection(terminal: Terminal, points: [PointSummary, ...PointSummary
   ];
 }
 
-function searchSection(terminal: Terminal, search: SearchSummary): string[] {
+function searchSection(terminal: Terminal, search: SearchSummary, explain: Explain): string[] {
   return joinBlocks([
     [
       ...terminal.heading(pointLabel(search), pointsNote(search.probes)),
       ...terminal.paragraph(INDENT, searchSentence(search)),
     ],
     boundedTable(terminal, loadTable(search), MAX_POINT_ROWS),
+    explain(search.cause, INDENT, SEARCH_SIDES),
   ]);
 }
 
@@ -123,10 +136,10 @@ function findingLines(terminal: Terminal, mark: string, { subject, text }: Findi
   return terminal.paragraph(`${INDENT}${mark} `, `${text} ${terminal.paint.dim(`(${subject})`)}`);
 }
 
-function checkSection(terminal: Terminal, checks: CheckLine[]): string[] {
+function checkSection(terminal: Terminal, checks: CheckLine[], explain: Explain): string[] {
   const widest = (key: 'name' | 'value'): number =>
     Math.min(terminal.width * 0.4, Math.max(...checks.slice(0, MAX_LISTED).map((check) => check[key].length)));
-  return listSection(terminal, 'Checks', checks, ({ verdict, name, value, subject, detail }) => [
+  return listSection(terminal, 'Checks', checks, ({ verdict, name, value, subject, detail, cause }) => [
     ...terminal.paragraph(
       `${INDENT}${terminal.judged(verdict, MARKS[verdict])} `,
       [
@@ -136,5 +149,6 @@ function checkSection(terminal: Terminal, checks: CheckLine[]): string[] {
       ].join('  '),
     ),
     ...(detail ? terminal.paragraph(INDENT.repeat(2), detail) : []),
+    ...explain(cause, INDENT.repeat(2)),
   ]);
 }

@@ -5,6 +5,7 @@ import type { PointOutline } from '../core/outline';
 import { type Search, searchUnitOf } from '../core/search';
 import type { LoadSummary, MeasuredPoint, SearchSummary, Warning } from '../core/summary';
 import { replicasFor } from '../gates/capacity';
+import { causeOfLoad } from '../gates/cause';
 import { allowedShare, type LoadVerdict, lackOfSamples, loadVerdicts } from '../gates/load-verdict';
 import { objectiveOf } from '../gates/objective';
 import { describeMiss, describeProbe, type Probe, probeHolds, probeOf, whyVoid } from '../gates/probe';
@@ -105,6 +106,9 @@ export function summariseSearch(
     return { verdict, pooled, summary };
   });
   const top = loads.find(({ verdict }) => verdict.load === capacity);
+  const failed = loads.find(({ verdict }) => verdict.load === outcome.bracket[1] && verdict.counted.length > 0);
+  const lightest = loads.find(({ verdict, summary }) => summary.holds && verdict.counted.length > 0);
+  const cause = outcome.limit === 'server' && failed ? causeOfLoad(failed.pooled, lightest?.pooled.summary) : undefined;
   return {
     phase,
     params: outline.params,
@@ -121,7 +125,8 @@ export function summariseSearch(
     warnings: top
       ? [...sampleWarnings(search, top.verdict.counted, top.pooled), ...turnMixWarnings(search, top.pooled)]
       : [],
-    loads: loads.map(({ summary }) => summary),
+    cause,
+    loads: loads.map((load) => (load === failed ? { ...load.summary, cause } : load.summary)),
     probes: all.map(({ trial: { start }, measured, probe }) => ({
       load: probe.load,
       holds: probeHolds(probe) && !probe.provisional,

@@ -23,6 +23,9 @@ export type Unit =
 /** Null or undefined where it was not measured. */
 export type Sample = number | null | undefined;
 
+/** The part of a request's time that a metric depends on. `slo` stands for whichever limit most requests broke. */
+export type Aspect = 'first_token' | 'each_token' | 'request' | 'slo';
+
 export interface Metric {
   unit: Unit;
   /** Its name in tables and charts. */
@@ -39,6 +42,12 @@ export interface Metric {
   advice?: string;
   /** It is about what the server answered and not how fast, so it is true even when the runner was the limit. */
   holdsWhenInvalid?: boolean;
+  /** A failed check on it gets a cause, which is sought in this part of the time. */
+  aspect?: Aspect;
+  /** It counts the wait behind `concurrency` too. */
+  fromDue?: boolean;
+  /** It counts tokens, so longer replies cannot make it worse. */
+  ofTokens?: boolean;
   /** It is left out of `runner compare` and of the page's main columns, which otherwise take in every metric. */
   minor?: boolean;
 }

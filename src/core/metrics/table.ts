@@ -14,6 +14,7 @@ export const DISTRIBUTIONS = {
   ttft: {
     unit: 'ms',
     label: 'TTFT',
+    aspect: 'first_token',
     better: 'lower',
     needs: 'stream',
     about:
@@ -26,6 +27,7 @@ export const DISTRIBUTIONS = {
   time_to_answer: {
     unit: 'ms',
     label: 'Time to answer',
+    aspect: 'request',
     better: 'lower',
     needs: 'stream',
     minor: true,
@@ -38,6 +40,7 @@ export const DISTRIBUTIONS = {
   tpot: {
     unit: 'ms',
     label: 'TPOT',
+    aspect: 'each_token',
     better: 'lower',
     needs: 'stream',
     about:
@@ -49,6 +52,7 @@ export const DISTRIBUTIONS = {
   itl: {
     unit: 'ms',
     label: 'ITL',
+    aspect: 'each_token',
     better: 'lower',
     needs: 'stream',
     about: 'The gaps between frames with output, pooled. A frame can hold several tokens, so this can exceed `tpot`.',
@@ -59,6 +63,7 @@ export const DISTRIBUTIONS = {
   e2e: {
     unit: 'ms',
     label: 'End to end',
+    aspect: 'request',
     better: 'lower',
     about: 'From the send to the end of the reply.',
     sample: (record) => record.e2e_ms,
@@ -67,6 +72,8 @@ export const DISTRIBUTIONS = {
   wait: {
     unit: 'ms',
     label: 'Wait for a slot',
+    aspect: 'request',
+    fromDue: true,
     better: 'lower',
     minor: true,
     about: 'The part of the time from due to sent that was spent behind `concurrency`, or opening a server session.',
@@ -87,6 +94,8 @@ export const DISTRIBUTIONS = {
   ttft_from_due: {
     unit: 'ms',
     label: 'TTFT with wait',
+    aspect: 'first_token',
+    fromDue: true,
     better: 'lower',
     needs: 'stream',
     minor: true,
@@ -99,6 +108,8 @@ export const DISTRIBUTIONS = {
   e2e_from_due: {
     unit: 'ms',
     label: 'End to end with wait',
+    aspect: 'request',
+    fromDue: true,
     better: 'lower',
     minor: true,
     about: '`e2e`, with `wait` and `lag` added.',
@@ -116,6 +127,8 @@ export const DISTRIBUTIONS = {
   e2e_tps: {
     unit: 'tokens/s',
     label: 'Tok/s per request',
+    aspect: 'request',
+    ofTokens: true,
     better: 'higher',
     minor: true,
     about: "A request's output tokens over its `e2e`. The slow tail is `p1` or `p5`.",
@@ -124,6 +137,7 @@ export const DISTRIBUTIONS = {
   decode_tps: {
     unit: 'tokens/s',
     label: 'Tok/s while decoding',
+    aspect: 'each_token',
     better: 'higher',
     needs: 'stream',
     minor: true,
@@ -176,12 +190,14 @@ export const SINGLES = {
     ...throughputOf('requests'),
     unit: 'requests/s',
     label: 'Requests/s',
+    aspect: 'request',
     about: '`ok` requests, over `elapsed`.',
   },
   input_throughput: {
     ...throughputOf('input'),
     unit: 'tokens/s',
     label: 'Input tokens/s',
+    aspect: 'request',
     minor: true,
     about: 'The prompt tokens of `ok` requests, over `elapsed`.',
   },
@@ -189,6 +205,8 @@ export const SINGLES = {
     ...throughputOf('output'),
     unit: 'tokens/s',
     label: 'Output tokens/s',
+    aspect: 'request',
+    ofTokens: true,
     about:
       'The output tokens of `ok` requests, and those streamed to `cancelled` or `unfinished` ones, over `elapsed`.',
   },
@@ -196,12 +214,15 @@ export const SINGLES = {
     ...throughputOf('input', 'output'),
     unit: 'tokens/s',
     label: 'All tokens/s',
+    aspect: 'request',
     minor: true,
     about: '`input_throughput` and `output_throughput` together.',
   },
   goodput: {
     unit: 'requests/s',
     label: 'Goodput',
+    aspect: 'slo',
+    fromDue: true,
     better: 'higher',
     needs: 'slo',
     blames: 'slo',
@@ -221,6 +242,8 @@ export const SINGLES = {
       leftOut: { unanswered, untimed: unknown, stalled },
     })),
     label: 'Within SLO',
+    aspect: 'slo',
+    fromDue: true,
     needs: 'slo',
     blames: 'slo',
     about: 'The share of requests within every `slo` limit.',

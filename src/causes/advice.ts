@@ -1,0 +1,65 @@
+import type { Cause, CauseKind } from '../core/cause';
+import type { Json } from '../core/record';
+import type { PointSummary, ServerState } from '../core/summary';
+import { engineOf } from '../engines/table';
+import type { Observed } from './observed';
+
+const MOST_SETTINGS = 12;
+
+/** For a server whose engine is unknown, or has no flag for it. */
+const REMEDIES: Record<Exclude<CauseKind, 'unknown'>, string> = {
+  prefill: 'Look at what changed in how prompts are read: kernels, quantization and chunk size.',
+  decode: 'Look at the kernels, quantization and speculative decoding.',
+  batch_limit: 'Let the server run more requests at once, or add a replica.',
+  kv_cache: 'Give the KV cache more memory, or add a replica.',
+  cache_misses: 'Check that prefix caching is on and large enough, and that a conversation stays on one replica.',
+  outside_engine: 'Look at the network, gateways, proxies and the front end.',
+  longer_replies: 'Check the chat template, sampling and stop tokens, or set "ignore_eos" to compare at one length.',
+  errors: '`runner show DIR --failed` prints an exchange of each kind of failure.',
+};
+
+function whatToTurnOn(current: Observed, old?: Observed): string | undefined {
+  const { engine, point } = current;
+  if (old && !old.profile)
+    return "The baseline's summary is from an earlier release, and lacks what a cause is found from. Run `runner report` on its directory, or record it again.";
+  const own = engineOf({ engine: point.servers?.[0]?.engine ?? undefined });
+  if (engine.running === null && Object.keys(point.server).length === 0 && (!own || own.series)) {
+    const flag = own?.series?.flag ? `Start ${own.program ?? own.title} with ${own.series.flag}, and set` : 'Set';
+    return `${flag} "metrics: true" on the server${old ? ', for the baseline too' : ''}: the engine's own figures tell the causes apart.`;
+  }
+  if (engine.running === null && own?.series)
+    return 'No scrape fell within the load. Make the trials longer, or scrape more often.';
+  if (old && old.engine.running === null && engine.running !== null)
+    return 'The baseline has none of the engine\'s figures. Record it again with "metrics" set.';
+  return undefined;
+}
+
+export function adviceFor(kind: CauseKind, current: Observed, old?: Observed): string | undefined {
+  if (kind === 'unknown') return whatToTurnOn(current, old);
+  const engines = new Set(current.point.servers?.map(({ engine }) => engine ?? undefined));
+  const [engine] = engines.size === 1 ? engines : [];
+  return engineOf({ engine })?.remedies?.[kind] ?? REMEDIES[kind];
+}
+
+function settingsOf({ engine, version, settings }: ServerState): Record<string, Json> {
+  return { engine, version, ...settings };
+}
+
+/** Servers are matched by name. A point's only server is matched whatever its name, as in a sweep over servers. */
+export function settingsThatDiffer(old: PointSummary, current: PointSummary): Cause['settings'] {
+  const [theirs, ours] = [old.servers ?? [], current.servers ?? []];
+  const single = theirs.length === 1 && ours.length === 1;
+  const differences = ours.flatMap((server) => {
+    const partner = single ? theirs[0] : theirs.find(({ name }) => name === server.name);
+    if (!partner) return [];
+    const [before, after] = [new Map(Object.entries(settingsOf(partner))), new Map(Object.entries(settingsOf(server)))];
+    const model = { key: 'model', old: old.model, current: current.model };
+    const all = [...new Set([...before.keys(), ...after.keys()])].map((key) => ({
+      key: single ? key : `${server.name}.${key}`,
+      old: before.get(key) ?? null,
+      current: after.get(key) ?? null,
+    }));
+    return (single ? [model, ...all] : all).filter((each) => each.old !== each.current);
+  });
+  return differences.length > 0 ? differences.slice(0, MOST_SETTINGS) : undefined;
+}

@@ -1,0 +1,105 @@
+import { type Finding, NOTABLE, type Pair } from './change';
+import { loneAtEqualLength, msPerPromptToken, typicalLone } from './curves';
+import { ms, type Observed, share, whole } from './observed';
+import { kvWasFull } from './waiting';
+
+// Whether prompts take longer to read: because each token costs more, or because fewer come from the cache.
+
+const FEWER_HITS = 0.03;
+/** A slope through medians is rougher than the engine's own mean. */
+const STEEPER = 1.12;
+
+/** Null where it is unknown and could matter. An engine that is short of memory looks a waiting prompt up again and again. */
+function hitRateOf(observed: Observed): number | null {
+  const { cache_hit_rate, planned_cache_hit_rate } = observed.point.metrics;
+  const unshared = (planned_cache_hit_rate.value ?? 1) < FEWER_HITS ? 0 : null;
+  return cache_hit_rate.value ?? (kvWasFull(observed) ? null : observed.engine.cache_hit_rate) ?? unshared;
+}
+
+const uncachedOf = (observed: Observed): number =>
+  (observed.point.metrics.input_tokens.mean ?? 0) * (1 - (hitRateOf(observed) ?? 0));
+
+/** A prompt shares its step with the running replies, so a slower step alone lengthens its prefill. */
+function ownPrefillMs({ engine, stepMs }: Observed, both: boolean): number | null {
+  return engine.prefill_time === null ? null : Math.max(0, engine.prefill_time - (both ? (stepMs ?? 0) : 0));
+}
+
+function ownPrefills({ old, current }: Pair): [number, number] | undefined {
+  const both = old.stepMs !== null && current.stepMs !== null;
+  const [before, after] = [ownPrefillMs(old, both), ownPrefillMs(current, both)];
+  return before === null || after === null ? undefined : [before, after];
+}
+
+/** How much more there is to read in the step that a prompt is in. Less is not counted: part of a prefill's time is fixed. */
+function moreToRead({ old, current }: Pair): number {
+  const [before, after] = [old, current].map(
+    (side) => Math.max(1, uncachedOf(side)) * (side.profile?.prefilled_together ?? 1),
+  ) as [number, number];
+  return Math.max(1, after / before);
+}
+
+function byEngine(pair: Pair, [before, after]: [number, number]): Finding {
+  const { old, current } = pair;
+  const [theirs, ours] = [old.engine.prefill_time as number, current.engine.prefill_time as number];
+  const more = moreToRead(pair);
+  const extraMs = after - before * more;
+  const tokens = `${whole(uncachedOf(current))} uncached prompt tokens against ${whole(uncachedOf(old))}`;
+  if (extraMs >= (NOTABLE - 1) * theirs * more && ours >= NOTABLE * theirs)
+    return {
+      kind: 'prefill',
+      sentence: `Prefill takes ${ms(ours)} against ${ms(theirs)}, for ${tokens}.`,
+      firstMs: extraMs,
+    };
+  return ours < NOTABLE * theirs ? { same: `prefill (${ms(ours)} against ${ms(theirs)})` } : undefined;
+}
+
+function byRecords({ old, current }: Pair): Finding {
+  if (!old.profile || !current.profile) return undefined;
+  const [before, after] = [msPerPromptToken(old.profile), msPerPromptToken(current.profile)];
+  const lone = loneAtEqualLength(old.profile, current.profile);
+  if (before === undefined || after === undefined || !lone) return undefined;
+  const [theirs, ours] = [ms(1000 * before), ms(1000 * after)];
+  const extraMs = Math.min((after - before) * (typicalLone(old.profile)?.tokens ?? 0), lone.currentMs - lone.oldMs);
+  if (after < STEEPER * before || extraMs < (NOTABLE - 1) * lone.oldMs)
+    return after < STEEPER * before
+      ? { same: `the TTFT for each 1,000 uncached tokens (${ours} against ${theirs})` }
+      : undefined;
+  const sentence = `With no other prompt ahead, each 1,000 uncached tokens add ${ours} to the TTFT, against ${theirs}.`;
+  return { kind: 'prefill', sentence, firstMs: extraMs };
+}
+
+export function slowerPrefill(pair: Pair): Finding {
+  const prefills = ownPrefills(pair);
+  const found = prefills ? byEngine(pair, prefills) : byRecords(pair);
+  if (!found || 'same' in found || (hitRateOf(pair.old) !== null && hitRateOf(pair.current) !== null)) return found;
+  const sentence = `${found.sentence} But the cache's hit rate is unknown, so more misses would look the same.`;
+  return { ...found, kind: 'unknown', sentence };
+}
+
+/** What the added uncached tokens cost. `slowerMs` is what slower prefill already accounts for. */
+function costOfMisses(pair: Pair, slowerMs: number): number {
+  const { old, current } = pair;
+  const prefills = ownPrefills(pair);
+  if (prefills) return prefills[1] - prefills[0] - slowerMs;
+  const [before, after] = [old, current].map(({ profile }) => profile && typicalLone(profile));
+  const atMostMs = old.firstMs * (uncachedOf(current) / Math.max(1, uncachedOf(old)) - 1);
+  return Math.min(
+    atMostMs,
+    before && after ? after.ttft_ms - before.ttft_ms - slowerMs : current.firstMs - old.firstMs,
+  );
+}
+
+export function moreMisses(pair: Pair, slowerMs: number): Finding {
+  const { old, current } = pair;
+  const [before, after] = [hitRateOf(old), hitRateOf(current)];
+  if (before === null || after === null) return undefined;
+  if (before - after < FEWER_HITS || 1 - after < NOTABLE * (1 - before))
+    return before < FEWER_HITS
+      ? undefined
+      : { same: `the cache's hit rate (${share(after)} against ${share(before)})` };
+  return {
+    kind: 'cache_misses',
+    sentence: `${share(after)} of the prompt tokens came from the cache, against ${share(before)}, so a request has ${whole(uncachedOf(current))} to read, against ${whole(uncachedOf(old))}.`,
+    firstMs: Math.max(0, costOfMisses(pair, slowerMs)),
+  };
+}

@@ -1,0 +1,87 @@
+import type { CauseKind } from '../core/cause';
+import { plural } from '../core/format';
+import { ms, type Observed, share, whole } from './observed';
+
+// What the requests of one point waited for: memory, a place in the batch, or the prompts ahead of them.
+
+const FULL = 0.95;
+/** A limit holds the count at its most for at least this share of the time in which more is on offer. */
+const HELD = 0.6;
+/** With fewer of the running requests streaming than this, the batch is full of prompts that wait to be read. */
+const MOSTLY_STREAMING = 0.7;
+
+export interface Reason {
+  kind: CauseKind;
+  sentence?: string;
+}
+
+/** Whether the KV cache had no room for one more request like those in it. */
+export function kvWasFull({ engine: { kv_usage, running, waiting, preemptions }, point }: Observed): boolean {
+  const preempted = preemptions !== null && preemptions > 0;
+  // A few preemptions in a long run are a passing thing, unless the gauge agrees.
+  if (preempted && (preemptions >= 0.01 * point.counts.ok || (kv_usage ?? 1) >= 0.8)) return true;
+  return kv_usage !== null && !!running && !!waiting && kv_usage * (1 + 1 / running) >= FULL;
+}
+
+/** Scrapes can miss the fullest moment, so this also works it out from what a request usually holds. */
+export function kvMayHaveBeenFull(observed: Observed): boolean {
+  const perRequest = observed.profile?.scrapes?.kv_usage_per_request ?? 0;
+  return kvWasFull(observed) || perRequest * (observed.mostRunning + 1) >= FULL;
+}
+
+/** Whether the number of running requests stood at its most while others waited. */
+export function stoodAtLimit({ profile, mostRunning }: Observed): boolean {
+  if (!profile) return false;
+  const { scrapes, streaming_at_most, crowded, most_streaming } = profile;
+  const scraped = !!scrapes && scrapes.waiting >= 2 && scrapes.at_most_running >= HELD * scrapes.waiting;
+  const recorded = (streaming_at_most ?? 0) >= HELD && crowded >= 0.01;
+  return (scraped || recorded) && (most_streaming === 0 || most_streaming >= MOSTLY_STREAMING * mostRunning);
+}
+
+/** Whether more were in flight than the server says that it has slots for, and those were in use. */
+export function outranSlots({ slots = Infinity, point, profile }: Observed): boolean {
+  const streaming = profile?.most_streaming || slots;
+  return (point.metrics.peak_concurrency.value ?? 0) > slots && streaming >= MOSTLY_STREAMING * slots;
+}
+
+export function describeFullKv({ engine: { kv_usage, preemptions, waiting }, mostRunning }: Observed): string {
+  const facts = [
+    kv_usage !== null &&
+      `The KV cache was up to ${share(kv_usage)} full, with at most ${whole(mostRunning)} requests running`,
+    !!waiting && `up to ${whole(waiting)} waited`,
+    !!preemptions && `the engine made ${plural(Math.round(preemptions), 'preemption')}`,
+  ].filter(Boolean);
+  const text = facts.join('; ') || 'The KV cache had no room for more requests';
+  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+}
+
+/** The words after "while": how many were kept waiting. */
+export function describeWaiting({ engine: { waiting, kv_usage }, point }: Observed): string {
+  const others = waiting
+    ? `up to ${whole(waiting)} waited`
+    : `up to ${whole(point.metrics.peak_concurrency.value ?? 0)} were in flight`;
+  return kv_usage === null ? others : `${others} and the KV cache was at most ${share(kv_usage)} full`;
+}
+
+export function waitedFor(observed: Observed): Reason {
+  const { engine, slots, mostRunning, profile } = observed;
+  if (kvWasFull(observed)) return { kind: 'kv_cache', sentence: describeFullKv(observed) };
+  const others = describeWaiting(observed);
+  if (outranSlots(observed))
+    return { kind: 'batch_limit', sentence: `The server has ${plural(slots ?? 0, 'slot')}, and ${others}.` };
+  const memoryRuledOut = engine.kv_usage !== null && !kvMayHaveBeenFull(observed);
+  const limited = stoodAtLimit(observed);
+  if (limited && memoryRuledOut && engine.waiting)
+    return {
+      kind: 'batch_limit',
+      sentence: `No more than ${whole(mostRunning)} requests ran at once, while ${others}.`,
+    };
+  // A queue that no scrape caught may still have been for a place, unless fewer streamed than the engine had running.
+  const placeRuledOut = !limited || mostRunning > (profile?.most_streaming ?? 0);
+  if (memoryRuledOut && placeRuledOut && engine.queue_time !== null) {
+    const sentence = `Requests queued for ${ms(engine.queue_time)} on average, although neither the batch nor the KV cache was full: they waited for other prompts to be read.`;
+    return { kind: 'prefill', sentence };
+  }
+  const sentence = `No more than ${whole(mostRunning)} replies streamed at once, while ${others}. A limit on the batch, on memory or in a gateway would look like that.`;
+  return { kind: 'unknown', sentence: limited ? sentence : undefined };
+}
