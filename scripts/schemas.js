@@ -19,6 +19,7 @@ const RESULTS = {
   request: 'RequestRecord',
   session: 'SessionRecord',
   scrape: 'ScrapeRecord',
+  failure: 'FailureRecord',
 };
 /** Room for anchors, and the merge key for a validator whose YAML reader leaves it in. */
 const EXTENSIONS = { '^(x-|<<$)': true };
@@ -41,7 +42,7 @@ async function tables() {
 
 const config = {
   ...DEFAULT_CONFIG,
-  path: 'src/{core/{manifest,summary,record},plan/document}.ts',
+  path: 'src/{core/{manifest,summary,record,failure-record},plan/document}.ts',
   tsconfig: 'tsconfig.json',
   skipTypeCheck: true,
   encodeRefs: false,

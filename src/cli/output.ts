@@ -1,8 +1,9 @@
-import { writeFileSync } from 'node:fs';
+import { statSync, writeFileSync } from 'node:fs';
 import type { Summary } from '../core/summary';
 import type { TerminalOptions } from '../report/terminal';
-import { jsonText } from '../store/files';
+import { jsonText, logPath } from '../store/files';
 import { InputError, messageOf } from '../util/errors';
+import { printableShellWord } from '../util/shell';
 
 export function terminalOptions({ isTTY, columns } = process.stdout): TerminalOptions {
   return {
@@ -30,4 +31,13 @@ export async function printSummary(summary: Summary, json: boolean | undefined):
   if (json) return print(jsonText(summary));
   const { renderText } = await import('../report/text');
   print(renderText(summary, terminalOptions()));
+}
+
+/** Says how to see what failed, if anything did. Beside JSON it goes to stderr. */
+export function pointToFailures(directory: string, { points }: Summary, json: boolean | undefined): void {
+  const kept = statSync(logPath(directory, 'failures'), { throwIfNoEntry: false })?.size;
+  if (!kept && points.every(({ errors }) => errors.length === 0)) return;
+  const line = `Failures: runner show ${printableShellWord(directory)} --failed`;
+  if (json) process.stderr.write(`${line}\n`);
+  else print(line);
 }

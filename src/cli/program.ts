@@ -1,4 +1,5 @@
 // The commands and their options.
+import { statSync } from 'node:fs';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { version } from '../../package.json';
 import { LIMITS } from '../core/limits';
@@ -13,6 +14,7 @@ Examples:
   runner plan.yaml --set rate=[2,4,8]      change a variable or a sweep
   runner plan.yaml --simulate              try it with no server
   runner plan.yaml --baseline old.json     hold it against an earlier run
+  runner show results/RUN --failed         see what was sent, and what came back
   runner compare results/OLD results/NEW   see what changed
 
 Exit codes: 0 pass, 1 a check failed, 2 bad plan or usage, 3 the run could not go on,
@@ -83,9 +85,9 @@ function program(finish: (exitCode: number) => void): Command {
   withRunOptions(withPlanOptions(runner.command('run', { isDefault: true }).description('run a plan (the default)')))
     .option('--out <directory>', 'a new or empty run directory (default: results/TIME-NAME)')
     .action(async (plan, flags) => finish(await (await import('./run')).runCommand(plan, flags)));
-  withPlanOptions(runner.command('validate').description('check a plan and its files, and send nothing')).action(
-    async (plan, flags) => finish(await (await import('./validate')).validateCommand(plan, flags)),
-  );
+  withPlanOptions(runner.command('validate').description('check a plan and its files, and send nothing'))
+    .option('--request', 'print the first request of each workload, as it would be sent')
+    .action(async (plan, flags) => finish(await (await import('./validate')).validateCommand(plan, flags)));
   runner
     .command('init')
     .description('write a starter plan, fitted to a server if one is given')
@@ -101,6 +103,14 @@ function program(finish: (exitCode: number) => void): Command {
       new Option('--format <tool>', "print that tool's result keys, a line for each point").choices(['vllm', 'sglang']),
     )
     .action(async (directory, flags) => finish(await (await import('./report')).reportCommand(directory, flags)));
+  runner
+    .command('show')
+    .description("look into a run's failed requests, its slowest, or any one")
+    .argument('<directory>', 'a run directory')
+    .argument('[ref]', 'a request, by the reference that reports print, such as k3f9x-12')
+    .option('--failed', 'each kind of failure, with one exchange and a curl line')
+    .option('--slowest [metric]', 'the worst request by this metric (default: e2e)')
+    .action(async (directory, ref, flags) => finish((await import('./show')).showCommand(directory, ref, flags)));
   runner
     .command('compare')
     .description('show what changed between two runs, with intervals')
@@ -137,6 +147,13 @@ function program(finish: (exitCode: number) => void): Command {
   return runner;
 }
 
+/** A plan in a file named `show` still runs, where the line cannot be meant for the command of that name. */
+function namesPlanShow([first, next = '-', ...rest]: string[]): boolean {
+  const isForCommand =
+    !next.startsWith('-') || [next, ...rest].some((word) => /^(--failed|--slowest|--help|-h$)/.test(word));
+  return first === 'show' && !isForCommand && statSync(first, { throwIfNoEntry: false })?.isFile() === true;
+}
+
 function exitCodeFor(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.pass : EXIT.usage;
   return reportFailure(error);
@@ -150,7 +167,8 @@ try {
     process.exitCode = exitCode;
   });
   if (process.argv.length === 2) runner.help({ error: true });
-  await runner.parseAsync();
+  const args = process.argv.slice(2);
+  await runner.parseAsync(namesPlanShow(args) ? ['run', ...args] : args, { from: 'user' });
 } catch (error) {
   process.exitCode = exitCodeFor(error);
 }

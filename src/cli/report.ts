@@ -14,7 +14,7 @@ import { readManifest } from '../store/read';
 import { RunError } from '../util/errors';
 import { EXIT } from './exit';
 import { complain } from './failure';
-import { print, printSummary, save, terminalOptions } from './output';
+import { pointToFailures, print, printSummary, save, terminalOptions } from './output';
 
 const FORMATS = { vllm: vllmResults, sglang: sglangResults };
 
@@ -46,6 +46,7 @@ export async function reportCommand(
   }
   const exitCode = live ? EXIT.pass : rewrite(directory, run);
   await printSummary(run.summary, flags.json);
+  if (!flags.json) pointToFailures(directory, run.summary, false);
   return exitCode;
 }
 

@@ -17,7 +17,7 @@ import { printable } from '../util/printable';
 import { EXIT } from './exit';
 import { complain, reportFailure } from './failure';
 import { planOptionsOf, type RunFlags } from './flags';
-import { print, printSummary } from './output';
+import { pointToFailures, print, printSummary } from './output';
 import { interruptOnSignals } from './signals';
 
 const JOIN_TIMEOUT_MS = 5 * 60_000;
@@ -39,6 +39,7 @@ async function watch(flags: RunFlags, signal: AbortSignal, start: Start): Promis
   const { summary, directory } = await start({ signal, onEvent }).finally(() => display.close());
   await printSummary(summary, flags.json);
   const shown = relative('.', directory).startsWith('..') ? directory : relative('.', directory);
+  pointToFailures(shown || '.', summary, flags.json);
   if (!flags.json) print(printable(`Report: ${join(shown, 'report.html')}`));
   if (summary.error && (flags.json || !process.stdout.isTTY)) process.stderr.write(`${summary.error}\n`);
   if (process.env.GITHUB_STEP_SUMMARY) await appendStepSummary(process.env.GITHUB_STEP_SUMMARY, summary);

@@ -5,9 +5,15 @@ import { prepare } from '../prepare/prepare';
 import { EXIT } from './exit';
 import { print } from './output';
 
-export async function validateCommand(path: string, options: PlanOptions): Promise<number> {
+export async function validateCommand(
+  path: string,
+  { request, ...options }: PlanOptions & { request?: boolean },
+): Promise<number> {
   const prepared = await prepare(loadPlan(path, options));
-  print(describePlan(prepared).join('\n'));
+  const lines = request
+    ? await (await import('../inspect/first-requests')).firstRequestLines(prepared)
+    : describePlan(prepared);
+  print(lines.join('\n'));
   prepared.planFiles.dispose();
   return EXIT.pass;
 }

@@ -7,3 +7,8 @@ export function kindOfFailure(status: string, message: string): string {
   const [httpStatus = ''] = HTTP_STATUS.exec(message) ?? [];
   return `${status} ${httpStatus}${message.slice(httpStatus.length).replace(VARYING, '#')}`;
 }
+
+/** The words in which two messages of one kind may differ. */
+export function varyingWords(message: string): string[] {
+  return message.match(VARYING) ?? [];
+}

@@ -49,6 +49,13 @@ export const LIMITS = {
   replyFrames: 2_000_000,
   /** The attempts of one request, before its last, whose ids are recorded. */
   earlierIds: 100,
+  /** What `failures.jsonl` keeps: exchanges of a kind, kinds with one status and HTTP status, kinds in all, and of a body. */
+  keptOfKind: 5,
+  keptKindsOfStatus: 10,
+  keptKinds: 100,
+  keptBodyBytes: 64 * 1024,
+  /** The largest request in which the user's text is looked for, in order to take it out of an error. */
+  searchedBodyBytes: 32 * MIB,
   /** A scrape, or the answer to any other call that is not load. */
   callBytes: 32 * MIB,
   scrapeSeries: 5000,

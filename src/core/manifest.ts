@@ -57,6 +57,8 @@ export interface Offsets {
   requests: number;
   sessions: number;
   metrics: number;
+  /** Left out while nothing has failed. */
+  failures?: number;
 }
 
 /** Written to `trials.jsonl` before a trial sends anything. */

@@ -215,6 +215,8 @@ export interface Plan {
   readonly outline: DeepReadonly<Outline>;
   readonly baselinePath?: string;
   readonly secrets: readonly string[];
+  /** Those of them that the plan takes from the environment, by the variable's name. */
+  readonly secretVariables: Readonly<Record<string, string>>;
   /** As written, and with variables filled in: both with secrets masked. */
   readonly text: string;
   readonly resolved: DeepReadonly<Json>;

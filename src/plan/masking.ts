@@ -45,6 +45,8 @@ export class Secrets {
   private readonly known = new Set<string>();
   /** Each `name` or `name.key` that is referred to where a secret stands. */
   private readonly variables = new Set<string>();
+  /** The environment variables that the plan takes secrets from, with their values. */
+  readonly byVariable: Record<string, string> = {};
   private redaction?: Redact;
 
   /** A launched server inherits the environment, and may print it. */
@@ -162,6 +164,7 @@ export class Secrets {
     for (const { reference, variable, fallback = '' } of references) {
       if (variable === undefined) this.variables.add(reference);
       else for (const value of [dig(this.env, variable) ?? '', fallback]) this.add(String(value));
+      if (variable && dig(this.env, variable)) this.byVariable[variable] = String(this.env[variable]);
     }
     for (const literal of withoutReferences(text)) if (literal.length >= SHORTEST_LIKELY) this.add(literal);
   }

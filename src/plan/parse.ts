@@ -161,6 +161,7 @@ function readPlan(file: string, text: string, options: PlanOptions, env: Environ
     outline: { name, max_lag_ms: maxLagMs, noise, baseline, phases: outlinesOf(chosen), currency },
     baselinePath: named && typeof named === 'string' ? resolve(options.baseline ? '.' : directory, named) : undefined,
     secrets: secrets.list,
+    secretVariables: secrets.byVariable,
     text: secrets.maskSource(source),
     set: (options.set ?? []).map((setting) => secrets.maskSetting(setting, set)),
     resolved,

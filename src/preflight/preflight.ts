@@ -1,5 +1,6 @@
 import { textContent } from '../core/content';
 import { type Endpoint, type Routing, urlAt } from '../core/endpoint';
+import type { FailureRecord } from '../core/failure-record';
 import type { Part, Server } from '../core/plan';
 import type { RequestRecord } from '../core/record';
 import { typical } from '../core/spread';
@@ -83,16 +84,17 @@ export class Preflight {
     const probes = tinyProbes(part, this.context.prepared.planFiles.dataOf(part).system !== undefined);
     /** The first 404 of each URL, by the URL's index. */
     const notFound = new Map<number, CallProblem>();
+    /** These are kept only if no later try is served, since a try at another route or size is no fault. */
+    const tries: FailureRecord[] = [];
     for (;;) {
       const facts = await factsOf();
       const probe = probes[0] as PreflightRequest;
-      const send: SendPreflight = (changes) =>
-        sendProbe(this.context, this.machine, part, facts, { ...probe, ...changes });
-      const records = await send(probe);
+      const { records, failures } = await sendProbe(this.context, this.machine, part, facts, probe);
+      tries.push(...failures);
       const failed = records.find((record) => !wasServed(record));
       if (!failed) {
         this.keepRoutes(info);
-        return { records, send };
+        return { records, send: (changes) => this.sendMore(part, facts, { ...probe, ...changes }) };
       }
       const { session: index } = failed;
       const problem = problemIn(failed, info);
@@ -104,9 +106,17 @@ export class Preflight {
       } else if (mayBeTooSmall(failed) && probes.length > 1) {
         probes.shift();
       } else {
+        this.context.failures.offer(tries);
         throw notServed(server, problem, notFound.get(index));
       }
     }
+  }
+
+  private async sendMore(part: Part, facts: ServerFacts, probe: PreflightRequest): Promise<RequestRecord[]> {
+    const { records, failures } = await sendProbe(this.context, this.machine, part, facts, probe);
+    // A rank that cannot exist is meant to be refused.
+    if (probe.rank === undefined && !records.every(wasServed)) this.context.failures.offer(failures);
+    return records;
   }
 
   private routingsAt({ server, endpoints }: ServerInfo, index: number): Routing[] {

@@ -1,4 +1,5 @@
 import { DEFAULT_LOAD, DEFAULT_WORKLOAD } from '../core/defaults';
+import type { FailureRecord } from '../core/failure-record';
 import type { Part, Workload } from '../core/plan';
 import type { RequestRecord } from '../core/record';
 import { exactly } from '../core/spread';
@@ -12,6 +13,7 @@ import type { RunContext } from '../trial/context';
 import type { LocalTeam } from '../trial/local-team';
 import { sendingTo } from '../trial/order';
 import { runUnder } from '../trial/team';
+import { parseLines } from '../util/json';
 import type { PreparedWorkload } from '../workload/prepared-workload';
 
 const MOST_RETRIES = 3;
@@ -43,7 +45,7 @@ function jobOf({ prepared, manifest }: RunContext, part: Part, facts: ServerFact
   const { input, output, turns = 1, system, rank } = probe;
   const { withLimit, rankHeader } = protocolOf(part.server);
   const limited = (body: PlanBody): PlanBody => (probe.keepsLimits ? body : withLimit(body, output));
-  const { name, send, model, lora, temperature, body } = part.workload;
+  const { name, send, model, lora, temperature, body, corpus } = part.workload;
   const workload: Workload = {
     ...DEFAULT_WORKLOAD,
     id: 'preflight',
@@ -56,6 +58,9 @@ function jobOf({ prepared, manifest }: RunContext, part: Part, facts: ServerFact
     lora,
     temperature,
     body: limited(body),
+    // These two say that a failure's text is the user's own.
+    corpus,
+    system: system === prepared.planFiles.dataOf(part).system ? part.workload.system : undefined,
   };
   const { retries, headers } = part.server;
   const server = {
@@ -94,8 +99,9 @@ function jobOf({ prepared, manifest }: RunContext, part: Part, facts: ServerFact
       })),
     })),
     seeds: { seed: 0, salt: manifest.current.salt, trial: 0, text: probe.name },
-    save: [],
+    save: prepared.plan.save,
     secrets: prepared.plan.secrets,
+    secretVariables: prepared.plan.secretVariables,
     conversations: turns > 1,
     shard: WHOLE,
   };
@@ -108,13 +114,17 @@ export async function sendProbe(
   part: Part,
   facts: ServerFacts,
   probe: PreflightRequest,
-): Promise<RequestRecord[]> {
-  const lines: string[] = [];
+): Promise<{ records: RequestRecord[]; failures: FailureRecord[] }> {
+  const records: RequestRecord[] = [];
+  const failures: FailureRecord[] = [];
   const readied = await machine.prepareJobs([jobOf(context, part, facts, probe)], {
-    lines: (_log, text) => lines.push(...text.trimEnd().split('\n')),
+    lines: (log, text) =>
+      log === 'failures'
+        ? failures.push(...parseLines<FailureRecord>(text))
+        : records.push(...parseLines<RequestRecord>(text)),
     pulse: () => {},
   });
   await runUnder(context.signal, readied, originIn(0));
   context.signal.throwIfAborted();
-  return lines.map((line) => JSON.parse(line));
+  return { records, failures: failures.map((failure) => ({ ...failure, preflight: true })) };
 }

@@ -3,6 +3,7 @@ import type { Manifest } from '../core/manifest';
 import type { RunEvent } from '../core/progress';
 import type { Prepared } from '../prepare/prepare';
 import { Fleet } from '../servers/fleet';
+import { FailureLog } from '../store/failure-log';
 import { ManifestWriter } from '../store/manifest-writer';
 import type { RunWriter } from '../store/run-writer';
 import type { RunContext } from '../trial/context';
@@ -20,6 +21,7 @@ export function openContext(
   const { plan, planFiles } = prepared;
   const redact = redactor(plan.secrets);
   const manifest = new ManifestWriter(writer, initial);
+  const failures = new FailureLog(writer);
   const stopper = new Stopper(plan.deadlineMs, options.signal);
   const { signal, fail, guarded } = stopper;
   const show = (event: RunEvent): void =>
@@ -48,5 +50,5 @@ export function openContext(
     await fleet.close();
     signal.removeEventListener('abort', saveStop);
   };
-  return { prepared, manifest, writer, fleet, redact, signal, fail, guarded, show, noticeOnce, close };
+  return { prepared, manifest, writer, failures, fleet, redact, signal, fail, guarded, show, noticeOnce, close };
 }

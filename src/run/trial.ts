@@ -8,6 +8,7 @@ import { loadOf } from '../prepare/extent';
 import { Scraper, type ScrapeTarget } from '../servers/scrape';
 import { monotonicMs, originIn } from '../threads/messages';
 import type { RunContext } from '../trial/context';
+import { textSeedOf } from '../trial/order';
 import type { PromptUsage } from '../trial/prompt-usage';
 import { Recorder } from '../trial/recorder';
 import { SeriesWatch } from '../trial/series-watch';
@@ -108,12 +109,4 @@ function judgeUnmeasured(
     throw new RunError(`${text}\nSee the server's log, then go on with \`runner resume\`.`);
   for (const notice of [...(failures > 0 ? [text] : []), ...end.warnings.map((warning) => warning.message)])
     context.show({ type: 'notice', text: notice });
-}
-
-/**
- * Seeds a trial's text, and so sets it apart from every other trial's. A resume has fresh text, since the server may
- * have cached what the lost trial sent. With `text: same` every point has the same, so that replies can be compared.
- */
-function textSeedOf(step: TrialStep, resumes: number): string {
-  return `${step.phase.id}:${pointOf(step).sameText ? 'same' : `${step.point}:${resumes}`} `;
 }

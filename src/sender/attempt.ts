@@ -1,5 +1,6 @@
 import { describeAnswer, errorMessage } from '../core/answer';
 import type { Exchange, HttpFailure, HttpListener, HttpRequest, ResponseHeaders, Transport } from '../core/endpoint';
+import { LIMITS } from '../core/limits';
 import { type RequestIds, withIds } from '../core/request-id';
 import { END_MARKER, statusIn } from '../protocols/frames';
 import { type Framer, OverLimit, SseFramer } from '../protocols/framing';
@@ -7,6 +8,7 @@ import type { Protocol } from '../protocols/protocol';
 import { parseJson } from '../util/json';
 import { formatDuration } from '../util/units';
 import type { Clock, Timer } from './clock';
+import { MARGIN } from './masking';
 import { type Failure, Reply } from './reply';
 
 /** A request, ready for the wire. */
@@ -16,6 +18,8 @@ export interface Outgoing {
   streamed: boolean;
   timeoutMs: number;
   keepsText: boolean;
+  /** Whether a stream's first frames are held, in case it fails. */
+  keepsFrames?: boolean;
   /** The limit on output that the body holds. */
   asked?: number;
   choices?: number;
@@ -32,7 +36,7 @@ export function identified(outgoing: Outgoing): Outgoing {
 
 /** How long a server may keep the response open once its reply is over. */
 const LINGER_MS = 1000;
-const ERROR_BYTES = 64 * 1024;
+const ERROR_BYTES = LIMITS.keptBodyBytes + MARGIN;
 const CLOSED_EARLY = 'the connection closed in the middle of the reply';
 const NO_MARKER = 'the reply ended without its end marker';
 const NO_REASON = 'the reply ended without a finish reason';
@@ -51,11 +55,17 @@ export class Attempt implements HttpListener {
   httpStatus?: number;
   headers: ResponseHeaders = {};
   stale = false;
+  /** The body of a reply whose status is not 2xx. */
+  refusal: Buffer | null = null;
+  /** The latest frame before the end marker. It is the string that was made for the reader, and no copy. */
+  lastFrame = '';
+  frameCount = 0;
+  readonly firstFrames?: string[];
+  private firstCharacters = 0;
   private readonly read: (frame: string) => void;
   private readonly framer: Framer;
   private readonly exchange: Exchange;
   private timer: Timer;
-  private errorBody: Buffer | null = null;
   private done = false;
 
   constructor(
@@ -66,9 +76,9 @@ export class Attempt implements HttpListener {
   ) {
     const { http, protocol, streamed, timeoutMs, keepsText, asked, choices } = outgoing;
     this.reply = new Reply(keepsText, asked);
-    const read = protocol.reader(this.reply, streamed, choices);
-    this.read = read;
-    this.framer = protocol.framer(read, streamed);
+    this.read = protocol.reader(this.reply, streamed, choices);
+    this.firstFrames = outgoing.keepsFrames ? [] : undefined;
+    this.framer = protocol.framer((frame) => this.onFrame(frame), streamed);
     this.sentMs = clock.now();
     this.exchange = transport.send(http, this);
     this.timer = this.after(timeoutMs, () => {
@@ -79,7 +89,13 @@ export class Attempt implements HttpListener {
 
   /** Roughly the memory that the reply holds. */
   get held(): number {
-    return this.framer.held + this.reply.text.length + 16 * (this.reply.outputMs.length + this.reply.blankMs.length);
+    const { text, outputMs, blankMs } = this.reply;
+    return this.framer.held + this.firstCharacters + text.length + 16 * (outputMs.length + blankMs.length);
+  }
+
+  /** The start of what came in place of server-sent events. */
+  get stray(): string {
+    return this.framer instanceof SseFramer ? this.framer.stray : '';
   }
 
   /** Sets a timer that counts from the send. It checks again when it fires, since `onReused` may have moved the send. */
@@ -95,7 +111,7 @@ export class Attempt implements HttpListener {
   abort(failure: Failure): void {
     if (this.done) return;
     this.exchange.abort();
-    if (this.errorBody && failure.status === 'timeout') this.refuse();
+    if (this.refusal && failure.status === 'timeout') this.refuse();
     else this.failNow(failure);
     this.finish();
   }
@@ -113,16 +129,16 @@ export class Attempt implements HttpListener {
     this.httpStatus = status;
     this.headers = headers;
     this.reply.headersMs = this.clock.now();
-    if (status >= 300) this.errorBody = Buffer.alloc(0);
+    if (status >= 300) this.refusal = Buffer.alloc(0);
   }
 
   onBytes(bytes: Buffer): void {
     const { reply } = this;
     if (reply.over) return;
     reply.nowMs = this.clock.now();
-    if (this.errorBody) {
-      this.errorBody = Buffer.concat([this.errorBody, bytes]);
-      if (this.errorBody.length > ERROR_BYTES) this.refuse();
+    if (this.refusal) {
+      this.refusal = Buffer.concat([this.refusal, bytes]);
+      if (this.refusal.length > ERROR_BYTES) this.refuse();
     } else {
       this.frame(bytes);
       reply.readEnded(this.framer.held > 0);
@@ -132,18 +148,30 @@ export class Attempt implements HttpListener {
   }
 
   onEnd(): void {
-    if (this.errorBody) this.refuse();
+    if (this.refusal) this.refuse();
     else this.readRest(true);
     this.finish(true);
   }
 
   onFailure({ kind, message, stale }: HttpFailure): void {
     this.stale = stale;
-    if (this.errorBody) this.refuse();
+    if (this.refusal) this.refuse();
     else if (kind !== 'closed' || !this.httpStatus) this.failNow({ status: STATUS_OF[kind], message });
     else if (this.framer.endsWithBody) this.failNow({ status: 'truncated', message: CLOSED_EARLY });
     else this.readRest(false);
     this.finish();
+  }
+
+  private onFrame(frame: string): void {
+    if (!this.reply.over && frame !== END_MARKER) {
+      this.lastFrame = frame;
+      this.frameCount++;
+      if (this.firstFrames && this.firstCharacters < LIMITS.keptBodyBytes) {
+        this.firstFrames.push(frame);
+        this.firstCharacters += frame.length + 1;
+      }
+    }
+    this.read(frame);
   }
 
   private frame(bytes: Buffer | null): void {
@@ -172,7 +200,7 @@ export class Attempt implements HttpListener {
       if (reply.lacksReason) reply.failure = { status: 'truncated', message: NO_MARKER };
       else this.allowIfLenient(NO_MARKER);
     }
-    const stray = framer instanceof SseFramer && reply.outputMs.length === 0 ? framer.stray : '';
+    const stray = reply.outputMs.length === 0 ? this.stray : '';
     const refusal = parseJson(stray);
     const error = errorMessage(refusal);
     if (error) this.failNow({ status: 'stream_error', message: error, code: statusIn(refusal) });
@@ -202,7 +230,7 @@ export class Attempt implements HttpListener {
   }
 
   private refuse(): void {
-    const answer = { status: this.httpStatus as number, headers: this.headers, text: String(this.errorBody) };
+    const answer = { status: this.httpStatus as number, headers: this.headers, text: String(this.refusal) };
     this.failNow({ status: 'http_error', message: describeAnswer(answer) });
   }
 

@@ -101,6 +101,7 @@ export class Conversation {
         streamed,
         timeoutMs: server.timeoutMs,
         keepsText: continues || this.job.save.includes('replies') || this.job.save.includes('reply_hash'),
+        keepsFrames: this.job.save.includes('replies'),
         asked: limit,
         choices,
         lenient: server.ending === 'lenient',

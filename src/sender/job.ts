@@ -1,4 +1,5 @@
 import type { Endpoint } from '../core/endpoint';
+import type { FailureRecord } from '../core/failure-record';
 import type { Load, Saved, Server } from '../core/plan';
 import type { RequestRecord, SessionRecord } from '../core/record';
 import type { Partition } from '../schedule/levels';
@@ -27,6 +28,7 @@ export interface Job {
   seeds: Seeds;
   save: readonly Saved[];
   secrets: readonly string[];
+  secretVariables?: Readonly<Record<string, string>>;
   /** Whether any session can have a second turn. */
   conversations: boolean;
   shard: Partition;
@@ -44,4 +46,5 @@ export interface Ceilings {
 export interface RecordSink {
   request(record: RequestRecord): void;
   session(record: SessionRecord): void;
+  failure(record: FailureRecord): void;
 }

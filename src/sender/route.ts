@@ -7,6 +7,7 @@ import type { Redact } from '../util/secrets';
 import type { PreparedWorkload } from '../workload/prepared-workload';
 import type { PromptForm } from '../workload/scripts';
 import type { Job, Target } from './job';
+import { sendsOwnText } from './own-text';
 
 /** One part of a job, with what every one of its requests needs worked out once. */
 export interface Route extends Target, PromptForm {
@@ -16,6 +17,8 @@ export interface Route extends Target, PromptForm {
   streamed: boolean;
   /** Whether its headers ask for an id for each attempt. */
   sendsIds: boolean;
+  /** Whether it sends text or media that is the user's own. */
+  ownText: boolean;
   urls: { endpoint: Endpoint; path: string; label: string }[];
 }
 
@@ -30,6 +33,7 @@ export function routesOf({ workloads, targets }: Job, redact: Redact): Route[] {
       dialect: engineOf(target)?.dialect,
       streamed: isStreamed(server),
       sendsIds: endpoints.some(({ headers }) => asksForIds(headers)),
+      ownText: sendsOwnText(workloads[part] as PreparedWorkload),
       flat: !protocol.can.includes('messages'),
       query: protocol.can.includes('query'),
       urls: endpoints.map((endpoint) => ({

@@ -5,6 +5,7 @@ import { redactor } from '../util/secrets';
 import { Scripts } from '../workload/scripts';
 import type { Clock } from './clock';
 import { Conversation } from './conversation';
+import { Failures } from './failures';
 import type { Ceilings, Job, RecordSink } from './job';
 import { ReadAhead, type ReadRow } from './read-ahead';
 import { Records } from './records';
@@ -61,6 +62,7 @@ export class Sender {
       transport,
       sink,
       records,
+      failures: new Failures(job, redact, clock, sink),
       redact,
       ceilings,
       notify,

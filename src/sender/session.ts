@@ -134,12 +134,13 @@ export class Session {
     if (!failure || waitMs === undefined) return this.conclude(failure);
     const timer = clock.at(clock.now() + waitMs, () => {
       this.pendingRetry = undefined;
-      this.tryAgain(sent);
+      this.tryAgain(sent, failure);
     });
     this.pendingRetry = { timer, failure };
   }
 
-  private tryAgain(sent: SentTurn): void {
+  private tryAgain(sent: SentTurn, failure: Failure): void {
+    this.context.failures.note(this.conversation, this.index, sent, failure, true);
     const { request, traceparent } = sent.last.outgoing.ids ?? {};
     const id = request ?? traceparent;
     if (id && sent.attempts <= LIMITS.earlierIds) sent.earlierIds = [...(sent.earlierIds ?? []), id];
@@ -163,12 +164,13 @@ export class Session {
 
   private conclude(failure: Failure | null): void {
     const sent = this.sent as SentTurn;
-    const { open, records } = this.context;
+    const { open, records, failures } = this.context;
     open.requests--;
     open.bytes -= sizeOf(sent.turn);
     this.cancelTimer?.cancel();
     if (!failure && !this.isLastTurn()) this.conversation.answered(sent.turn, sent.last.reply);
-    this.end(records.sent(this.conversation, this.index, sent, failure));
+    const noted = failure && isError(failure.status) && failures.note(this.conversation, this.index, sent, failure);
+    this.end(records.sent(this.conversation, this.index, sent, noted || failure));
   }
 
   /** Ends a turn that never reached the wire. */

@@ -1,6 +1,7 @@
 import type { Transport } from '../core/endpoint';
 import type { Redact } from '../util/secrets';
 import type { Clock } from './clock';
+import type { Failures } from './failures';
 import type { Ceilings, Job, RecordSink } from './job';
 import type { Records } from './records';
 import type { Notice } from './tickets';
@@ -12,6 +13,7 @@ export interface ThreadContext {
   transport: Transport;
   sink: RecordSink;
   records: Records;
+  failures: Failures;
   redact: Redact;
   ceilings: Ceilings;
   notify(notice: Notice): void;

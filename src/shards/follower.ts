@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import type { LoadedPlan } from '../prepare/load-plan';
 import { openResources } from '../run/resources';
-import { type Origin, PULSE_MS, type StopStatus, type ThreadPulse } from '../threads/messages';
+import { type Origin, PULSE_MS, type StopStatus, type ThreadLog, type ThreadPulse } from '../threads/messages';
 import { LocalTeam } from '../trial/local-team';
 import type { TrialOrder } from '../trial/order';
 import type { PreparedTrial } from '../trial/team';
@@ -28,7 +28,7 @@ class FollowerTrial {
   ) {}
 
   async prepare(machine: LocalTeam, order: TrialOrder, { index, count }: ShardSetting): Promise<void> {
-    const lines = (log: 'requests' | 'sessions', text: string): void => {
+    const lines = (log: ThreadLog, text: string): void => {
       try {
         this.records.append(log, text);
       } catch (error) {

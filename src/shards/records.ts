@@ -1,24 +1,21 @@
 import { appendFileSync, readdirSync, rmSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { readChunks } from '../store/lines';
+import { THREAD_LOGS, type ThreadLog } from '../threads/messages';
 import { messageOf, RunError } from '../util/errors';
 
-const SHARD_LOGS = ['requests', 'sessions'] as const;
-
-type ShardLog = (typeof SHARD_LOGS)[number];
-
 /** How many bytes of each log there are. */
-export type Sizes = Record<ShardLog, number>;
+export type Sizes = Record<ThreadLog, number>;
 
 /** What one follower recorded in one trial. The follower appends, and the leader reads as far as it has been told. */
 export class ShardRecords {
   /** Written so far, or for the leader read so far. */
-  readonly sizes: Sizes = { requests: 0, sessions: 0 };
+  readonly sizes: Sizes = { requests: 0, sessions: 0, failures: 0 };
 
   constructor(private readonly stem: string) {}
 
   /** The file is closed each time, which is what makes NFS show it to the next reader that opens it. */
-  append(log: ShardLog, text: string): void {
+  append(log: ThreadLog, text: string): void {
     try {
       appendFileSync(this.path(log), text);
     } catch (error) {
@@ -28,8 +25,8 @@ export class ShardRecords {
   }
 
   /** Hands over the lines that are new, and says whether it got as far as `sizes`. */
-  readTo(sizes: Sizes, take: (log: ShardLog, text: string) => void): boolean {
-    for (const log of SHARD_LOGS.filter((each) => this.sizes[each] < sizes[each])) {
+  readTo(sizes: Sizes, take: (log: ThreadLog, text: string) => void): boolean {
+    for (const log of THREAD_LOGS.filter((each) => this.sizes[each] < sizes[each])) {
       for (const chunk of readChunks(this.path(log), this.sizes[log], sizes[log])) {
         // Past what its writer has vouched for, NFS can show a hole where a write has not yet arrived.
         if (chunk.includes(0)) break;
@@ -37,21 +34,21 @@ export class ShardRecords {
         take(log, chunk.toString());
       }
     }
-    return SHARD_LOGS.every((log) => this.sizes[log] >= sizes[log]);
+    return THREAD_LOGS.every((log) => this.sizes[log] >= sizes[log]);
   }
 
   /** All the whole lines of a writer that will not say how many there are. */
-  salvage(take: (log: ShardLog, text: string) => void): void {
+  salvage(take: (log: ThreadLog, text: string) => void): void {
     const files = readdirSync(dirname(this.stem));
-    const size = (log: ShardLog): number => (files.includes(basename(this.path(log))) ? Infinity : 0);
-    this.readTo({ requests: size('requests'), sessions: size('sessions') }, take);
+    const size = (log: ThreadLog): number => (files.includes(basename(this.path(log))) ? Infinity : 0);
+    this.readTo({ requests: size('requests'), sessions: size('sessions'), failures: size('failures') }, take);
   }
 
   remove(): void {
-    for (const log of SHARD_LOGS) rmSync(this.path(log), { force: true });
+    for (const log of THREAD_LOGS) rmSync(this.path(log), { force: true });
   }
 
-  private path(log: ShardLog): string {
+  private path(log: ThreadLog): string {
     return `${this.stem}.${log}.jsonl`;
   }
 }

@@ -1,16 +1,13 @@
+import { shellWord } from '../util/shell';
 import type { Batch } from './batch';
-
-function quoted(word: string): string {
-  return /^[\w./=:@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
 
 /** `directory`: where relative paths start, on every node. */
 export function sbatchScript({ name, shards, cpus, args, variables }: Batch, directory: string): string {
   const checks = variables
     .filter((variable) => variable.required)
     .map(({ name }) => {
-      const message = quoted(`The plan needs ${name}: export it before sbatch.`);
-      return `printenv -- ${quoted(name)} >/dev/null || { printf '%s\\n' ${message} >&2; exit 2; }`;
+      const message = shellWord(`The plan needs ${name}: export it before sbatch.`);
+      return `printenv -- ${shellWord(name)} >/dev/null || { printf '%s\\n' ${message} >&2; exit 2; }`;
     });
   return [
     '#!/bin/sh',
@@ -20,11 +17,11 @@ export function sbatchScript({ name, shards, cpus, args, variables }: Batch, dir
     `#SBATCH --cpus-per-task=${cpus}`,
     '#SBATCH --no-requeue',
     '',
-    `cd ${quoted(directory)} || exit 2`,
+    `cd ${shellWord(directory)} || exit 2`,
     ...checks,
     '# When one task ends, Slurm must leave the others to write the report and exit by themselves.',
     `exec srun --cpus-per-task=${cpus} --export=ALL --kill-on-bad-exit=0 --wait=0 --label \\`,
-    `  runner ${args.map(quoted).join(' ')}`,
+    `  runner ${args.map(shellWord).join(' ')}`,
     '',
   ].join('\n');
 }

@@ -2,14 +2,17 @@ import { fstatSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path';
 import type { Offsets } from '../core/manifest';
 
-export type Log = keyof Offsets;
+/** The logs that every trial has a range in. */
+export type Log = Exclude<keyof Offsets, 'failures'>;
+
+export type LineFile = Log | 'trials' | 'failures';
 
 export const LOGS: readonly Log[] = ['requests', 'sessions', 'metrics'];
 
 /** The files that are made from a run, most important first. */
 export const REPORT_NAMES = ['summary.json', 'junit.xml', 'summary.md', 'summary.csv', 'report.html'] as const;
 
-export function logPath(directory: string, log: Log | 'trials'): string {
+export function logPath(directory: string, log: LineFile): string {
   return join(directory, `${log}.jsonl`);
 }
 

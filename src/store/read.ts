@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import type { FailureRecord } from '../core/failure-record';
 import { FORMAT_VERSION, type Manifest, type StoredTrial, type TrialEvent } from '../core/manifest';
 import type { Summary } from '../core/summary';
 import { InputError } from '../util/errors';
@@ -53,6 +54,18 @@ export function readTrials(directory: string): StoredTrial[] {
     else if (last) last.end = event;
   }
   return trials;
+}
+
+/** A run in which nothing failed has no such file, and nor has one from an earlier release. */
+export function* readFailures(directory: string): Generator<FailureRecord> {
+  const file = logPath(directory, 'failures');
+  let line = 0;
+  for (const failure of readJsonLines<FailureRecord>(file)) {
+    line++;
+    if (typeof failure.error !== 'string' || typeof dig(failure, 'request', 'body') !== 'string')
+      throw new InputError({ file, line, message: 'this line is damaged: it is not a failed exchange' });
+    yield failure;
+  }
 }
 
 export function readLog<Line>(directory: string, log: Log, { start, end }: StoredTrial): Iterable<Line> {

@@ -18,8 +18,8 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Offsets, StoredTrial, TrialEnd, TrialStart } from '../core/manifest';
 import { InputError, messageOf, RunError } from '../util/errors';
-import { isAt, isTemporary, LOGS, type Log, logPath, replaceFile } from './files';
-import { sizeOfLines } from './lines';
+import { isAt, isTemporary, type LineFile, LOGS, logPath, replaceFile } from './files';
+import { readChunks, sizeOfLines } from './lines';
 import { takeLock } from './lock';
 import { isDirectory } from './read';
 
@@ -44,7 +44,7 @@ export class RunWriter {
   private readonly release: () => void;
   /** The directory, held open so that it can be told from another that takes its name. */
   private readonly folder: number;
-  private readonly files = new Map<Log | 'trials', number>();
+  private readonly files = new Map<LineFile, number>();
   private failure?: RunError;
 
   constructor(readonly directory: string) {
@@ -92,7 +92,7 @@ export class RunWriter {
       );
     for (const [log, file] of this.files) {
       const path = logPath(this.directory, log);
-      if (!isAt(file, path))
+      if (log !== 'failures' && !isAt(file, path))
         throw new RunError(
           `${path} was moved, replaced or deleted while the run was writing to it.\nPut it back and go on with \`runner resume\`, or start a new run.`,
         );
@@ -100,7 +100,7 @@ export class RunWriter {
   }
 
   /** All of the lines or none. After a failure nothing more is logged, so no trial can end with a hole in it. */
-  append(log: Log | 'trials', lines: string | Uint8Array): void {
+  append(log: LineFile, lines: string | Uint8Array): void {
     if (this.failure) throw this.failure;
     this.requireInPlace();
     const size = this.sizeOf(log);
@@ -130,6 +130,12 @@ export class RunWriter {
     // The trials go first, so that a kill in between leaves none that points past the end of a log.
     await this.abandon('trials', sizeOfLines(logPath(this.directory, 'trials'), 2 * trials.length), stamp);
     for (const log of LOGS) await this.abandon(log, trials.at(-1)?.end?.offsets[log] ?? 0, stamp);
+    const path = logPath(this.directory, 'failures');
+    if (!existsSync(path)) return;
+    // No figure needs this file, so it may have been deleted or edited. It is cut at the end of a line all the same.
+    let kept = 0;
+    for (const chunk of readChunks(path, 0, trials.at(-1)?.end?.offsets.failures ?? 0)) kept += chunk.length;
+    await this.abandon('failures', kept, stamp);
   }
 
   freeReserve(): void {
@@ -145,7 +151,7 @@ export class RunWriter {
     this.release();
   };
 
-  private async abandon(log: Log | 'trials', start: number, stamp: number): Promise<void> {
+  private async abandon(log: LineFile, start: number, stamp: number): Promise<void> {
     if (this.sizeOf(log) <= start) return;
     const copy = `abandoned/${stamp}-${log}.jsonl`;
     try {
@@ -158,18 +164,23 @@ export class RunWriter {
     }
   }
 
-  private file(log: Log | 'trials'): number {
+  private file(log: LineFile): number {
     const file = this.files.get(log) ?? this.guard(() => openSync(logPath(this.directory, log), 'a'));
     this.files.set(log, file);
     return file;
   }
 
-  private sizeOf(log: Log | 'trials'): number {
+  private sizeOf(log: LineFile): number {
     return fstatSync(this.file(log)).size;
   }
 
   private offsets(): Offsets {
-    return { requests: this.sizeOf('requests'), sessions: this.sizeOf('sessions'), metrics: this.sizeOf('metrics') };
+    return {
+      requests: this.sizeOf('requests'),
+      sessions: this.sizeOf('sessions'),
+      metrics: this.sizeOf('metrics'),
+      failures: this.files.has('failures') ? this.sizeOf('failures') : undefined,
+    };
   }
 
   private log<Event>(event: Event): Event {

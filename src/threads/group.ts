@@ -3,12 +3,12 @@ import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import type { Piscina } from 'piscina';
 import type { Ceilings, Job } from '../sender/job';
 import { messageOf, RunError } from '../util/errors';
-import type { FromThread, Origin, StopStatus, Task, ThreadPulse, ThreadResult, ToThread } from './messages';
+import type { FromThread, Origin, StopStatus, Task, ThreadLog, ThreadPulse, ThreadResult, ToThread } from './messages';
 
 const ABANDON_MS = 2000;
 
 export interface GroupListener {
-  lines(log: 'requests' | 'sessions', text: string): void;
+  lines(log: ThreadLog, text: string): void;
   pulse(thread: number, pulse: ThreadPulse): void;
 }
 

@@ -36,9 +36,14 @@ export interface ThreadResult {
   health: ClientHealth;
 }
 
+/** The logs whose lines are made by the threads that send. */
+export const THREAD_LOGS = ['requests', 'sessions', 'failures'] as const;
+
+export type ThreadLog = (typeof THREAD_LOGS)[number];
+
 export type FromThread =
   | { type: 'ready' }
-  | { type: 'lines'; log: 'requests' | 'sessions'; text: string }
+  | { type: 'lines'; log: ThreadLog; text: string }
   | { type: 'pulse'; pulse: ThreadPulse }
   | { type: 'done'; result: ThreadResult };
 

@@ -1,7 +1,8 @@
+import type { FailureRecord } from '../core/failure-record';
 import { isError, type RequestRecord, type SessionRecord } from '../core/record';
 import type { RecordSink } from '../sender/job';
 import { RunError } from '../util/errors';
-import type { FromThread, ThreadPulse } from './messages';
+import { type FromThread, THREAD_LOGS, type ThreadPulse } from './messages';
 
 const BATCH_CHARACTERS = 64 * 1024;
 const MOST_UNWRITTEN = 512 * 2 ** 20;
@@ -12,7 +13,7 @@ const noEndings = (): Endings => ({ ended: {}, ttftMs: [], tpotMs: [], lastError
 
 /** Batches a thread's records for the main thread, which owns the disk. */
 export class Outbox implements RecordSink {
-  private readonly text = { requests: '', sessions: '' };
+  private readonly text = { requests: '', sessions: '', failures: '' };
   private endings = noEndings();
 
   constructor(
@@ -36,8 +37,12 @@ export class Outbox implements RecordSink {
     this.text.sessions += `${JSON.stringify(record)}\n`;
   }
 
+  failure(record: FailureRecord): void {
+    this.text.failures += `${JSON.stringify(record)}\n`;
+  }
+
   flush(): void {
-    for (const log of ['requests', 'sessions'] as const) {
+    for (const log of THREAD_LOGS) {
       const text = this.text[log];
       if (!text) continue;
       this.text[log] = '';

@@ -1,6 +1,7 @@
 import type { RunEvent } from '../core/progress';
 import type { Prepared } from '../prepare/prepare';
 import type { Fleet } from '../servers/fleet';
+import type { FailureLog } from '../store/failure-log';
 import type { ManifestWriter } from '../store/manifest-writer';
 import type { RunWriter } from '../store/run-writer';
 import type { Redact } from '../util/secrets';
@@ -10,6 +11,7 @@ export interface RunContext {
   prepared: Prepared;
   manifest: ManifestWriter;
   writer: RunWriter;
+  failures: FailureLog;
   fleet: Fleet;
   redact: Redact;
   /** Aborted with a RunError when the run cannot go on, and with anything else by an interrupt. */

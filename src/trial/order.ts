@@ -33,6 +33,14 @@ export function paramsOf(step: Omit<TrialStep, 'kind'>): Params {
   return outline.search && step.probe !== null ? { ...params, [outline.search.key]: step.probe.load } : params;
 }
 
+/**
+ * Seeds a trial's text, and so sets it apart from every other trial's. A resume has fresh text, since the server may
+ * have cached what the lost trial sent. With `text: same` every point has the same, so that replies can be compared.
+ */
+export function textSeedOf(step: Omit<TrialStep, 'kind'>, resumes: number): string {
+  return `${step.phase.id}:${pointOf(step).sameText ? 'same' : `${step.point}:${resumes}`} `;
+}
+
 export function sendingTo(
   { planFiles }: Prepared,
   part: Part,
@@ -80,6 +88,7 @@ export function jobsOf(prepared: Prepared, order: TrialOrder, shard: Partition):
       seeds: { seed: plan.seed, salt: order.salt, trial: order.trial, text },
       save: plan.save,
       secrets: plan.secrets,
+      secretVariables: plan.secretVariables,
       conversations: phase.kind !== 'prime' && hasConversations(traffic, planFiles),
       shard,
     };

@@ -6,7 +6,8 @@ import { addCounts, type StatusCounts } from '../core/record';
 import type { Warning } from '../core/summary';
 import { explainScrape, type Scrape } from '../servers/scrape';
 import type { GroupListener } from '../threads/group';
-import { PULSE_MS, type ThreadPulse } from '../threads/messages';
+import { PULSE_MS, type ThreadLog, type ThreadPulse } from '../threads/messages';
+import { parseLines } from '../util/json';
 import { roundMs } from '../util/units';
 import type { RunContext } from './context';
 import { Pulses } from './pulses';
@@ -41,13 +42,11 @@ export class Recorder implements GroupListener {
     for (const { atMs, scrapes } of this.early.splice(0)) this.store(atMs, scrapes);
   }
 
-  lines(log: 'requests' | 'sessions', text: string): void {
+  lines(log: ThreadLog, text: string): void {
+    if (log === 'failures') return this.context.guarded(() => this.context.failures.offer(parseLines(text)));
     this.context.guarded(() => this.context.writer.append(log, text));
     if (log !== 'sessions') return;
-    const events: SessionRecord[] = text
-      .trimEnd()
-      .split('\n')
-      .map((line) => JSON.parse(line));
+    const events = parseLines<SessionRecord>(text);
     this.unclosed.push(...events.filter(({ event, ok }) => event === 'close' && !ok));
   }
 

@@ -13,6 +13,14 @@ export function parseJson(text: string): unknown {
   }
 }
 
+/** For lines that the runner itself has just written. */
+export function parseLines<Line>(text: string): Line[] {
+  return text
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+}
+
 /** Follows keys through a value of unknown shape, such as a server's reply. */
 export function dig(value: unknown, ...keys: readonly (string | number)[]): unknown {
   let found = value;

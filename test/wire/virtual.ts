@@ -142,6 +142,7 @@ export async function trial(
   const sink = {
     request: (record) => records.push(JSON.parse(JSON.stringify(record))),
     session: (record) => sessions.push(record),
+    failure: () => {},
   };
   const job = jobOf(setting);
   const post = (thread, message) =>
