@@ -55,7 +55,7 @@ function increaseOf(track: SeriesSamples, { fromMs, untilMs }: Span): number | n
 function roundsOf(name: string, tracks: readonly SeriesSamples[], { fromMs, untilMs }: Span): Map<number, number> {
   const rounds = new Map<number, number[]>();
   for (const track of tracks) {
-    for (let at = placeOf(track, fromMs); (track.times[at] ?? Infinity) <= untilMs; at++) {
+    for (let at = placeOf(track, fromMs); at < track.times.length && (track.times[at] as number) <= untilMs; at++) {
       const atMs = track.times[at] as number;
       rounds.set(atMs, [...(rounds.get(atMs) ?? []), track.values[at] as number]);
     }
