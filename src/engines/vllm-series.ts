@@ -22,6 +22,9 @@ function cacheHits({ rise }: SeriesReader): Quotient | undefined {
 function totals(all: SeriesReader): EngineTotals {
   const series = withPrefix(all, PREFIX);
   const { rise } = series;
+  const counts = { ...draftTotals(series), preemptions: rise('num_preemptions_total') };
+  // Workers that hand a request's cache from prefill to decoding both count it, and each sees only a part of its time.
+  if (rise('nixl_xfer_time_seconds_count')) return counts;
   const prefill = meanMs(series, 'request_prefill_time_seconds');
   const hits = cacheHits(series);
   const prompt = quotient(rise('prompt_tokens_total'), rise('time_to_first_token_seconds_count'));
@@ -35,8 +38,7 @@ function totals(all: SeriesReader): EngineTotals {
       quotient(rise('request_prefill_kv_computed_tokens_sum'), rise('request_prefill_time_seconds_sum')) ??
       prefillSpeed(prompt, hits, prefill),
     cacheHits: hits,
-    ...draftTotals(series),
-    preemptions: rise('num_preemptions_total'),
+    ...counts,
   };
 }
 

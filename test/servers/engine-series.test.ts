@@ -67,6 +67,12 @@ describe('vLLM', () => {
     expect(vllm(...samples)).toEqual({ ...means, acceptance: 0.6, acceptanceLength: 3.4, preemptions: 6 });
   });
 
+  test('disaggregated workers tell no times', () => {
+    expect(vllm(...lookups(600, 1000), 'nixl_xfer_time_seconds_count 5', 'num_preemptions_total 2')).toEqual({
+      preemptions: 2,
+    });
+  });
+
   test('a pooling model has no decode time', () => {
     const samples = [histogram('request_decode_time_seconds', 0, 10), 'generation_tokens_total 0'];
     expect(totalsOf('vllm', 'vllm:', samples)).toEqual({});
