@@ -1,7 +1,7 @@
 import type { Cause, CauseKind } from '../core/cause';
-import type { Subject } from '../core/check';
-import { formatValue, plural } from '../core/format';
-import { figureOf, singleNamed, titleOf } from '../core/metrics/lookup';
+import { nameOf, type Subject } from '../core/check';
+import { formatList, formatValue, plural } from '../core/format';
+import { figureOf, singleNamed } from '../core/metrics/lookup';
 import { Blame } from './blame';
 import { msPerPromptToken, typicalLone } from './curves';
 import { ms, type Observed, share, whole } from './observed';
@@ -44,7 +44,9 @@ function beforeFirstToken(observed: Observed, firstMs: number, stat: string): Bl
   // A tail can hold no more waiting than there was in all. Without the engine's word, a lone prompt shows what is not waiting.
   const loneMs = (profile && typicalLone(profile)?.ttft_ms) ?? outsideMs + (prefillMsOf(observed) ?? 0);
   const queuedMs = engine.queue_time ?? Math.max(0, observed.firstMs - loneMs);
-  const waitingMs = Math.min(restMs, queuedMs / tailShare(stat, observed) + (stepMs ?? 0));
+  // Some engines count the wait for the step in progress in neither their queue nor their prefill.
+  const stepInProgressMs = (stepMs ?? 0) + (engine.prefill_time ?? 0);
+  const waitingMs = Math.min(restMs, queuedMs / tailShare(stat, observed) + stepInProgressMs);
   const reading = missesCache(observed) ? 'cache_misses' : 'prefill';
   const { kind } = waitedFor(observed);
   return new Blame()
@@ -57,7 +59,11 @@ function beforeFirstToken(observed: Observed, firstMs: number, stat: string): Bl
 /** The slowest tokens may have come in the fullest batch. What is left over was a stall. */
 function perToken(observed: Observed, tokenMs: number, stat: string): Blame {
   const { stepMs, profile, engine, mostRunning, outputTokens } = observed;
-  const slowest = Math.max(0, ...(profile?.steps ?? []).map((step) => step.ms));
+  const slowest = Math.max(
+    0,
+    ...(profile?.steps ?? []).filter((step) => step.share >= 0.05).map((step) => step.ms),
+    stepMs ?? 0,
+  );
   const ownMs = Math.min(tokenMs, stepMs === null ? tokenMs : tailShare(stat, observed) < 0.5 ? slowest : stepMs);
   const stallMs = tokenMs - ownMs;
   if (kvWasFull(observed) && engine.preemptions) return new Blame().add('decode', ownMs).add('kv_cache', stallMs);
@@ -122,21 +128,26 @@ function describe(
   ];
 }
 
-const PLACES: Partial<Record<CauseKind, string>> = {
+const PLACES: Record<CauseKind, string> = {
   prefill: 'reading prompts',
   cache_misses: 'reading prompts',
   decode: 'decoding',
+  longer_replies: 'decoding',
   batch_limit: 'waiting for a place',
   kv_cache: 'waiting for memory',
   outside_engine: 'outside the engine',
+  errors: 'failing',
+  unknown: 'in ways that are not on record',
 };
 
-function describeShares(blame: Blame, { subject }: TimeInQuestion, grew: boolean): string {
+function describeShares(blame: Blame, { subject: { metric, stat } }: TimeInQuestion, grew: boolean): string {
   const kinds = blame.ranked().filter((kind) => blame.of(kind) >= 0.1 * blame.total);
+  const amount = (part: number): string => (part > 0.95 ? 'nearly all' : `about ${5 * Math.round(20 * part)}%`);
   const parts = kinds.map(
-    (kind) => `${Math.round((100 * blame.of(kind)) / blame.total)}% is ${PLACES[kind] ?? 'not accounted for'}`,
+    (kind, place) => `${amount(blame.of(kind) / blame.total)} ${place === 0 ? 'is spent ' : ''}${PLACES[kind]}`,
   );
-  return `Of the ${grew ? 'growth in ' : ''}${titleOf(subject)}${grew ? ' from the lightest load' : ''}, about ${parts.join(', ')}.`;
+  const time = nameOf({ metric, stat });
+  return `Of ${grew ? `what ${time} has gained since the lightest load` : time}, ${formatList(parts)}.`;
 }
 
 /** What the records alone show of the time before the first token. */
@@ -196,7 +207,7 @@ export function causeOfMiss(subject: Subject, value: number | null, observed: Ob
   // A load that fails with times much like the lightest's was always near the limit, so growth says little.
   const grew = growth !== undefined && growth.total >= 0.2 * all.total;
   const blame = grew ? growth : all;
-  const kind = blame.winner();
+  const kind = blame.majority();
   const [largest = kind] = blame.ranked();
   const details = describe(kind === 'unknown' ? largest : kind, observed, question, grew ? light : undefined);
   const records = largest === 'unknown' && question.aspect !== 'each_token' ? describeLone(observed) : undefined;

@@ -50,6 +50,13 @@ export class Blame {
     return [...this.times.keys()].sort((a, b) => this.of(b) - this.of(a));
   }
 
+  /** Where most of the time went. */
+  majority(): CauseKind {
+    const [first] = this.ranked();
+    return first && 2 * this.of(first) > this.total ? first : 'unknown';
+  }
+
+  /** What caused it. That takes more than a majority, since these times are estimates. */
   winner(): CauseKind {
     const [first, second] = this.ranked();
     const clear = first && this.of(first) >= MOST * this.total && (!second || this.of(first) >= 2 * this.of(second));

@@ -1,5 +1,6 @@
 import type { CauseKind } from '../core/cause';
 import { plural } from '../core/format';
+import { sumOf } from '../util/arithmetic';
 import { ms, type Observed, share, whole } from './observed';
 
 // What the requests of one point waited for: memory, a place in the batch, or the prompts ahead of them.
@@ -7,6 +8,9 @@ import { ms, type Observed, share, whole } from './observed';
 const FULL = 0.95;
 /** A limit holds the count at its most for at least this share of the time in which more is on offer. */
 const HELD = 0.6;
+const FEWEST_SCRAPES = 2;
+/** A limit accounts for some waiting if this share of it was beyond the limit. */
+const ACCOUNTS = 0.5;
 /** With fewer of the running requests streaming than this, the batch is full of prompts that wait to be read. */
 const MOSTLY_STREAMING = 0.7;
 
@@ -29,13 +33,16 @@ export function kvMayHaveBeenFull(observed: Observed): boolean {
   return kvWasFull(observed) || perRequest * (observed.mostRunning + 1) >= FULL;
 }
 
-/** Whether the number of running requests stood at its most while others waited. */
-export function stoodAtLimit({ profile, mostRunning }: Observed): boolean {
+/** Whether the number of running requests stood at its most while others waited, for long enough to account for `waitingMs`. */
+export function stoodAtLimit({ profile, mostRunning, point }: Observed, waitingMs: number): boolean {
   if (!profile) return false;
-  const { scrapes, streaming_at_most, crowded, most_streaming } = profile;
-  const scraped = !!scrapes && scrapes.waiting >= 2 && scrapes.at_most_running >= HELD * scrapes.waiting;
-  const recorded = (streaming_at_most ?? 0) >= HELD && crowded >= 0.01;
-  return (scraped || recorded) && (most_streaming === 0 || most_streaming >= MOSTLY_STREAMING * mostRunning);
+  const { scrapes: { waiting, at_most_running } = { waiting: 0, at_most_running: 0 }, most_streaming } = profile;
+  const inFlight = sumOf([point, point.background], (load) => load?.metrics.peak_concurrency.value ?? 0);
+  const held = waiting >= FEWEST_SCRAPES ? at_most_running / waiting : 0;
+  const streamed = most_streaming === 0 || most_streaming >= MOSTLY_STREAMING * mostRunning;
+  // Any run has a highest count, and reaches it for a moment. Only a limit keeps requests waiting beyond it.
+  const accounts = inFlight > mostRunning && profile.beyond_most_ms >= ACCOUNTS * waitingMs;
+  return Math.max(held, profile.streaming_at_most ?? 0) >= HELD && streamed && accounts;
 }
 
 /** Whether more were in flight than the server says that it has slots for, and those were in use. */
@@ -70,14 +77,16 @@ export function waitedFor(observed: Observed): Reason {
   if (outranSlots(observed))
     return { kind: 'batch_limit', sentence: `The server has ${plural(slots ?? 0, 'slot')}, and ${others}.` };
   const memoryRuledOut = engine.kv_usage !== null && !kvMayHaveBeenFull(observed);
-  const limited = stoodAtLimit(observed);
+  const waitingMs = engine.queue_time ?? observed.firstMs / 2;
+  const limited = stoodAtLimit(observed, waitingMs);
   if (limited && memoryRuledOut && engine.waiting)
     return {
       kind: 'batch_limit',
       sentence: `No more than ${whole(mostRunning)} requests ran at once, while ${others}.`,
     };
   // A queue that no scrape caught may still have been for a place, unless fewer streamed than the engine had running.
-  const placeRuledOut = !limited || mostRunning > (profile?.most_streaming ?? 0);
+  const placeRuledOut =
+    !stoodAtLimit(observed, waitingMs / 3) || (!engine.waiting && mostRunning > (profile?.most_streaming ?? 0));
   if (memoryRuledOut && placeRuledOut && engine.queue_time !== null) {
     const sentence = `Requests queued for ${ms(engine.queue_time)} on average, although neither the batch nor the KV cache was full: they waited for other prompts to be read.`;
     return { kind: 'prefill', sentence };

@@ -70,7 +70,7 @@ export function errorShare({ figures: { counts } }: Observed): number {
 }
 
 export function commonestError({ errors: [error] }: PointSummary): string {
-  return error ? ` The commonest failure is "${error.message.slice(0, 120)}".` : '';
+  return error ? ` The commonest failure: "${error.message.slice(0, 120)}"` : '';
 }
 
 export function moreErrors({ old, current }: Pair): Change | undefined {

@@ -28,8 +28,8 @@ export interface Profile {
   prefilled_together: number;
   /** The most replies that streamed at once, for more than a moment. */
   most_streaming: number;
-  /** The share of requests that were sent while as many as that were already in flight. */
-  crowded: number;
+  /** The time that requests spent in flight beyond that many, as a mean for each. Under a limit, it is the wait for a place. */
+  beyond_most_ms: number;
   /** Of the time in which more than that were in flight, the share in which about that many were streaming. */
   streaming_at_most: number | null;
   /** The scrapes that found requests waiting, and those of them that also found about the most running. */

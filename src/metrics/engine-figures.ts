@@ -72,7 +72,10 @@ class EngineReader {
 
   peak(gauge: Gauge): Found {
     const peaks = this.scrapes.flatMap((trial) => trial.peak(gauge) ?? []);
-    return peaks.length > 0 ? { value: Math.max(...peaks), leftOut: this.unseen(gauge) } : UNKNOWN;
+    const leftOut = this.unseen(gauge);
+    // A trial that was too short for a scrape may have had the highest peak.
+    const covered = peaks.length === this.scrapes.length || leftOut.scrapes;
+    return peaks.length > 0 && covered ? { value: Math.max(...peaks), leftOut } : UNKNOWN;
   }
 
   private unseen(gauge?: Gauge): LeftOut {

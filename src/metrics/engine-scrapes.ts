@@ -80,7 +80,8 @@ export class EngineScrapes {
   /** Failed scrapes that could hide something of a gauge, or without one of the totals. */
   missed(gauge?: Gauge): number {
     const names = gauge ? this.namesOf(gauge) : this.engines.flatMap(({ read }) => read);
-    return Math.max(0, ...names.map((name) => this.scraped.missed(name, this.span, !gauge)));
+    // A trial in which every scrape failed has no series to ask about, and any name finds those failures.
+    return Math.max(...['', ...names].map((name) => this.scraped.missed(name, this.span, !gauge)));
   }
 
   /** The three gauges side by side, for each round that has those for running and waiting requests. */

@@ -44,7 +44,7 @@ function prefilledWith({ firstMs, frameMs }: Glimpse, traffic: Traffic): number 
 export function profileOf(folds: readonly TrialFold[]): Profile {
   const labels = [...new Set(folds.flatMap(({ timeline }) => [...timeline.urls.keys()]))];
   const lone: Prompt[] = [];
-  const seen = { requests: 0, crowded: 0, together: 0, aboveMs: 0, fullMs: 0 };
+  const seen = { requests: 0, together: 0, aboveMs: 0, fullMs: 0, beyondMs: 0 };
   const urls = labels.map((label) => {
     const trials = folds
       .flatMap(({ timeline }) => timeline.urls.get(label) ?? [])
@@ -52,24 +52,25 @@ export function profileOf(folds: readonly TrialFold[]): Profile {
     const most = Math.max(...trials.map(({ traffic }) => traffic.mostStreaming()));
     const steps = new StepTimes();
     for (const { glimpses, traffic } of trials) {
-      const { ms, fullMs } = traffic.timeAbove(most);
+      const { ms, fullMs, requestMs } = traffic.timeAbove(most);
       seen.aboveMs += ms;
       seen.fullMs += fullMs;
+      seen.beyondMs += requestMs;
       for (const glimpse of glimpses) {
         const { sentMs, firstMs, uncachedTokens: tokens } = glimpse;
         steps.add(glimpse, traffic);
-        const crowded = traffic.inFlightAt(sentMs) > Math.max(1, most);
+        const hadRoom = traffic.inFlightAt(sentMs) <= Math.max(1, most);
         const together = prefilledWith(glimpse, traffic);
         seen.requests++;
         seen.together += together;
-        if (crowded) seen.crowded++;
-        else if (tokens !== null && together === 1 && traffic.awaitingIn(sentMs, sentMs) === 1)
+        if (hadRoom && tokens !== null && together === 1 && traffic.awaitingIn(sentMs, sentMs) === 1)
           lone.push({ tokens, ttftMs: firstMs - sentMs });
       }
     }
     return { most, steps };
   });
   const rounded = (value: number | null): number | null => value && Number(value.toPrecision(4));
+  const sent = sumOf(folds, ({ timeline }) => sumOf([...timeline.urls.values()], ({ sentMs }) => sentMs.length));
   const misses = folds.flatMap(({ timeline }) => timeline.sloMisses ?? []);
   const missed = (limit: keyof (typeof misses)[number]): number => sumOf(misses, (each) => each[limit]);
   return {
@@ -77,7 +78,7 @@ export function profileOf(folds: readonly TrialFold[]): Profile {
     lone_prompts: lonePromptsOf(lone),
     prefilled_together: rounded(ratio(seen.together, seen.requests)) ?? 1,
     most_streaming: sum(urls.map(({ most }) => most)),
-    crowded: rounded(ratio(seen.crowded, seen.requests)) ?? 0,
+    beyond_most_ms: roundMs(ratio(seen.beyondMs, sent) ?? 0),
     streaming_at_most: rounded(ratio(seen.fullMs, seen.aboveMs)),
     scrapes: scrapedQueue(folds.map(({ scraped }) => new EngineScrapes(scraped, WHOLE_TRIAL))),
     slo_misses:

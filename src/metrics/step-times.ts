@@ -66,8 +66,8 @@ export class StepTimes {
       const gaps = this.at(loadOf(streams));
       gaps.gaps++;
       gaps.streams += streams;
-      // The frames of one step leave in any order, so a first token may come just after the gap that it lengthened.
-      const [afterMs, soonMs] = [fromMs + 0.001, untilMs + Math.min(ms / 2, GRAIN_MS * 5)];
+      // A first token may come a little after the gap that its prefill lengthened.
+      const [afterMs, soonMs] = [fromMs + 0.001, untilMs + 0.9 * ms];
       if (traffic.firstTokensIn(afterMs, soonMs) > 0) continue;
       gaps.clear.add(ms, tokens);
       if (traffic.awaitingIn(afterMs, untilMs) === 0) gaps.calm.add(ms, tokens);

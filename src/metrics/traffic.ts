@@ -55,12 +55,16 @@ export class Traffic {
     return most;
   }
 
-  /** The time in which more than `most` were in flight, and the part of it in which nearly that many were streaming. */
-  timeAbove(most: number): { ms: number; fullMs: number } {
-    const time = { ms: 0, fullMs: 0 };
+  /**
+   * The time in which more than `most` were in flight, the part of it in which nearly that many were streaming, and
+   * the time of those further requests together.
+   */
+  timeAbove(most: number): { ms: number; fullMs: number; requestMs: number } {
+    const time = { ms: 0, fullMs: 0, requestMs: 0 };
     this.sweep((ms, streaming, inFlight) => {
       if (inFlight <= most) return;
       time.ms += ms;
+      time.requestMs += ms * (inFlight - most);
       if (streaming >= NEARLY_ALL * most) time.fullMs += ms;
     });
     return time;
