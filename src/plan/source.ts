@@ -20,6 +20,7 @@ const SYNTAX_ERRORS_SHOWN = 10;
 
 const SYNTAX_HINTS: [line: RegExp, hint: string][] = [
   [/^[^[{]*(?<!\$)[[{].*(?<!["'])\$\{/, 'Inside { } or [ ], put a ${reference} in quotes.'],
+  [/: +\{\{\w+\}\}/, 'Put a value that starts with {{ in quotes.'],
   [/\u00a0/, 'This line has a no-break space, as text copied from a page may: type a plain one.'],
   [/^```/, 'Leave out the Markdown fence.'],
 ];

@@ -1,9 +1,12 @@
 // The curl line is run by a real shell, and must make the server receive what the runner sent.
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { createServer } from 'node:https';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { planFor } from '../run/support';
-import { runPlan } from '../support/runner';
+import { expect, onTestFinished, test } from 'vitest';
+import { planFor, read } from '../run/support';
+import { runPlan, scratch } from '../support/runner';
 import { placesOf, refusingServer, runCurlIn, show } from './support';
 
 const ONCE = [{ run: 'w', requests: 1 }];
@@ -50,6 +53,23 @@ test('it goes through the same proxy', async () => {
   await runCurlIn(stdout, { cwd: run.folder, env: { PROXY_USER: 'me:Zq7pass' } });
   const [first, second] = proxy.received.map(({ url, body, headers }) => [url, body, headers['proxy-authorization']]);
   expect([second, server.received]).toEqual([first, []]);
+});
+
+test("it trusts the plan's authority, and shows its certificate", async () => {
+  const cwd = scratch();
+  const made = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -keyout key -out crt';
+  execFileSync('openssl', [...made.split(' '), '-addext', 'subjectAltName=IP:127.0.0.1'], { cwd, stdio: 'ignore' });
+  const [key, cert] = [read(cwd, 'key'), read(cwd, 'crt')];
+  const server = createServer({ key, cert, ca: cert, requestCert: true }, (_request, response) =>
+    response.writeHead(400).end('known client'),
+  );
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  const url = `https://127.0.0.1:${server.address().port}`;
+  const entry = { protocol: 'openai-chat', url, model: 'm', tls: { ca: 'crt', cert: 'crt', key: 'key' } };
+  const run = await runPlan(planFor(entry, ONCE), { files: { key, crt: cert } });
+  expect(placesOf(run, /PRIVATE KEY/)).toEqual([]);
+  expect((await runCurlIn((await show(run, '--failed')).stdout, { cwd: '/' })).stdout).toContain('known client');
 });
 
 test('it says why there is none', async () => {

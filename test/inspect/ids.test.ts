@@ -55,3 +55,8 @@ test('no call sends a placeholder, and the traffic is that of a plan without the
   expect(marked.point.workload_hash).toBe(plain.point.workload_hash);
   expect(Object.keys(plain.records[0]).filter((key) => /^request_id|traceparent|earlier/.test(key))).toEqual([]);
 });
+
+test('a placeholder without quotes is explained', async () => {
+  const run = await runPlan('version: 1\nservers:\n  main:\n    headers:\n      x-id: {{request}}\n');
+  expect([run.code, run.stderr]).toEqual([2, expect.stringMatching(/plan.yaml:5: .*starts with \{\{ in quotes/)]);
+});
