@@ -1,6 +1,7 @@
 // npm run bench [-- CASE...] [--rounds N]. It reports a missed target and still exits 0: this is no test.
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
+import { outcomeOf, regression } from '../test/causes/regressions';
 import { experiments } from '../test/verdicts/experiment';
 import { calibrateGates, calibrateRankings, calibrateSearches } from './calibration';
 import { ONCE, REPEATED } from './cases';
@@ -10,7 +11,7 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { rounds: { type: 'string', default: '3' } },
 });
-const names = [...Object.keys(REPEATED), ...Object.keys(ONCE), 'calibration', 'verdicts'];
+const names = [...Object.keys(REPEATED), ...Object.keys(ONCE), 'calibration', 'verdicts', 'causes'];
 const unknown = positionals.filter((name) => !names.includes(name));
 if (unknown.length > 0) throw new Error(`no case named ${unknown.join(', ')}: there are ${names.join(', ')}`);
 const chosen = (name) => positionals.length === 0 || positionals.includes(name);
@@ -50,4 +51,23 @@ if (chosen('verdicts')) {
     `| Runs passed with a healthy server and loose limits | ${(100 * passed).toFixed(1)}% of ${healthy} | at least 99% | ${mark(passed >= 0.99)} |`,
   );
   for (const line of wrongPasses) console.log(`Passed wrongly, in experiment ${line}`);
+}
+if (chosen('causes')) {
+  console.log('\n| Causes, 200 regressions a line | Right | Unknown | Wrong | Target | |\n|---|---|---|---|---|---|');
+  for (const scraped of [true, false]) {
+    for (const model of ['simulator', 'steps']) {
+      // These seeds were not looked at while the method was worked out.
+      const outcomes = Array.from({ length: 200 }, (_, index) =>
+        outcomeOf(regression(1000 + index, { model, scraped })),
+      );
+      const [right, unknown, wrong] = ['right', 'unknown', 'wrong'].map(
+        (wanted) => outcomes.filter((each) => each === wanted).length / 2,
+      );
+      const target = `${scraped ? 'right at least 90%, ' : ''}wrong at most 3%`;
+      const met = wrong <= 3 && (!scraped || right >= 90);
+      console.log(
+        `| ${model}, ${scraped ? 'with' : 'without'} metrics | ${right}% | ${unknown}% | ${wrong}% | ${target} | ${met ? 'met' : 'MISSED'} |`,
+      );
+    }
+  }
 }
