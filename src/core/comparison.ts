@@ -4,23 +4,35 @@ import type { Json, Params } from './record';
 import type { SearchUnit } from './search';
 import type { SearchSummary } from './summary';
 
-/** `unclear`: the interval holds zero, or there is no interval. */
+/** `unclear`: the interval holds zero, or there is no interval. `outcome` tells these apart. */
 export type Direction = 'better' | 'worse' | 'unclear';
 
-export interface MetricChange {
+/**
+ * `no_clear_change`: the figure was judged, and its change could be noise. `identical`: every compared trial gave the
+ * same value in both runs. `not_judged`: nothing can be said either way.
+ */
+export type Outcome = 'better' | 'worse' | 'no_clear_change' | 'identical' | 'not_judged';
+
+export interface Judgement {
+  direction: Direction;
+  outcome: Outcome;
+  /** With `not_judged`: everything that stands in the way, in plain sentences. */
+  reasons?: string[];
+}
+
+export interface MetricChange extends Judgement {
   /** Such as `ttft.p95` or `goodput`. */
   metric: string;
   unit: Unit;
   /** The mean over the compared trials, geometric for a ratio. Null where one run did not measure it. */
   old: number | null;
   current: number | null;
-  /** A ratio's change is a share (0.05 is 5% higher); a difference's is in the metric's unit. */
+  /** A ratio's change is a share (0.05 is 5% higher); a difference's is in the metric's unit. Shares, and figures that were 0, have differences. */
   scale: 'ratio' | 'difference';
   /** From `old` to `current`. */
   change: number | null;
   /** A 95% interval for `change`. Null with too few trials or samples, or ones that cannot be trusted. */
   interval: [number, number] | null;
-  direction: Direction;
 }
 
 export interface PointName {
@@ -43,15 +55,14 @@ export interface PointComparison extends PointName {
 
 export type SearchOutcome = Pick<SearchSummary, 'capacity' | 'bracket' | 'at_least' | 'limit'>;
 
-export interface SearchComparison extends PointName {
+/** Two capacities differ where their brackets, and any intervals, lie apart. */
+export interface SearchComparison extends PointName, Judgement {
   key: SearchSummary['key'];
   unit: SearchUnit;
   old: SearchOutcome;
   current: SearchOutcome;
   /** Of the capacity, as a share. Null where either has none, or the old one is 0. */
   change: number | null;
-  /** `unclear` unless the brackets, and any intervals, lie apart. */
-  direction: Direction;
   /** The replicas and the costs at the capacity, where either run has them. */
   metrics: MetricChange[];
 }

@@ -1,8 +1,7 @@
-import { nameOf, type Subject, samplesNeeded } from '../core/check';
+import { nameOf, type Subject } from '../core/check';
 import type {
   ComparedRun,
   Comparison,
-  Direction,
   MetricChange,
   PointComparison,
   PointName,
@@ -13,8 +12,17 @@ import { figureOf, MAIN_FIGURES, METRIC_NAMES, metricNamed, unitOf } from '../co
 import type { Json } from '../core/record';
 import { searchUnitOf } from '../core/search';
 import type { PointSummary, SearchSummary, Summary, WarningCode } from '../core/summary';
+import { sum } from '../util/arithmetic';
 import { likelyCapacities, sameUnit, searchFigure } from './capacity';
-import { comparedTrials, completeTrials, cutOffBias, endsOf, FEWEST_TRIALS } from './compared-trials';
+import {
+  areIdentical,
+  judgementOf,
+  runnerWasLimitIn,
+  TOO_FEW_TRIALS,
+  whyNoInterval,
+  whySearchIsOpen,
+} from './compare-outcome';
+import { comparedTrials, completeTrials, endsOf, FEWEST_TRIALS } from './compared-trials';
 import { type Contrast, changeInterval, contrastOf } from './contrast';
 import { methodChange, runDifferences } from './differences';
 import { findPoint } from './points';
@@ -25,17 +33,12 @@ const ALPHA_EACH_WAY = 0.025;
 /** The warnings that explain a missing or a wider interval. */
 const LEAVES_OUT: readonly WarningCode[] = ['unanswered', 'not_streamed', 'counts_disagree', 'no_output'];
 
-function directionOf(subject: Subject, interval: [number, number] | null): Direction {
-  const { better } = metricNamed(subject.metric);
-  if (!better || !interval || (interval[0] <= 0 && interval[1] >= 0)) return 'unclear';
-  return interval[1] < 0 === (better === 'lower') ? 'better' : 'worse';
-}
-
 function metricChange(subject: Subject, old: PointSummary, current: PointSummary): MetricChange {
   const unit = unitOf(subject);
-  const scale = unit === 'share' ? 'difference' : 'ratio';
   const samples = comparedTrials(old, current, subject);
-  const sides = [samples.baseline, samples.candidate];
+  // Nothing is a ratio to zero, and yet preemptions that rise from none are a change.
+  const fromZero = samples.baseline.values.length > 0 && sum(samples.baseline.values) === 0;
+  const scale = unit === 'share' || fromZero ? 'difference' : 'ratio';
   const between = (baseline?: number[], candidate?: number[]): Contrast | null => {
     if (!baseline?.length || !candidate?.length) return null;
     const allowance = { kind: scale, change: 0 } as const;
@@ -48,12 +51,10 @@ function metricChange(subject: Subject, old: PointSummary, current: PointSummary
     contrast,
     between(endsOf(samples.baseline, 'low'), endsOf(samples.candidate, 'high')),
   ].map((each) => each && changeInterval(each, ALPHA_EACH_WAY));
-  const doubtful =
-    cutOffBias(subject, samples) ||
-    sides.some((side) => side.invalid > 0 && !metricNamed(subject.metric).holdsWhenInvalid) ||
-    sides.some((side) => subject.stat !== null && side.samples < samplesNeeded(subject.stat));
+  const reasons = whyNoInterval(subject, samples, old, current);
   const interval: MetricChange['interval'] =
-    low && own && high && !doubtful ? [Math.min(low[0], own[0]), Math.max(high[1], own[1])] : null;
+    low && own && high && reasons.length === 0 ? [Math.min(low[0], own[0]), Math.max(high[1], own[1])] : null;
+  if (!interval && reasons.length === 0) reasons.push('The old figure could be 0, given what it leaves out.');
   const [before, after] = contrast?.means ?? [figureOf(old, subject), figureOf(current, subject)];
   return {
     metric: nameOf(subject),
@@ -63,19 +64,19 @@ function metricChange(subject: Subject, old: PointSummary, current: PointSummary
     scale,
     change: contrast?.change ?? null,
     interval,
-    direction: directionOf(subject, interval),
+    ...judgementOf(subject.metric, { range: interval, identical: areIdentical(samples), reasons }),
   };
 }
 
 function comparePoints(old: PointSummary, current: PointSummary, methodNote: string | false): PointComparison {
   const trials: [number, number] = [completeTrials(old).length, completeTrials(current).length];
   const notes = [
-    Math.min(...trials) < FEWEST_TRIALS && `An interval takes ${FEWEST_TRIALS} complete trials a side: set "repeat".`,
+    Math.min(...trials) < FEWEST_TRIALS && TOO_FEW_TRIALS,
     methodNote,
     old.simulated !== current.simulated && 'One run is of the simulator, and the other of a real server.',
     old.workload_hash !== current.workload_hash && 'The workload changed.',
-    !old.valid && 'The runner was the limit in the old run.',
-    !current.valid && 'The runner was the limit in the new run.',
+    !old.valid && runnerWasLimitIn('old'),
+    !current.valid && runnerWasLimitIn('new'),
     old.counts.unfinished + current.counts.unfinished > 0 && 'Unfinished requests are missing from the latencies.',
     ...[old, current].flatMap(({ warnings }, side) =>
       warnings
@@ -104,6 +105,7 @@ function searchChange(metric: string, old: SearchSummary, current: SearchSummary
   const [before, after] = [searchFigure(old, metric), searchFigure(current, metric)];
   const [theirs, ours] = [before.over(likelyCapacities(old)), after.over(likelyCapacities(current))];
   const known = metric === 'capacity' || (before.value !== null && after.value !== null);
+  const reasons = [...whySearchIsOpen(old, before.value, 'old'), ...whySearchIsOpen(current, after.value, 'new')];
   return {
     metric,
     unit: after.unit,
@@ -112,12 +114,16 @@ function searchChange(metric: string, old: SearchSummary, current: SearchSummary
     scale: 'ratio',
     change: before.value && after.value !== null ? after.value / before.value - 1 : null,
     interval: null,
-    direction: directionOf({ metric, stat: null }, known ? [ours[0] - theirs[1], ours[1] - theirs[0]] : null),
+    ...judgementOf(metric, {
+      range: known ? [ours[0] - theirs[1], ours[1] - theirs[0]] : null,
+      identical: reasons.length === 0 && before.value === after.value && old.bracket[1] === current.bracket[1],
+      reasons,
+    }),
   };
 }
 
 function compareSearches(old: SearchSummary, current: SearchSummary): SearchComparison {
-  const { change, direction } = searchChange('capacity', old, current);
+  const { change, direction, outcome, reasons } = searchChange('capacity', old, current);
   const { phase, params, key } = current;
   const metrics = METRIC_NAMES.filter(
     (name) => name !== 'capacity' && metricNamed(name).ofSearch && !metricNamed(name).minor,
@@ -125,7 +131,8 @@ function compareSearches(old: SearchSummary, current: SearchSummary): SearchComp
     .map((name) => searchChange(name, old, current))
     .filter((metric) => metric.old !== null || metric.current !== null);
   const unit = searchUnitOf(current.unit ? current : old);
-  return { phase, params, key, unit, old: outcomeOf(old), current: outcomeOf(current), change, direction, metrics };
+  const found = { old: outcomeOf(old), current: outcomeOf(current) };
+  return { phase, params, key, unit, ...found, change, direction, outcome, reasons, metrics };
 }
 
 /** Amounts in two currencies cannot be compared, so they are left out. */

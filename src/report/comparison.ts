@@ -3,8 +3,8 @@ import type {
   ComparedRun,
   Comparison,
   Difference,
-  Direction,
   MetricChange,
+  Outcome,
   PointComparison,
   SearchComparison,
 } from '../core/comparison';
@@ -12,7 +12,9 @@ import { DASH, formatChange, formatValue } from '../core/format';
 import type { Json } from '../core/record';
 import { printable } from '../util/printable';
 import { formatCapacity } from './capacity';
+import { causeLines } from './cause-text';
 import { formatParam, pointLabel } from './labels';
+import { doubtsAbout, OUTCOME_LABELS, outcomesIn, outcomeTally } from './outcomes';
 import { type TextColumn, tabulate } from './table';
 import { INDENT, joinBlocks, Terminal, type TerminalOptions } from './terminal';
 
@@ -27,7 +29,7 @@ export function renderComparison(comparison: Comparison, options: TerminalOption
     ...comparison.searches.map((search) => searchSection(terminal, search)),
     unmatchedSection(terminal, comparison),
     differenceSection(terminal, comparison.differences),
-    terminal.paragraph('', conclusion(comparison)),
+    terminal.paragraph('', outcomeTally(outcomesIn(comparison))),
   ]);
   return `${lines.join('\n')}\n`;
 }
@@ -37,8 +39,14 @@ function runLines(terminal: Terminal, side: string, run: ComparedRun): string[] 
   return terminal.paragraph(`${terminal.paint.bold(side)}  `, printable(facts.filter(Boolean).join(' · ')));
 }
 
-function directionWord(terminal: Terminal, direction: Direction): string {
-  return direction === 'unclear' ? '' : terminal.judged(direction === 'better' ? 'pass' : 'fail', direction);
+function outcomeWords(terminal: Terminal, outcome: Outcome): string {
+  const { red, green, yellow, dim } = terminal.paint;
+  const paints = { worse: red, better: green, not_judged: yellow, no_clear_change: dim, identical: dim };
+  return paints[outcome](OUTCOME_LABELS[outcome]);
+}
+
+function doubtLines(terminal: Terminal, compared: PointComparison | SearchComparison): string[] {
+  return doubtsAbout(compared).flatMap((doubt) => terminal.paragraph(`${INDENT}${terminal.paint.yellow('!')} `, doubt));
 }
 
 function changeTable(terminal: Terminal, metrics: MetricChange[]): TextColumn[] {
@@ -46,11 +54,11 @@ function changeTable(terminal: Terminal, metrics: MetricChange[]): TextColumn[] 
     interval?.map((end) => formatChange(end, scale, unit)).join(' to ') ?? DASH;
   return tabulate(metrics, [
     { title: '', key: true, cell: ({ metric }) => printable(metric) },
+    { title: '', key: true, cell: ({ outcome }) => outcomeWords(terminal, outcome) },
     { title: 'old', cell: ({ old, unit }) => formatValue(old, unit) },
     { title: 'new', cell: ({ current, unit }) => formatValue(current, unit) },
     { title: 'change', cell: ({ change, scale, unit }) => formatChange(change, scale, unit) },
     { title: '95% interval', cell: interval },
-    { title: '', cell: ({ direction }) => directionWord(terminal, direction) },
   ]);
 }
 
@@ -60,19 +68,21 @@ function pointSection(terminal: Terminal, point: PointComparison): string[] {
       pointLabel(point),
       `${point.trials.join(' and ')} trials, ${point.paired ? 'paired' : 'not paired'}`,
     ),
-    ...terminal.table(changeTable(terminal, point.metrics)),
-    ...point.notes.flatMap((note) => terminal.paragraph(`${INDENT}${terminal.paint.yellow('!')} `, printable(note))),
+    ...joinBlocks([
+      [...terminal.table(changeTable(terminal, point.metrics)), ...doubtLines(terminal, point)],
+      point.cause ? causeLines(terminal, point.cause, INDENT) : [],
+    ]),
   ];
 }
 
 function searchSection(terminal: Terminal, search: SearchComparison): string[] {
   const [old, current] = [search.old, search.current].map((outcome) => formatCapacity(outcome, search.unit));
   const change = search.change === null ? '' : ` (${formatChange(search.change, 'ratio', 'number')})`;
-  const direction = directionWord(terminal, search.direction) || 'no clear difference';
   return [
     ...terminal.heading(pointLabel(search)),
-    ...terminal.paragraph(INDENT, `Capacity: ${old} → ${current}${change}, ${direction}`),
+    ...terminal.paragraph(INDENT, `Capacity: ${old} → ${current}${change}, ${outcomeWords(terminal, search.outcome)}`),
     ...(search.metrics.length > 0 ? terminal.table(changeTable(terminal, search.metrics)) : []),
+    ...doubtLines(terminal, search),
   ];
 }
 
@@ -98,14 +108,4 @@ function differenceSection(terminal: Terminal, differences: Difference[]): strin
     );
   if (differences.length > MAX_DIFFERENCES) lines.push(`${INDENT}and ${differences.length - MAX_DIFFERENCES} more`);
   return [...terminal.heading('What else differed'), ...(lines.length > 0 ? lines : [`${INDENT}Nothing on record.`])];
-}
-
-function conclusion({ points, searches }: Comparison): string {
-  const metrics = points.flatMap((point) => point.metrics);
-  const changes = [...metrics, ...searches, ...searches.flatMap((search) => search.metrics)];
-  if (changes.length === 0) return 'The runs have no point in common.';
-  const count = (wanted: Direction): number => changes.filter(({ direction }) => direction === wanted).length;
-  const untested = metrics.filter(({ interval }) => interval === null).length;
-  const tally = `${count('worse')} worse, ${count('better')} better, ${count('unclear') - untested} with no clear change`;
-  return untested > 0 ? `${tally}, and ${untested} without an interval to judge by.` : `${tally}.`;
 }

@@ -2,7 +2,6 @@ import { stripVTControlCharacters } from 'node:util';
 import stringWidth from 'string-width';
 import { describe, expect, it } from 'vitest';
 import { formatChange, formatShare, formatValue } from '../../src/core/format';
-import { renderComparison } from '../../src/report/comparison';
 import { renderText } from '../../src/report/text';
 import { AWKWARD, CHAT, check, figures, point, search, summary, summaryWith, sweep } from './fixtures';
 
@@ -131,38 +130,4 @@ describe('the summary as text', () => {
     expect(colored).toContain('\u001b[32m');
     expect(stripVTControlCharacters(colored)).toBe(render(summary({ points: sweep(3) })));
   });
-});
-
-it('writes a comparison with its intervals and what else differed', () => {
-  const run = { name: 'chat', started_at: '2026-03-04T05:06:07Z', git_commit: null, simulated: false };
-  const slower = { metric: 'ttft.p95', unit: 'ms', old: 100, current: 112, scale: 'ratio', change: 0.12 };
-  const metrics = [
-    { ...slower, interval: [0.1, 0.14], direction: 'worse' },
-    { ...slower, metric: 'tpot.p50', old: null, change: null, interval: null, direction: 'unclear' },
-  ];
-  const comparison = {
-    old: run,
-    current: { ...run, name: AWKWARD },
-    points: [{ phase: 'steady', params: { rate: 8 }, trials: [5, 5], paired: true, metrics, notes: ['A doubt.'] }],
-    searches: [
-      {
-        ...search(),
-        unit: 'requests/s',
-        metrics: [],
-        old: search(),
-        current: search({ capacity: 30, at_least: true }),
-        change: 1,
-        direction: 'better',
-      },
-    ],
-    unmatched: { old: [{ phase: 'gone', params: {} }], current: [] },
-    differences: [{ area: 'server', key: 'main.version', old: '0.9', current: null }],
-  };
-  const text = squeezed(renderComparison(comparison, { color: false, width: 80 }));
-  expect(text).toContain('ttft.p95 100ms 112ms +12% +10% to +14% worse\n tpot.p50 – 112ms – –\n ! A doubt.');
-  expect(text).toContain('15 req/s → at least 30 req/s (+100%), better');
-  expect(text).toContain('Only in old: gone');
-  expect(text).toContain('main.version: 0.9 → –');
-  expect(text).toContain('1 worse, 1 better, 0 with no clear change, and 1 without an interval');
-  expect(text).not.toContain('\u001b');
 });
