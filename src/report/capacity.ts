@@ -20,7 +20,7 @@ export function firstLoadAbove({ loads = [], capacity }: SearchSummary): LoadSum
 }
 
 /** Why the search ended where it did. */
-function whatEndedIt(search: SearchSummary): string {
+export function whatEndedIt(search: SearchSummary): string {
   const { limit, bracket, loads = [] } = search;
   const reasonAt = (found: LoadSummary | undefined): string => printable(found?.reason ?? '');
   const next = firstLoadAbove(search);
@@ -111,7 +111,9 @@ export function capacityHeadline(search: SearchSummary, currency?: string): stri
   );
 }
 
-function verdictWord({ holds, reason }: LoadSummary): string {
+function verdictWord(load: LoadSummary | undefined): string {
+  if (!load) return DASH;
+  const { holds, reason } = load;
   if (holds) return reason ? 'yes, outvoted' : 'yes';
   return holds === null ? '?' : 'no';
 }
@@ -127,9 +129,16 @@ export function loadTable(search: SearchSummary): TextColumn[] {
   ]);
 }
 
-/** What a probe says by itself. A summary of method 1 has only `valid` to tell one that decides nothing. */
-export function probeOutcome({ holds, valid, undecided }: ProbeSummary): 'held' | 'missed' | 'undecided' {
-  return undecided || !valid ? 'undecided' : holds ? 'held' : 'missed';
+/**
+ * What a probe says by itself. Only loads are said to hold, since a probe can be lucky at a load that does not.
+ * A summary of method 1 has only `valid` to tell one that decides nothing.
+ */
+export function probeOutcome({ holds, valid, undecided }: ProbeSummary): 'met' | 'missed' | 'undecided' {
+  return undecided || !valid ? 'undecided' : holds ? 'met' : 'missed';
+}
+
+export function loadOf({ loads }: SearchSummary, probe: ProbeSummary): LoadSummary | undefined {
+  return loads?.find(({ load }) => load === probe.load);
 }
 
 /** A row for each probe, from the lowest load up. */
@@ -139,7 +148,8 @@ export function probeTable(search: SearchSummary): TextColumn[] {
     probes.toSorted((a, b) => a.load - b.load),
     [
       { title: searchUnitOf(search), key: true, cell: (probe) => formatCount(probe.load) },
-      { title: 'alone', key: true, cell: probeOutcome },
+      { title: 'load holds', key: true, cell: (probe) => verdictWord(loadOf(search, probe)) },
+      { title: 'checks alone', key: true, cell: probeOutcome },
       CAVEATS,
       { title: 'settled', cell: ({ settle_ms }) => (settle_ms ? formatDuration(settle_ms) : DASH) },
       ...loadFigureFields(probes),

@@ -12,13 +12,13 @@ describe.each(BROWSERS)('report.html in %s', (browser) => {
     const { page, problems, count, text } = await open(renderHtml(everything(HOSTILE)));
     const charts = '#results .chart, .point[open] .chart';
     const marks = await page.$$eval(charts, (all) =>
-      all.map((chart) => chart.querySelectorAll('circle, rect, [aria-label=line] path').length),
+      all.map((chart) => chart.querySelectorAll('rect, [aria-label=dot] path, [aria-label=line] path').length),
     );
     expect(marks.length).toBeGreaterThan(20);
     expect(Math.min(...marks)).toBeGreaterThan(0);
     expect(await page.$$eval(charts, (all) => all.filter((chart) => chart.innerHTML.includes('NaN')).length)).toBe(0);
 
-    await page.hover('#results .chart [aria-label=dot] circle');
+    await page.hover('#results .chart [aria-label=dot] path');
     await eventually(() => text('#results [aria-label=tip]')).toContain('</script>');
     expect(await page.title()).toBe(`${HOSTILE}: fail`);
     expect(await text('h1')).toBe(HOSTILE);
@@ -41,9 +41,9 @@ describe.each(BROWSERS)('report.html in %s', (browser) => {
 
   test('a link in the table unfolds its point', async () => {
     const { page, count, text } = await open(renderHtml(runOf({ points: grid([4], [2, 4, 8]) })));
-    expect(await count('#point-2 svg')).toBe(0);
+    expect(await count('#point-2 .chart svg')).toBe(0);
     await page.click('#results a[href="#point-2"]');
-    await eventually(() => count('#point-2 svg')).toBeGreaterThan(0);
+    await eventually(() => count('#point-2 .chart svg')).toBeGreaterThan(0);
     expect(await text('#point-2 > summary')).toContain('concurrency=8');
   });
 
@@ -78,8 +78,8 @@ describe.each(BROWSERS)('report.html in %s', (browser) => {
     const [zero, bar] = await page.$$eval('.interval path', (paths) =>
       paths.map((path) => [path.getBBox().x, path.getBBox().width]),
     );
-    // From +5% to +15%: it starts half its own length from zero.
-    expect((bar[0] - zero[0]) / bar[1]).toBeCloseTo(0.5);
+    // From +5% to +15%: on a log scale, it starts ln 1.05 from zero and is ln (1.15 / 1.05) long.
+    expect((bar[0] - zero[0]) / bar[1]).toBeCloseTo(0.0488 / 0.091);
     expect(await count('img')).toBe(0);
     expect(problems).toEqual([]);
   });

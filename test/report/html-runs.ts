@@ -1,6 +1,7 @@
 // Made-up runs for the page's tests. A summary's figures are given outright, so that the page cannot have derived them.
 
 import type { RunView } from '../../src/core/manifest';
+import { ENGINE_METRICS } from '../../src/core/metrics/engine';
 import { DISTRIBUTIONS, SINGLES } from '../../src/core/metrics/table';
 import { STATUSES } from '../../src/core/record';
 
@@ -144,6 +145,20 @@ export function runOf(summary = {}, { outline = {}, manifest = {}, ...streams } 
   };
 }
 
+export function engineOf(given) {
+  return Object.fromEntries(
+    Object.entries(ENGINE_METRICS).map(([name, { unit }]) => [name, { unit, value: given[name] ?? null }]),
+  );
+}
+
+export const causeOf = (text: string) => ({
+  kind: 'prefill',
+  evidence: [text],
+  time: [{ part: 'prefill', old: 40, current: 65 }],
+  settings: [{ key: text, old: 8, current: null }],
+  advice: text,
+});
+
 /** A run that uses every part of the page, with `text` wherever a user or a server chooses the words. */
 export function everything(text: string): RunView {
   const warnings = [{ code: 'few_samples', message: text }];
@@ -157,15 +172,21 @@ export function everything(text: string): RunView {
     phase: text,
     warnings,
     by,
+    engine: engineOf({ queue_time: 3, prefill_time: 40, decode_time: 900, running: 4, kv_usage: 0.5 }),
+    background: served(2, 2),
     errors: [{ status: 'http_error', message: text, count: 1 }],
     server: { [text]: { max: 9, mean: 4, increase: null } },
   };
   const points = [text, 'other'].flatMap((setting) =>
     [2, 4, 8].map((concurrency) =>
-      point({ [text]: setting, concurrency }, served(4, concurrency), {
-        ...detail,
-        counts: figures({}, { total: 100, ok: 99, http_error: 1 }).counts,
-      }),
+      point(
+        { [text]: setting, concurrency },
+        served(4, concurrency, { extra: { slo_rate: 0.9, goodput: 3, cache_hit_rate: 0.5 } }),
+        {
+          ...detail,
+          counts: figures({}, { total: 100, ok: 99, http_error: 1 }).counts,
+        },
+      ),
     ),
   );
   const check = { text, metric: 'ttft', stat: 'p95', op: '<', limit: { kind: 'fixed', value: 400 } };
@@ -174,6 +195,7 @@ export function everything(text: string): RunView {
     load,
     holds: load <= 4,
   }));
+  const cause = causeOf(text);
   const baseline = {
     value: 100,
     scale: 'ratio',
@@ -195,6 +217,8 @@ export function everything(text: string): RunView {
           bracket: [4, 8],
           at_least: false,
           limit: 'server',
+          cause,
+          loads: [2, 4, 8].map((load) => ({ ...served(4, load), load, holds: load <= 4, probes: 1, reason: text })),
           probes,
         },
       ],
@@ -209,11 +233,15 @@ export function everything(text: string): RunView {
           verdict: 'fail',
           explanation: text,
           baseline,
+          cause,
+          worst: [{ trial: 0, session: 4, turn: 0, status: 'ok', value: 198 }],
         },
       ],
     },
     {
       outline: {
+        checks: [check],
+        window_ms: 5000,
         search: { holds: [check] },
         slo: { [text]: { tpot: 20 } },
         stages: [{ name: text, from_ms: 2000, until_ms: 5000 }],
@@ -233,7 +261,16 @@ export function everything(text: string): RunView {
           },
         ],
       },
-      records: () => Array.from({ length: 100 }, (_, session) => record(session, { id: text, cached_tokens: 100 })),
+      records: () =>
+        Array.from({ length: 100 }, (_, session) =>
+          record(session, {
+            id: text,
+            error: text,
+            finish_reason: text,
+            cached_tokens: 100,
+            engine: { prefill_ms: 40 },
+          }),
+        ),
       scrapes: () =>
         [text, 'other'].flatMap((url) =>
           [0, 3, 6, 9].map((second) => ({ url, at_ms: second * 1000, values: { [text]: second } })),
@@ -256,6 +293,7 @@ export function comparisonOf(text: string) {
       change: 0.1,
       interval: [0.05, 0.15],
       direction: 'worse',
+      outcome: 'worse',
     },
     {
       metric: text,
@@ -266,11 +304,13 @@ export function comparisonOf(text: string) {
       change: null,
       interval: null,
       direction: 'unclear',
+      outcome: 'not_judged',
+      reasons: [text],
     },
   ];
   return {
     ...{ old: run, current: run, unmatched: { old: [name], current: [] } },
-    points: [{ ...name, trials: [5, 5], paired: true, metrics, notes: [text] }],
+    points: [{ ...name, trials: [5, 5], paired: true, metrics, notes: [text], cause: causeOf(text) }],
     searches: [
       {
         ...name,
@@ -281,6 +321,7 @@ export function comparisonOf(text: string) {
         current: outcome(8),
         change: -0.2,
         direction: 'worse',
+        outcome: 'worse',
       },
     ],
     differences: [{ area: 'plan', key: text, old: text, current: null }],

@@ -146,7 +146,7 @@ describe('a point', () => {
     const page = html(records, { settle_ms: 20_000 });
     const [{ boxes }] = chartsIn(page).find(({ title }) => title === 'TTFT').series;
     expect(boxes.reduce((sum, box) => sum + box[3], 0)).toBe(799);
-    expect(textOf(page)).toMatch(/Slowest requests [A-Za-z2 ]+ trial 0 session 700 turn 0 timeout 70.0s 5.00s/);
+    expect(textOf(page)).toMatch(/Slowest requests, by End to end [A-Za-z ]+ \w{5}-700 timeout 5.00s/);
   });
 
   test('its waterfall splits a request into wait, first token and decoding', () => {
@@ -170,7 +170,7 @@ describe('a point', () => {
 
   test('what was not measured is a dash', () => {
     const points = [point({ rate: 1 }, figures({ ttft: 10 })), point({ rate: 2 }, figures(), { simulated: true })];
-    expect(textOf(renderHtml(runOf({ points })))).toContain('rate=1 100 10.0ms 15.0ms rate=2 simulated 100 – –');
+    expect(textOf(renderHtml(runOf({ points })))).toContain('rate=1 10.0ms 15.0ms 100 rate=2 simulated – – 100');
   });
 });
 
@@ -209,8 +209,8 @@ test('a comparison without intervals does not claim that nothing changed', () =>
 
 test('a search and a baseline', () => {
   const html = renderHtml(everything('name'));
-  expect(textOf(html)).toContain('Capacity: 4 concurrent requests.');
-  expect(seriesOf(chartOf(html, 'Probes in order'), 'held').dots).toEqual([
+  expect(textOf(html)).toContain('One replica serves 4 concurrent requests.');
+  expect(seriesOf(chartOf(html, 'Probes in order'), 'load holds').dots.map(([probe, load]) => [probe, load])).toEqual([
     [1, 2],
     [3, 4],
   ]);

@@ -1,6 +1,18 @@
 import { describe, expect, test } from 'vitest';
 import { renderComparisonHtml, renderHtml } from '../../src/report/html/page';
-import { comparisonOf, failed, grid, point, runOf, served, textOf } from '../report/html-runs';
+import { check } from '../gates/summaries';
+import {
+  causeOf,
+  comparisonOf,
+  engineOf,
+  failed,
+  grid,
+  point,
+  record,
+  runOf,
+  served,
+  textOf,
+} from '../report/html-runs';
 import { useBrowser } from '../support/browser';
 
 const million = () => renderHtml(runOf({ points: [point({}, served(4, 4, { requests: 1_000_000 }))] }));
@@ -30,6 +42,29 @@ describe('stays under 2 MB', () => {
     expect(Buffer.byteLength(html)).toBeLessThan(2_000_000);
     expect(textOf(html)).toMatch(/A sample of \d+ out of 1,000 points/);
     expect(textOf(html)).toMatch(/Results.*Requests\/s.*Each point in detail/);
+  });
+
+  test('with thousands of failed checks, each with a cause and with requests in five trials', () => {
+    const long = '<'.repeat(2000);
+    const points = grid([100], thousand.slice(0, 200)).map((one) => ({
+      ...one,
+      engine: engineOf({ queue_time: 1, prefill_time: 2, running: 3 }),
+      background: served(2, 2),
+      trials: [0, 1, 2, 3, 4].map((trial) => ({ ...one.trials[0], trial })),
+    }));
+    const worst = [0, 1, 2, 3, 4].map((trial) => ({ trial, session: 1, turn: 0, status: 'ok', value: 2000 }));
+    const assertions = points.flatMap((one) =>
+      thousand
+        .slice(0, 10)
+        .map((window) => ({ ...failed(one), where: { window }, worst, cause: causeOf(`Cause ${window}.`) })),
+    );
+    const stages = thousand.map((i) => ({ name: 'stage', from_ms: 10 * (i - 1), until_ms: 10 * i }));
+    const records = (_, trial) => thousand.slice(0, 100).map((session) => record(session, { trial, error: long }));
+    const outline = { stages, checks: [check('ttft.p95 < 1s')] };
+    const html = renderHtml(runOf({ points, assertions }, { records, outline }));
+    expect(Buffer.byteLength(html)).toBeLessThan(2_000_000);
+    expect(textOf(html)).toMatch(/Its 5 worst requests.*Trial 0 over time.*left out, to keep this file small/);
+    expect(textOf(html)).toMatch(/A sample of [1-9]\d* out of 200 points/);
   });
 
   test('with a comparison of a thousand points', () => {

@@ -4,7 +4,7 @@ import { DASH, formatChange, formatValue } from '../../core/format';
 import type { Unit } from '../../core/metrics/definition';
 import type { AssertionResult, BaselineComparison, Summary } from '../../core/summary';
 import { clip, type Fragment, type HtmlColumn, html, note, section, type Tone, table } from './markup';
-import { labelOf, verdictBadge, verdictTone } from './run-index';
+import { type RunIndex, verdictBadge, verdictTone } from './run-index';
 
 export interface Change extends Pick<BaselineComparison, 'scale' | 'change' | 'interval'> {
   unit: Unit;
@@ -14,14 +14,21 @@ export interface Change extends Pick<BaselineComparison, 'scale' | 'change' | 'i
 
 const HALF_WIDTH = 90;
 
-const reach = ({ change, interval, allowed }: Change): number =>
-  Math.max(
-    ...[change, allowed, ...(interval ?? [])].map((value) => (Number.isFinite(value) ? Math.abs(value as number) : 0)),
-  );
+const LOWEST_RATIO = 0.01;
+
+/** Ratios are drawn by their logarithms, so that a halving is as long as a doubling. */
+const lengthOf = ({ scale }: Change, change: number): number =>
+  scale === 'ratio' ? Math.log(Math.max(LOWEST_RATIO, 1 + change)) : change;
+
+function reach(row: Change): number {
+  const values = [row.change, row.allowed, ...(row.interval ?? [])].filter((value) => Number.isFinite(value));
+  return Math.max(0, ...values.map((value) => Math.abs(lengthOf(row, value as number))));
+}
 
 function intervalPicture(row: Change, extent: number): Fragment {
   if (row.change === null) return null;
-  const x = (value: number): string => (HALF_WIDTH * (1 + Math.max(-1, Math.min(1, value / (extent || 1))))).toFixed(1);
+  const x = (value: number): string =>
+    (HALF_WIDTH * (1 + Math.max(-1, Math.min(1, lengthOf(row, value) / (extent || 1))))).toFixed(1);
   return html`<svg class="interval ${row.tone}" width="${2 * HALF_WIDTH}" height="14" aria-hidden="true">
     <path d="M${x(0)} -9V23" stroke="var(--c-muted)"/>
     ${typeof row.allowed === 'number' && html`<path d="M${x(row.allowed)} -4V18" stroke="var(--c-bad)" stroke-dasharray="3 2"/>`}
@@ -38,25 +45,29 @@ export function changeColumns(rows: Change[], intervalTitle: string): HtmlColumn
       title: intervalTitle,
       cell: ({ interval, scale, unit }) => interval?.map((end) => formatChange(end, scale, unit)).join(' to ') ?? DASH,
     },
-    { title: '', words: true, cell: (row) => intervalPicture(row, row.scale === 'ratio' ? ratioExtent : reach(row)) },
+    {
+      title: 'To scale',
+      words: true,
+      cell: (row) => intervalPicture(row, row.scale === 'ratio' ? ratioExtent : reach(row)),
+    },
   ];
 }
 
 type BaselineRow = Change & { result: AssertionResult; baseline: BaselineComparison };
 
-export function baselineSection({ assertions }: Summary, bytes: number): Fragment {
+export function baselineSection({ assertions }: Summary, index: RunIndex, bytes: number): Fragment {
   const rows = assertions.flatMap((result): BaselineRow[] => {
     const { baseline, unit, verdict } = result;
     return baseline ? [{ ...baseline, unit, tone: verdictTone(verdict), result, baseline }] : [];
   });
   const columns: HtmlColumn<BaselineRow>[] = [
-    { title: 'Verdict', words: true, cell: ({ result }) => verdictBadge(result.verdict) },
     {
       title: 'Check',
       words: true,
       cell: ({ result, baseline }) =>
-        html`<code>${clip(result.check, 160)}</code><small>${labelOf(result)}, ${baseline.trials.join(' and ')} trials${baseline.paired && ', paired'}</small>`,
+        html`<code>${clip(result.check, 160)}</code><small>${index.subjectOf(result)}, ${baseline.trials.join(' and ')} trials${baseline.paired && ', paired'}</small>`,
     },
+    { title: 'Verdict', words: true, cell: ({ result }) => verdictBadge(result.verdict) },
     { title: 'Baseline', cell: ({ baseline, unit }) => formatValue(baseline.value, unit) },
     { title: 'Now', cell: ({ result, unit }) => formatValue(result.value, unit) },
     ...changeColumns(rows, 'Interval'),

@@ -1,5 +1,5 @@
-import type { Unit } from '../../core/metrics/definition';
 // What the page tells its script to draw.
+import type { Unit } from '../../core/metrics/definition';
 
 export interface Axis {
   label: string;
@@ -19,8 +19,11 @@ export type Box = [x1: number, x2: number, y1: number, y2: number, note: string]
 
 export type Series = { name: string; color: Color } & (
   | {
-      /** `curve` joins marked points, `cloud` is many faint ones, and `halo` lies behind other lines. */
-      mark: 'line' | 'curve' | 'dots' | 'cloud' | 'halo' | 'rings';
+      /**
+       * `curve` joins marked points, `cloud` is many faint ones, and `halo` lies behind other lines.
+       * `steps` stay level from each dot to the next, so their last dot only says where they end.
+       */
+      mark: 'line' | 'steps' | 'curve' | 'dots' | 'cloud' | 'halo' | 'rings';
       dots: Dot[];
       /** Writes each dot's note beside it. */
       labelled?: boolean;

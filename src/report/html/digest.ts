@@ -1,15 +1,23 @@
 // One pass over a point's records, keeping only what its charts draw.
 import type { RunView } from '../../core/manifest';
+import type { DistributionMetric } from '../../core/metrics/definition';
+import { distributionNamed } from '../../core/metrics/lookup';
 import type { PointOutline } from '../../core/outline';
-import { isError, type RequestRecord } from '../../core/record';
-import type { Distribution, PointSummary, TrialSummary } from '../../core/summary';
+import { countFailed, isError, type RequestRecord } from '../../core/record';
+import type { Distribution, PointSummary, ProbeSummary, RequestRef, TrialSummary } from '../../core/summary';
+import { type Blame, BY_E2E, blameOf } from './blame';
 import { needsLog } from './figure';
+import type { RunIndex } from './run-index';
 import { Highest, Histogram, Reservoir } from './samples';
 import { Timeline } from './timeline';
 
 export const HISTOGRAMS = ['ttft', 'tpot', 'itl', 'e2e'] as const;
 
 const SLOWEST = 10;
+const MOST_LISTS = 3;
+const MOST_CUTS = 400;
+/** Of a point's checks that did not pass, those whose trials get charts. */
+const CHECKS_CHARTED = 20;
 const WATERFALL_ROWS = 50;
 const PROMPT_SAMPLE = 300;
 
@@ -17,13 +25,21 @@ export type SentRecord = RequestRecord & { sent_ms: number; e2e_ms: number };
 
 export interface Digest {
   histograms: Partial<Record<(typeof HISTOGRAMS)[number], Histogram>>;
-  slowest: Highest<SentRecord>;
+  /** The worst requests by each thing that failed, or else the slowest. */
+  lists: { blame: Blame; worst: Highest<SentRecord> }[];
   prompts: Reservoir<{ tokens: number; ttft_ms: number; cached: boolean }>;
-  /** The trial that the timeline and the waterfall show. */
+  /** The trial that the point's own charts show. */
   trial: TrialSummary | undefined;
-  timeline: Timeline;
+  /** For that trial, and for those that hold the worst requests of a check. */
+  timelines: Map<number, Timeline>;
+  /** The requests that the point's checks name, by `refKey`. */
+  named: Map<string, RequestRecord | undefined>;
   /** Consecutive requests from the middle of that trial. */
   waterfall: Highest<SentRecord>;
+}
+
+export function refKey({ trial, session, turn }: Pick<RequestRef, 'trial' | 'session' | 'turn'>): string {
+  return `${trial} ${session} ${turn}`;
 }
 
 function histogramFor({ n, min, max }: Distribution): Histogram | undefined {
@@ -39,7 +55,7 @@ function wasSent(record: RequestRecord): record is SentRecord {
   return record.sent_ms !== undefined && record.e2e_ms !== undefined;
 }
 
-function addToTimeline(timeline: Timeline, record: SentRecord): void {
+function addToTimeline(timeline: Timeline, record: SentRecord, charted: [string, DistributionMetric][]): void {
   const { sent_ms, e2e_ms, ttft_ms, wait_ms, status, output_tokens, input_tokens, cached_tokens } = record;
   const end_ms = sent_ms + e2e_ms;
   timeline.add('sent', sent_ms, 1);
@@ -50,9 +66,10 @@ function addToTimeline(timeline: Timeline, record: SentRecord): void {
     timeline.spread('tokens', sent_ms + Math.min(ttft_ms ?? e2e_ms, e2e_ms), end_ms, output_tokens);
   if (status !== 'ok') return;
   timeline.add('ok', end_ms, 1);
-  timeline.add('e2e', sent_ms, e2e_ms);
-  if (typeof ttft_ms === 'number') timeline.add('ttft', sent_ms, ttft_ms);
-  if (typeof record.tpot_ms === 'number') timeline.add('tpot', sent_ms, record.tpot_ms);
+  for (const [name, metric] of charted) {
+    const value = metric.sample(record);
+    if (typeof value === 'number') timeline.add(name, sent_ms, value);
+  }
   if (input_tokens) timeline.add('input', sent_ms, input_tokens);
   if (cached_tokens) timeline.add('cached', sent_ms, cached_tokens);
 }
@@ -68,29 +85,85 @@ function addLatencies({ histograms, prompts }: Digest, record: SentRecord): void
     prompts.add({ tokens: input_tokens, ttft_ms, cached: (record.cached_tokens ?? 0) >= input_tokens / 2 });
 }
 
-export function digestPoint(run: RunView, point: PointSummary, outline: PointOutline | undefined): Digest {
+function cutsOf(outline: PointOutline | undefined): number[] {
+  const edges = (outline?.stages ?? []).flatMap(({ from_ms, until_ms }) => [from_ms, until_ms]);
+  return [...new Set([outline?.settle_ms ?? 0, ...edges])].filter(Number.isFinite).slice(0, MOST_CUTS);
+}
+
+/** A probe has no checks of its own, and answers to those under `holds`. */
+function blamesOf(point: PointSummary | ProbeSummary, index: RunIndex): Blame[] {
+  const outline = index.outline(point);
+  if (!outline) return [];
+  const checks =
+    'holds' in point
+      ? (outline.search?.holds ?? []).filter(() => !point.holds)
+      : index.troubles(point).flatMap((result) => index.checkOf(result) ?? []);
+  const blames = checks.flatMap((check) => blameOf(check, outline) ?? []);
+  return [...new Map(blames.map((blame) => [blame.title, blame])).values()];
+}
+
+/** The one with the worst request of a failed check, or with the most failures, or else the first that is sound. */
+function tellingTrial({ trials }: PointSummary, worst: RequestRef | undefined): TrialSummary | undefined {
+  const [mostFailed] = trials
+    .filter(({ counts }) => countFailed(counts) > 0)
+    .sort((a, b) => countFailed(b.counts) - countFailed(a.counts));
+  const sound = trials.find(({ valid, complete }) => valid && complete);
+  return trials.find(({ trial }) => trial === worst?.trial) ?? mostFailed ?? sound ?? trials[0];
+}
+
+function digestPoint(run: RunView, point: PointSummary, index: RunIndex): Digest {
+  const outline = index.outline(point);
   const settle_ms = outline?.settle_ms ?? 0;
-  const trial = point.trials.find(({ valid, complete }) => valid && complete) ?? point.trials[0];
+  const worstOfEach = index.troubles(point).map(({ worst = [] }) => worst);
+  const trial = tellingTrial(point, worstOfEach.flat()[0]);
+  const chartedTrials = new Set(
+    [...(trial ? [trial] : []), ...worstOfEach.slice(0, CHECKS_CHARTED).flat()].map((each) => each.trial),
+  );
+  const blames = blamesOf(point, index);
+  const charted = [...new Set(['e2e', 'ttft', 'tpot', ...blames.flatMap(({ metric }) => metric ?? [])])].map(
+    (name): [string, DistributionMetric] => [name, distributionNamed(name) as DistributionMetric],
+  );
   const middle_ms = settle_ms + (trial?.metrics.elapsed.value ?? 0) / 2;
   const digest: Digest = {
     histograms: Object.fromEntries(HISTOGRAMS.map((name) => [name, histogramFor(point.metrics[name])])),
-    slowest: new Highest(SLOWEST, (record) => record.e2e_ms),
+    lists: (blames.length > 0 ? blames.slice(0, MOST_LISTS) : [BY_E2E]).map((blame) => ({
+      blame,
+      worst: new Highest<SentRecord>(SLOWEST, blame.score),
+    })),
     prompts: new Reservoir(PROMPT_SAMPLE),
     trial,
-    timeline: new Timeline(),
+    timelines: new Map([...chartedTrials].map((number) => [number, new Timeline(cutsOf(outline))])),
+    named: new Map(worstOfEach.flat().map((ref) => [refKey(ref), undefined])),
     waterfall: new Highest(WATERFALL_ROWS, (record) => -Math.abs(record.sent_ms - middle_ms)),
   };
   for (const each of point.trials) {
+    const timeline = digest.timelines.get(each.trial);
     for (const record of run.records(point, each.trial)) {
+      if (digest.named.size > 0 && digest.named.has(refKey(record))) digest.named.set(refKey(record), record);
       if (!wasSent(record)) continue;
-      if (each === trial) {
-        addToTimeline(digest.timeline, record);
-        digest.waterfall.add(record);
-      }
+      if (timeline) addToTimeline(timeline, record, charted);
+      if (each === trial) digest.waterfall.add(record);
       if ((record.due_ms ?? 0) < settle_ms) continue;
-      digest.slowest.add(record);
+      for (const { worst } of digest.lists) worst.add(record);
       if (record.status === 'ok') addLatencies(digest, record);
     }
   }
   return digest;
+}
+
+/** What the parts of the page that read records are made from. */
+export interface PageSource {
+  run: RunView;
+  index: RunIndex;
+  digestOf(point: PointSummary): Digest;
+}
+
+/** A point is read once, although both its detail and its checks draw on it. */
+export function digestsOf(run: RunView, index: RunIndex): PageSource['digestOf'] {
+  const known = new Map<PointSummary, Digest>();
+  return (point) => {
+    const digest = known.get(point) ?? digestPoint(run, point, index);
+    known.set(point, digest);
+    return digest;
+  };
 }

@@ -15,6 +15,7 @@ export function page(title: string, content: Fragment): string {
     <link rel="icon" href="data:,">
     <title>${title}</title><style>${new Markup(STYLE)}</style></head>
     <body><main>${content}
+    <div id="reading" aria-live="polite"></div>
     <footer><noscript><p>The charts need JavaScript.</p></noscript>
     ${folded('Charts are drawn with Observable Plot and D3', html`<pre>${NOTICES}</pre>`)}</footer></main>
     <script>${new Markup(script)}</script></body></html>

@@ -1,4 +1,5 @@
 import type { Chart, Series } from './chart';
+import { dashesOf, shapeOf } from './looks';
 import { type Fragment, html, Markup } from './markup';
 
 /** Whether positive values lie so far apart that a linear axis would hide the small ones. */
@@ -17,8 +18,29 @@ function embed(chart: Chart): Markup {
   return new Markup(json.replaceAll('<', '\\u003c'));
 }
 
-function legend(series: Series[]): Fragment {
-  const entries = series.map(({ name, color, mark }) => html`<li><i class="${mark} c-${color}"></i>${name}`);
+function legendKey(series: Series, all: Series[]): Markup {
+  const stroke = html`fill="none" stroke="currentColor" stroke-dasharray="${dashesOf(series, all)}"`;
+  const corners = shapeOf(series.color).map((corner) => corner.map((side) => (4.5 * side).toFixed(1)));
+  const shape = html`<polygon points="${corners.join(' ')}"/>`;
+  const line = html`<path d="M-10 0H10" ${stroke} stroke-width="2"/>`;
+  const box = html`<path d="M-7 -5H7V5H-7Z"/>`;
+  return {
+    line,
+    steps: line,
+    curve: shape,
+    dots: shape,
+    cloud: html`<g transform="scale(.65)" opacity=".6">${shape}</g>`,
+    halo: html`<path d="M-10 -5H10V5H-10Z" opacity=".3"/>`,
+    rings: html`<circle r="5.5" ${stroke} stroke-width="1.5"/>`,
+    boxes: series.color === 'bad' ? shape : box,
+  }[series.mark];
+}
+
+function legend(all: Series[]): Fragment {
+  const entries = all.map(
+    (series) =>
+      html`<li><svg class="c-${series.color}" viewBox="-10 -7 20 14" aria-hidden="true">${legendKey(series, all)}</svg>${series.name}`,
+  );
   return entries.length > 1 && html`<ul class="legend">${entries}</ul>`;
 }
 
@@ -26,7 +48,7 @@ function legend(series: Series[]): Fragment {
 export function figure(title: string, chart: Chart, caption?: string): Markup | null {
   const series = chart.series.filter(hasData);
   if (series.length === 0) return null;
-  return html`<figure><h4>${title}</h4>${legend(series)}<div class="chart" role="img" aria-label="${title}"></div>
+  return html`<figure><h4>${title}</h4>${legend(series)}<div class="chart" tabindex="0" role="application" aria-roledescription="chart" aria-label="${title}"></div>
     <script type="application/json">${embed({ ...chart, series })}</script>
     ${caption && html`<figcaption>${caption}</figcaption>`}</figure>`;
 }

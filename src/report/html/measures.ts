@@ -1,12 +1,12 @@
 // The main figures of a point, a probe, a group or a trial, as the summary has them.
 import type { Subject } from '../../core/check';
 import { formatCount, formatNumber, formatValue } from '../../core/format';
-import { figureOf, MAIN_FIGURES, singleNamed, titleOf, unitOf } from '../../core/metrics/lookup';
+import { ENGINE_FIGURES, figureOf, MAIN_FIGURES, singleNamed, titleOf, unitOf } from '../../core/metrics/lookup';
 import type { DistributionName, MetricName, SingleName } from '../../core/metrics/table';
 import type { Figures, PointSummary } from '../../core/summary';
 import { distinct } from '../../util/lists';
 import { caveats } from '../figures';
-import { badge, type Fragment, type HtmlColumn } from './markup';
+import { badge, type Fragment, facts, type HtmlColumn, html, table } from './markup';
 
 export function measured(figures: Figures, subject: Subject): number | null {
   return figureOf(figures, subject) ?? null;
@@ -24,8 +24,13 @@ export function measureOf(name: `${DistributionName}.${string}` | SingleName): S
   return { metric, stat };
 }
 
+/** Those that decide a verdict come first, so that a narrow screen has them in sight. */
 const LEADING = (
   [
+    'slo_rate',
+    'error_rate',
+    'unanswered_rate',
+    'goodput',
     'request_throughput',
     'output_throughput',
     'ttft.p50',
@@ -34,10 +39,6 @@ const LEADING = (
     'tpot.p95',
     'e2e.p50',
     'e2e.p95',
-    'error_rate',
-    'unanswered_rate',
-    'goodput',
-    'slo_rate',
     'cache_hit_rate',
     'gpu_utilization',
     'gpu_memory',
@@ -45,8 +46,9 @@ const LEADING = (
   ] as const
 ).map(measureOf);
 
-/** The page's own order, and then any other single value that is not minor. Distributions have a table of their own. */
-const MAIN = distinct([...LEADING, ...MAIN_FIGURES.filter(({ stat }) => stat === null)]);
+/** The page's own order, and then any other single value that is not minor. Distributions and the engine's figures have tables of their own. */
+const MAIN = distinct([...LEADING, ...MAIN_FIGURES.filter(({ metric }) => singleNamed(metric))]);
+const OF_ENGINE = ENGINE_FIGURES.map((metric): Subject => ({ metric, stat: null }));
 /** These are 0 in most runs, and then get no column. */
 const USUALLY_ZERO: readonly string[] = ['cache_hit_rate', 'unanswered_rate'] satisfies MetricName[];
 
@@ -57,14 +59,30 @@ export function mainMeasures(rows: readonly Figures[]): Subject[] {
   return MAIN.filter((measure) => rows.some((row) => tells(row, measure)));
 }
 
+/** The engine's own figures that are known for any of `rows`. */
+export function engineMeasures(rows: readonly Figures[]): Subject[] {
+  return OF_ENGINE.filter((measure) => rows.some((row) => measured(row, measure) !== null));
+}
+
+export function tiles(figures: Figures, measures: Subject[]): Fragment {
+  const pairs = measures.map((measure): [string, string] => [titleOf(measure), written(figures, measure)]);
+  return pairs.length > 0 && facts(pairs, 'tiles');
+}
+
+/** A row for each of `rows`, under a heading; nothing if the engine told nothing. */
+export function engineTable<Row extends Figures>(rows: Row[], name: HtmlColumn<Row>, bytes: number): Fragment {
+  const columns = engineMeasures(rows).map(measureColumn);
+  return columns.length > 0 && [html`<h4>The engine's own figures</h4>`, table(rows, [name, ...columns], { bytes })];
+}
+
 export function measureColumn(measure: Subject): HtmlColumn<Figures> {
   return { title: titleOf(measure), cell: (row) => written(row, measure) };
 }
 
 export function figureColumns(rows: readonly Figures[]): HtmlColumn<Figures>[] {
   return [
-    { title: 'Requests', cell: (row) => formatCount(row.counts.total) },
     ...mainMeasures(rows).map(measureColumn),
+    { title: 'Requests', cell: (row) => formatCount(row.counts.total) },
   ];
 }
 

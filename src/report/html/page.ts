@@ -1,11 +1,16 @@
 // `report.html`: one file that works offline.
 import type { Comparison } from '../../core/comparison';
 import type { RunView } from '../../core/manifest';
+import { sumOf } from '../../util/arithmetic';
 import { groupBy } from '../../util/lists';
 import { headlines } from '../headlines';
 import { baselineSection } from './changes';
+import { requestsBehind } from './check-requests';
+import { checksSection } from './checks';
 import { comparisonContent } from './comparison';
+import { digestsOf } from './digest';
 import { page } from './document';
+import { errorsSection } from './errors';
 import { asManyAsFit, badge, clip, type Fragment, html, leftOut, note, section } from './markup';
 import { phaseResult, type Result } from './phase';
 import { detailSection } from './point';
@@ -13,10 +18,12 @@ import { rankingResult } from './ranking';
 import { RunIndex } from './run-index';
 import { searchResult } from './search';
 import { settingSection, timeText } from './setting';
-import { checksSection, errorsSection, verdictBanner, warningsSection } from './verdict';
+import { verdictBanner, warningsSection } from './verdict';
 
 /** Each part's allowance. With the script and the parts of fixed size, they come to under 2 MB. */
 const BYTES = { checks: 70_000, warnings: 20_000, baseline: 70_000, results: 560_000, detail: 760_000, plan: 30_000 };
+/** The part of `detail` that goes to the requests behind the checks, if they need it. */
+const BEHIND_CHECKS = 420_000;
 
 function resultsSection(results: Result[]): Fragment {
   const parts = asManyAsFit(results, BYTES.results, (result) =>
@@ -31,8 +38,10 @@ function resultsSection(results: Result[]): Fragment {
 export function renderHtml(run: RunView): string {
   const { manifest, summary } = run;
   const index = new RunIndex(run);
-  // Before the tables, which link to the points that found room here.
-  const detail = detailSection(run, index, BYTES.detail);
+  const source = { run, index, digestOf: digestsOf(run, index) };
+  const behind = requestsBehind(source, BEHIND_CHECKS);
+  // Before the checks and the tables, which link to the points that found room here.
+  const detail = detailSection(source, BYTES.detail - sumOf([...behind.values()], ({ bytes }) => bytes));
   const { currency, rankings = [] } = summary;
   const results = [
     ...rankings.map((ranking) => rankingResult(ranking, currency)),
@@ -40,10 +49,10 @@ export function renderHtml(run: RunView): string {
     ...summary.searches.map((search) => searchResult(search, index, currency)),
   ];
   const sections: [id: string, label: string, content: Fragment][] = [
-    ['checks', 'Checks', checksSection(summary, BYTES.checks)],
+    ['checks', 'Checks', checksSection(summary, index, behind, BYTES.checks)],
     ['warnings', 'Warnings', warningsSection(summary, BYTES.warnings)],
     ['errors', 'Errors', errorsSection(summary)],
-    ['baseline', 'Baseline', baselineSection(summary, BYTES.baseline)],
+    ['baseline', 'Baseline', baselineSection(summary, index, BYTES.baseline)],
     ['results', 'Results', resultsSection(results)],
     ['detail', 'Detail', detail],
     ['run', 'What was run', settingSection(manifest, BYTES.plan)],

@@ -12,7 +12,7 @@ import { formatParam, paramsLabel } from '../labels';
 import { rankingSentence } from '../ranking';
 import { PALETTE_SIZE } from './chart';
 import { badge, clip, type Fragment, type HtmlColumn, html, type Markup, note, table } from './markup';
-import { figureColumns, measureColumn, measured, measureOf, pointMarks, written } from './measures';
+import { engineTable, figureColumns, measureColumn, measured, measureOf, pointMarks, written } from './measures';
 import type { RunIndex } from './run-index';
 import { bestOfEach, type CurveBest, loadLabel, readSweep, type Sweep, throughputOf } from './sweep';
 import { axisOf, sweepCharts } from './sweep-charts';
@@ -81,6 +81,14 @@ function settingsTable(sweep: Sweep, bests: CurveBest[], measure: Subject, bytes
   return table(bests, columns, { bytes });
 }
 
+function backgroundTable(points: PointSummary[], named: HtmlColumn<PointSummary>, bytes: number): Fragment {
+  const rows = points.flatMap((point) => (point.background ? [{ ...point.background, point }] : []));
+  const name: HtmlColumn<(typeof rows)[number]> = { ...named, cell: ({ point }) => named.cell(point) };
+  return (
+    rows.length > 0 && [html`<h4>The background load</h4>`, table(rows, [name, ...figureColumns(rows)], { bytes })]
+  );
+}
+
 export function phaseResult(points: [PointSummary, ...PointSummary[]], run: RunView, index: RunIndex): Result {
   const [{ phase: name }] = points;
   const sweep = readSweep(points);
@@ -104,17 +112,18 @@ export function phaseResult(points: [PointSummary, ...PointSummary[]], run: RunV
 
   const knees = new Set(sweep.curves.map(({ knee }) => knee));
   const mixed = points.some((point) => !point.simulated);
+  const named: HtmlColumn<PointSummary> = {
+    title: 'Point',
+    words: true,
+    cell: (point) => index.link(point, clip(paramsLabel(point.params) || name, 160)),
+  };
+  const marks = (point: PointSummary): Fragment => [
+    index.verdictBadge(point),
+    pointMarks(point, mixed),
+    knees.has(point) && badge('plain', 'knee'),
+  ];
   const columns: HtmlColumn<PointSummary>[] = [
-    { title: 'Point', words: true, cell: (point) => index.link(point, clip(paramsLabel(point.params) || name, 160)) },
-    {
-      title: 'Checks',
-      words: true,
-      cell: (point) => [
-        index.verdictBadge(point),
-        pointMarks(point, mixed),
-        knees.has(point) && badge('plain', 'knee'),
-      ],
-    },
+    { ...named, cell: (point) => html`<span>${named.cell(point)}</span> ${marks(point)}` },
     ...figureColumns(points),
   ];
   const background = index.background(name);
@@ -122,8 +131,8 @@ export function phaseResult(points: [PointSummary, ...PointSummary[]], run: RunV
   return {
     findings: finding ? [`${clip(name, 80)} · ${clip(finding, 1200)}`] : [],
     render: (bytes) => html`<h3>${clip(name, 80)}${!mixed && html` ${badge('plain', 'simulated')}`}</h3>
-      ${background && note(`Beside each trial ran background load, which none of these figures count: ${clip(formatParam(background))}`)}
-      ${points.length > (sweep.loadKey ? 1 : 3) && sweepCharts(sweep, outlines, bytes / 2)}
+      ${background && note(`Beside each trial ran background load, which the figures of the points do not count: ${clip(formatParam(background))}`)}
+      ${points.length > (sweep.loadKey ? 1 : 3) && sweepCharts(sweep, outlines, bytes / 3)}
       ${
         several && [
           settingsTable(sweep, bests, measure, bytes / 8),
@@ -132,6 +141,7 @@ export function phaseResult(points: [PointSummary, ...PointSummary[]], run: RunV
           ),
         ]
       }
-      ${table(points, columns, { bytes: bytes / 3, source: 'summary.csv' })}`,
+      ${table(points, columns, { bytes: bytes / 3, source: 'summary.csv' })}
+      ${engineTable(points, named, bytes / 16)}${backgroundTable(points, named, bytes / 16)}`,
   };
 }

@@ -1,18 +1,17 @@
 import { formatCount, formatShare, formatValue } from '../../core/format';
 import { titleOf } from '../../core/metrics/lookup';
-import { DISTRIBUTION_NAMES, DISTRIBUTIONS, type DistributionName } from '../../core/metrics/table';
+import { DISTRIBUTION_NAMES, type DistributionName } from '../../core/metrics/table';
 import type { Group, PointSummary, TrialSummary } from '../../core/summary';
 import { otherOutcomes } from '../figures';
-import type { SentRecord } from './digest';
-import { badge, clip, type Fragment, folded, type HtmlColumn, html, table } from './markup';
+import { spanLabel } from '../labels';
+import { errorKinds } from './errors';
+import { badge, clip, type Fragment, folded, type HtmlColumn, html, table, titled } from './markup';
 import { figureColumns } from './measures';
+import type { RunIndex } from './run-index';
+import { findingList } from './verdict';
 
 const STATS = ['mean', 'min', 'p50', 'p90', 'p95', 'p99', 'max'] as const;
 const GROUP_KEYS = ['stage', 'workload', 'url', 'turn', 'window'] as const;
-
-export function titled(title: string, content: Fragment): Fragment {
-  return content && html`<h3>${title}</h3>${content}`;
-}
 
 export function distributionTable({ metrics }: PointSummary): Fragment {
   const names = DISTRIBUTION_NAMES.filter((name) => metrics[name].max);
@@ -28,48 +27,24 @@ export function distributionTable({ metrics }: PointSummary): Fragment {
   ]);
 }
 
-export function errorTable({ counts, errors }: PointSummary): Fragment {
-  if (counts.ok === counts.total) return null;
-  return [
-    html`<p>Of ${formatCount(counts.total)}: ${otherOutcomes(counts).join(', ')}.</p>`,
-    table(errors, [
-      { title: 'Count', cell: ({ count }) => formatCount(count) },
-      { title: 'Status', words: true, cell: ({ status }) => badge('bad', status) },
-      {
-        title: 'Message',
-        words: true,
-        cell: ({ message, url }) =>
-          html`<span class="prose">${clip(message)}</span>${url && html`<small>${clip(url)}</small>`}`,
-      },
-    ]),
-  ];
-}
-
-export function slowestTable(records: SentRecord[]): Fragment {
-  return table(
-    records,
-    [
-      {
-        title: 'Request',
-        words: true,
-        cell: ({ trial, session, turn }) => `trial ${trial} session ${session} turn ${turn}`,
-      },
-      { title: 'Id', words: true, cell: ({ id, server_request_id }) => clip(id ?? server_request_id ?? '', 60) },
-      { title: 'Status', words: true, cell: ({ status }) => status },
-      { title: 'Sent at', cell: ({ sent_ms }) => formatValue(sent_ms, 'ms') },
-      { title: DISTRIBUTIONS.e2e.label, cell: ({ e2e_ms }) => formatValue(e2e_ms, 'ms') },
-      { title: DISTRIBUTIONS.ttft.label, cell: ({ ttft_ms }) => formatValue(ttft_ms, 'ms') },
-      { title: DISTRIBUTIONS.tpot.label, cell: ({ tpot_ms }) => formatValue(tpot_ms, 'ms') },
-      { title: 'Input', cell: ({ input_tokens }) => formatValue(input_tokens, 'tokens') },
-      { title: 'Output', cell: ({ output_tokens }) => formatValue(output_tokens, 'tokens') },
-    ],
-    { source: 'requests.jsonl' },
+export function errorList(point: PointSummary): Fragment {
+  const { counts } = point;
+  return (
+    counts.ok < counts.total && [
+      html`<p>Of ${formatCount(counts.total)}: ${otherOutcomes(counts).join(', ')}.</p>`,
+      findingList(errorKinds([point]), 10_000),
+    ]
   );
 }
 
-export function groupTables({ by }: PointSummary): Fragment {
+export function groupTables(point: PointSummary, index: RunIndex): Fragment {
+  const { by } = point;
   return GROUP_KEYS.filter((key) => by[key].length > 1).map((key) => {
-    const name: HtmlColumn<Group> = { title: key, words: true, cell: (group) => clip(String(group[key]), 80) };
+    const cell = (group: Group): Fragment => {
+      const span = index.windowSpan(point, group.window);
+      return html`<span>${span ? spanLabel(span) : clip(String(group[key]), 80)}</span> ${group.counts.total === 0 && badge('plain', 'no requests')}`;
+    };
+    const name: HtmlColumn<Group> = { title: key, words: true, cell };
     return titled(`By ${key}`, table(by[key], [name, ...figureColumns(by[key])], { bytes: 12_000 }));
   });
 }

@@ -5,12 +5,14 @@ import { titleOf } from '../../core/metrics/lookup';
 import type { PointOutline } from '../../core/outline';
 import { isError } from '../../core/record';
 import type { Group, PointSummary } from '../../core/summary';
-import type { Box, Color, Rule, Series } from './chart';
+import { spanLabel, type TimeSpan } from '../labels';
+import type { Axis, Box, Color, Dot, Rule, Series } from './chart';
 import { type Digest, HISTOGRAMS, type SentRecord } from './digest';
 import { figure } from './figure';
 import { limitRules } from './limits';
 import type { Markup } from './markup';
 import { measured } from './measures';
+import { referenceIn } from './requests';
 
 const GROUPS_DRAWN = 200;
 const ms = (value: number | null | undefined): string => formatValue(value, 'ms');
@@ -45,7 +47,7 @@ export function histogramFigures(
   });
 }
 
-export function waterfallFigure({ waterfall, trial }: Digest): Markup | null {
+export function waterfallFigure(point: PointSummary, { waterfall, trial }: Digest): Markup | null {
   const dueOf = (record: SentRecord): number => record.due_ms ?? record.sent_ms;
   const rows = waterfall.items.toSorted((a, b) => dueOf(a) - dueOf(b));
   const endOf = (record: SentRecord): number => record.sent_ms + record.e2e_ms;
@@ -56,7 +58,7 @@ export function waterfallFigure({ waterfall, trial }: Digest): Markup | null {
     mark: 'boxes',
     boxes: rows.flatMap((record, row): Box[] => {
       const [from, to] = span(record) || [0, 0];
-      const text = `session ${record.session} turn ${record.turn}\n${record.status === 'ok' ? name : record.status}: ${ms(to - from)}`;
+      const text = `${referenceIn(point, record)}\n${record.status === 'ok' ? name : record.status}: ${ms(to - from)}`;
       return to > from ? [[from, to, row, row + 0.75, text]] : [];
     }),
   });
@@ -114,27 +116,32 @@ export function groupFigure(
   all: Group[],
   key: 'turn' | 'window',
   metric: 'ttft' | 'e2e' | 'cache_hit_rate',
+  spanOf: (group: Group) => TimeSpan | undefined = () => undefined,
 ): Markup | null {
   const every = Math.ceil(all.length / GROUPS_DRAWN);
   const groups = all.filter((_, i) => i % every === 0);
   const isShare = metric === 'cache_hit_rate';
   if (groups.length < 2 || (isShare && !groups.some(({ metrics }) => metrics.cache_hit_rate.value))) return null;
+  const dotOf = (group: Group, value: number | null): Dot => {
+    const span = spanOf(group);
+    return span ? [span[0], value, `window ${spanLabel(span)}`] : [Number(group[key]), value];
+  };
   const line = (name: string, color: Color, measure: { metric: string; stat: string | null }): Series => ({
     name,
     color,
     mark: groups.length > 30 ? 'line' : 'curve',
-    dots: groups.map((group) => [Number(group[key]), measured(group, measure)]),
+    dots: groups.map((group) => dotOf(group, measured(group, measure))),
   });
   const name = titleOf({ metric, stat: null });
   const numbers = groups.map((group) => Number(group[key]));
+  const ticks = numbers.filter((_, i) => i % Math.ceil(numbers.length / 10) === 0);
+  const x: Axis = groups.every(spanOf)
+    ? { label: 'Start', unit: 'time' }
+    : { label: key === 'turn' ? 'Turn' : 'Window', unit: 'number', ticks };
   return figure(
     `${name} by ${key}`,
     {
-      x: {
-        label: key === 'turn' ? 'Turn' : 'Window',
-        unit: 'number',
-        ticks: numbers.filter((_, i) => i % Math.ceil(numbers.length / 10) === 0),
-      },
+      x,
       y: { label: name, unit: isShare ? 'share' : 'ms' },
       series: isShare
         ? [

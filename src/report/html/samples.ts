@@ -16,18 +16,19 @@ export class Reservoir<Item> {
   }
 }
 
-/** The items with the highest scores, highest first. */
+/** The items with the highest scores, highest first. One without a score is left out. */
 export class Highest<Item> {
   readonly items: Item[] = [];
 
   constructor(
     private readonly size: number,
-    private readonly score: (item: Item) => number,
+    private readonly score: (item: Item) => number | undefined,
   ) {}
 
   add(item: Item): void {
     const score = this.score(item);
-    const place = this.items.findLastIndex((other) => this.score(other) >= score) + 1;
+    if (score === undefined) return;
+    const place = this.items.findLastIndex((other) => (this.score(other) as number) >= score) + 1;
     if (place === this.size) return;
     this.items.splice(place, 0, item);
     this.items.length = Math.min(this.items.length, this.size);

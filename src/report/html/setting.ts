@@ -51,9 +51,10 @@ const SERVER_COLUMNS: HtmlColumn<ServerReport>[] = [
   {
     title: 'Engine',
     words: true,
-    cell: ({ engine, version }) => clip([engine, version].filter(Boolean).join(' '), 80) || DASH,
+    cell: ({ engine, version }) =>
+      html`<span class="value">${clip([engine, version].filter(Boolean).join(' '), 80) || DASH}</span>`,
   },
-  { title: 'Model', words: true, cell: ({ model }) => clip(model ?? DASH, 120) },
+  { title: 'Model', words: true, cell: ({ model }) => html`<span class="value">${clip(model ?? DASH, 120)}</span>` },
   { title: 'Context', cell: ({ context_limit }) => formatCount(context_limit) },
   {
     title: 'Settings',

@@ -9,12 +9,15 @@ import {
   ruleX,
   ruleY,
   type ScaleOptions,
+  type SymbolType,
   text,
   tip,
 } from '@observablehq/plot';
-import { formatShare, formatValue } from '../../../core/format';
+import { formatShare } from '../../../core/format';
 import { formatDuration } from '../../../util/units';
 import type { Axis, Box, Chart, Color, Dot, Rule, Series } from '../chart';
+import { dashesOf, shapeOf } from '../looks';
+import { readingsOf } from './readings';
 
 const paint = (color: Color): string => `var(--c-${color})`;
 const compact = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 4 });
@@ -26,10 +29,6 @@ function tickText(value: number, unit: Axis['unit']): string {
   if (unit === 'time' && value >= 60_000) return formatDuration(value);
   if (unit === 'time' || unit === 'ms') return value < 1000 ? `${compact.format(value)}ms` : `${value / 1000}s`;
   return unit === 'share' ? formatShare(value) : compact.format(value);
-}
-
-function reading(axis: Axis, value: number): string {
-  return `${axis.label}: ${formatValue(value, axis.unit === 'time' ? 'ms' : axis.unit)}`;
 }
 
 /** Whole seconds and minutes, where a decimal scale would give 3m20s. */
@@ -81,32 +80,52 @@ function valuesOn(axis: 'x' | 'y', { series, rules = [] }: Chart): number[] {
   return [...drawn, ...rules.filter((rule) => rule.axis === axis).map((rule) => rule.value)];
 }
 
-function seriesMarks(series: Series): Markish {
+function symbolOf(color: Color): SymbolType {
+  return {
+    draw(path: CanvasPath, area: number) {
+      const radius = Math.sqrt(area / Math.PI);
+      for (const [i, [x, y]] of shapeOf(color).entries()) path[i === 0 ? 'moveTo' : 'lineTo'](radius * x, radius * y);
+      path.closePath();
+    },
+  };
+}
+
+/** Both ends of each step, so that one between two gaps is drawn too. */
+function levelled(dots: Dot[]): Dot[] {
+  return dots.slice(1).flatMap(([until], i): Dot[] => [dots[i] as Dot, [until, (dots[i] as Dot)[1]]]);
+}
+
+function seriesMarks(series: Series, _: number, all: Series[]): Markish {
   const color = paint(series.color);
+  const shaped = { fill: color, symbol: symbolOf(series.color) };
   if (series.mark === 'boxes') {
     const side = (i: 0 | 1 | 2 | 3) => (box: Box) => box[i];
-    return rect(series.boxes, {
+    const boxes = rect(series.boxes, {
       x1: side(0),
       x2: side(1),
       y1: side(2),
       y2: side(3),
       fill: color,
-      // A request refused at once would be too thin to see.
-      insetLeft: series.color === 'bad' ? -3 : -0.25,
+      insetLeft: -0.25,
       insetRight: -0.25,
     });
+    // A cross ends a request that failed. One that was refused at once would be too thin to see without it.
+    const ends = series.boxes.map(([, x2, y1, y2]): Dot => [x2, (y1 + y2) / 2]);
+    return [boxes, series.color === 'bad' ? dot(ends, { ...shaped, r: 3.5 }) : null];
   }
   const { dots, mark } = series;
+  const strokeDasharray = dashesOf(series, all) || undefined;
+  const stroke = { stroke: color, strokeWidth: 1.8, strokeDasharray };
   const alone = dots.filter((_, i) => (dots[i - 1]?.[1] ?? dots[i + 1]?.[1] ?? null) === null);
-  const joined = line(dots, { stroke: color, strokeWidth: 1.8 });
-  const marked = dot(dots, { fill: color, r: 4, stroke: 'var(--card)', strokeWidth: 1 });
+  const marked = dot(dots, { ...shaped, r: 4.5, stroke: 'var(--card)', strokeWidth: 1 });
   return {
-    line: [joined, dot(alone, { fill: color, r: 2 })],
-    curve: [joined, marked],
+    line: [line(dots, stroke), dot(alone, { fill: color, r: 2 })],
+    steps: line(levelled(dots), stroke),
+    curve: [line(dots, stroke), marked],
     dots: marked,
-    cloud: dot(dots, { fill: color, r: 2, fillOpacity: 0.5 }),
+    cloud: dot(dots, { ...shaped, r: 2.2, fillOpacity: 0.55 }),
     halo: line(dots, { stroke: color, strokeWidth: 12, strokeOpacity: 0.22 }),
-    rings: dot(dots, { stroke: color, r: 8.5, strokeWidth: 1.5 }),
+    rings: dot(dots, { stroke: color, r: 9.5, strokeWidth: 1.5, strokeDasharray }),
   }[mark];
 }
 
@@ -162,20 +181,16 @@ function labelMarks(chart: Chart, pixel: (dot: Dot) => [number, number]): Markis
   );
 }
 
-/** One tooltip for the whole chart, on whatever is nearest to the pointer. Plot writes it as text nodes. */
-function tipMark({ series, x, y }: Chart): Markish {
-  const targets = series.flatMap((one): Dot[] => {
-    if (one.mark === 'boxes') return one.boxes.map(([x1, x2, y1, y2, note]) => [(x1 + x2) / 2, (y1 + y2) / 2, note]);
-    if (one.mark === 'halo' || one.mark === 'rings') return [];
-    return one.dots.map(([at, value, note]) => {
-      const lines = [series.length > 1 && one.name, note, reading(x, at), y && value !== null && reading(y, value)];
-      return [at, value, lines.filter(Boolean).join('\n')];
-    });
-  });
-  return tip(targets, pointer({ title: ([, , note]: Dot) => note, fontSize: 12, lineWidth: 26, maxRadius: 60 }));
+/** One tooltip for the whole chart: on the value that the keyboard chose, or else on the one nearest to the pointer. */
+function tipMark(chart: Chart, chosen: Dot | undefined): Markish {
+  // Plot writes the words as text nodes.
+  const words = { title: ([, , note]: Dot) => note, fontSize: 12, lineWidth: 26 };
+  if (!chosen) return tip(readingsOf(chart).flat(), pointer({ ...words, maxRadius: 60 }));
+  const place = { x: ([x]: Dot) => x, y: ([, y]: Dot) => y };
+  return [dot([chosen], { r: 7, stroke: 'var(--ink)', strokeWidth: 2 }), tip([chosen], { ...words, ...place })];
 }
 
-export function draw(chart: Chart, width: number): Element {
+export function draw(chart: Chart, width: number, chosen?: Dot): Element {
   const height = chart.height ?? 300;
   const frame = {
     width,
@@ -186,25 +201,20 @@ export function draw(chart: Chart, width: number): Element {
     marginLeft: chart.y ? 70 : 20,
     x: scale(chart.x, valuesOn('x', chart), Math.max(3, Math.floor(width / 95))),
     y: chart.y
-      ? scale(chart.y, valuesOn('y', chart), Math.max(3, Math.floor(height / 45)))
+      ? scale(chart.y, valuesOn('y', chart), Math.max(4, Math.floor(height / 45)))
       : { axis: null, reverse: true },
   };
   const empty = plot(frame);
   const pixel = ([x, y]: Dot): [number, number] => [empty.scale('x')?.apply(x), empty.scale('y')?.apply(y)];
   return plot({
     ...frame,
-    style: {
-      fontSize: '11.5px',
-      fontFamily: 'inherit',
-      overflow: 'visible',
-      '--plot-background': 'var(--card)',
-    } as Partial<CSSStyleDeclaration>,
+    style: { fontSize: '11.5px', fontFamily: 'inherit', overflow: 'visible' },
     marks: [
       chart.y && gridY({ ticks: (frame.y as ScaleOptions).ticks, strokeOpacity: 0.14 }),
-      chart.series.map(seriesMarks),
       ruleMarks(chart.rules ?? [], pixel),
+      chart.series.map(seriesMarks),
       labelMarks(chart, pixel),
-      tipMark(chart),
+      tipMark(chart, chosen),
     ],
   });
 }
