@@ -2,7 +2,7 @@ import type { Cause, CauseKind } from '../core/cause';
 import type { Json } from '../core/record';
 import type { PointSummary, ServerState } from '../core/summary';
 import { engineOf } from '../engines/table';
-import type { Observed } from './observed';
+import { hasWarning, type Observed } from './observed';
 
 const MOST_SETTINGS = 12;
 
@@ -22,6 +22,8 @@ function whatToTurnOn(current: Observed, old?: Observed): string | undefined {
   const { engine, point } = current;
   if (old && !old.profile)
     return "The baseline's summary is from an earlier release, and lacks what a cause is found from. Run `runner report` on its directory, or record it again.";
+  if ([current, old].some((side) => side && hasWarning(side, 'unscraped')))
+    return 'List the URL of every engine under "metrics".';
   const own = engineOf({ engine: point.servers?.[0]?.engine ?? undefined });
   if (engine.running === null && Object.keys(point.server).length === 0 && (!own || own.series)) {
     const flag = own?.series?.flag ? `Start ${own.program ?? own.title} with ${own.series.flag}, and set` : 'Set';
@@ -41,8 +43,17 @@ export function adviceFor(kind: CauseKind, current: Observed, old?: Observed): s
   return engineOf({ engine })?.remedies?.[kind] ?? REMEDIES[kind];
 }
 
-function settingsOf({ engine, version, settings }: ServerState): Record<string, Json> {
-  return { engine, version, ...settings };
+type Setting = NonNullable<Cause['settings']>[number];
+
+/** A flag that one side lacks was not given. A setting that one side did not tell is merely unknown. */
+function settingsOf(old: ServerState, current: ServerState): Setting[] {
+  const [before, after] = [old, current].map(
+    ({ engine, version, settings, launch }) =>
+      new Map<string, Json>(Object.entries({ engine, version, ...settings, ...launch })),
+  ) as [Map<string, Json>, Map<string, Json>];
+  const flags = old.launch && current.launch ? Object.keys({ ...old.launch, ...current.launch }) : [];
+  const keys = new Set([...flags, ...[...before.keys()].filter((key) => after.has(key))]);
+  return [...keys].map((key) => ({ key, old: before.get(key) ?? null, current: after.get(key) ?? null }));
 }
 
 /** Servers are matched by name. A point's only server is matched whatever its name, as in a sweep over servers. */
@@ -51,15 +62,10 @@ export function settingsThatDiffer(old: PointSummary, current: PointSummary): Ca
   const single = theirs.length === 1 && ours.length === 1;
   const differences = ours.flatMap((server) => {
     const partner = single ? theirs[0] : theirs.find(({ name }) => name === server.name);
-    if (!partner) return [];
-    const [before, after] = [new Map(Object.entries(settingsOf(partner))), new Map(Object.entries(settingsOf(server)))];
+    const own = partner ? settingsOf(partner, server) : [];
     const model = { key: 'model', old: old.model, current: current.model };
-    const all = [...new Set([...before.keys(), ...after.keys()])].map((key) => ({
-      key: single ? key : `${server.name}.${key}`,
-      old: before.get(key) ?? null,
-      current: after.get(key) ?? null,
-    }));
-    return (single ? [model, ...all] : all).filter((each) => each.old !== each.current);
+    const all = single ? [model, ...own] : own.map((each) => ({ ...each, key: `${server.name}.${each.key}` }));
+    return all.filter((each) => each.old !== each.current);
   });
   return differences.length > 0 ? differences.slice(0, MOST_SETTINGS) : undefined;
 }

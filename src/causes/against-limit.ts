@@ -4,7 +4,7 @@ import { formatList, formatValue, plural } from '../core/format';
 import { figureOf, singleNamed } from '../core/metrics/lookup';
 import { Blame } from './blame';
 import { msPerPromptToken, typicalLone } from './curves';
-import { ms, type Observed, share, whole } from './observed';
+import { hasWarning, ms, type Observed, share, whole } from './observed';
 import { clientWaitMs, type TimeInQuestion, tailShare, timeInQuestion } from './subject';
 import { kvWasFull, waitedFor } from './waiting';
 import { commonestError, errorShare, failedFromLoad } from './work';
@@ -22,9 +22,8 @@ function stretch({ figures }: Observed, metric: string, stat: string): number {
   return value && mean ? Math.max(1, value / mean) : 1;
 }
 
-function missesCache({ point }: Observed): boolean {
-  return point.warnings.some(({ code }) => code === 'few_cache_hits');
-}
+const readingKind = (observed: Observed): CauseKind =>
+  hasWarning(observed, 'few_cache_hits') ? 'cache_misses' : 'prefill';
 
 /** With no word from the engine, the slope of lone prompts' TTFT over their length still tells the cost of reading one. */
 function prefillMsOf({ engine, profile, figures, inputTokens }: Observed): number | null {
@@ -47,7 +46,7 @@ function beforeFirstToken(observed: Observed, firstMs: number, stat: string): Bl
   // Some engines count the wait for the step in progress in neither their queue nor their prefill.
   const stepInProgressMs = (stepMs ?? 0) + (engine.prefill_time ?? 0);
   const waitingMs = Math.min(restMs, queuedMs / tailShare(stat, observed) + stepInProgressMs);
-  const reading = missesCache(observed) ? 'cache_misses' : 'prefill';
+  const reading = readingKind(observed);
   const { kind } = waitedFor(observed);
   return new Blame()
     .add('outside_engine', outsideMs)
@@ -72,7 +71,7 @@ function perToken(observed: Observed, tokenMs: number, stat: string): Blame {
     ((prefillMsOf(observed) ?? 0) * mostRunning) / Math.max(1, outputTokens) / tailShare(stat, observed);
   return new Blame()
     .add('decode', ownMs)
-    .add(missesCache(observed) ? 'cache_misses' : 'prefill', Math.min(stallMs, readingMs))
+    .add(readingKind(observed), Math.min(stallMs, readingMs))
     .add('unknown', stallMs - readingMs);
 }
 
@@ -171,7 +170,7 @@ function notFromTime(subject: Subject, observed: Observed): Found | undefined {
   const keptUp =
     point.offered.rate !== null &&
     served >= KEPT_UP * (send_rate.value ?? Infinity) &&
-    !point.warnings.some(({ code }) => code === 'queued_in_client');
+    !hasWarning(observed, 'queued_in_client');
   const errors = errorShare(observed);
   const ofThroughput = (keptUp && errors >= 0.01) || errors >= 0.5;
   if (errors > 0 && (single?.blames ? single.blames === 'errors' || failed > 1.5 * missed : ofThroughput)) {

@@ -80,5 +80,8 @@ export function allocate(pair: Pair, { costs, waits }: Changes): Allocation {
   const waiting = waits
     ? new Blame().add(waits.kind, waitingMs)
     : knockOn(waitingMs, 1, behindPrompts ? prompts : service);
-  return { first: { own: first, uneven: waiting }, token: { own: token, uneven: unevenToken }, length, waitingMs };
+  // Misses may fall on a few prompts alone.
+  const own = first.among((kind) => kind !== 'cache_misses');
+  waiting.add('cache_misses', first.of('cache_misses'));
+  return { first: { own, uneven: waiting }, token: { own: token, uneven: unevenToken }, length, waitingMs };
 }

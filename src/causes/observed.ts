@@ -1,7 +1,7 @@
 import { formatCount, formatValue } from '../core/format';
 import { ENGINE_METRIC_NAMES, type EngineMetricName } from '../core/metrics/engine';
 import type { Profile } from '../core/profile';
-import type { Figures, PointSummary } from '../core/summary';
+import type { Figures, PointSummary, WarningCode } from '../core/summary';
 import { ratio, sumOf } from '../util/arithmetic';
 
 /** What one point says of where its time went. Times are means, in milliseconds. */
@@ -38,7 +38,9 @@ export function observe(point: PointSummary, figures: Figures = point): Observed
   const { ttft, e2e, input_tokens, output_tokens } = figures.metrics;
   const { profile } = point;
   const { steps = [], most_streaming = 0 } = profile ?? {};
-  const engine = Object.fromEntries(ENGINE_METRIC_NAMES.map((name) => [name, point.engine?.[name].value ?? null]));
+  // Figures of a part of the load, or of another server, would point the wrong way.
+  const told = hasWarning({ point }, 'unscraped') ? undefined : point.engine;
+  const engine = Object.fromEntries(ENGINE_METRIC_NAMES.map((name) => [name, told?.[name].value ?? null]));
   const wholeMs = e2e.mean ?? 0;
   const decodeMs = ttft.mean === null ? (figures.engine?.decode_time.value ?? 0) : wholeMs - ttft.mean;
   const outputTokens = output_tokens.mean ?? 0;
@@ -60,6 +62,10 @@ export function observe(point: PointSummary, figures: Figures = point): Observed
     slots: total(point, 'slots'),
     kvTokens: total(point, 'kv_tokens'),
   };
+}
+
+export function hasWarning({ point }: Pick<Observed, 'point'>, wanted: WarningCode): boolean {
+  return point.warnings.some(({ code }) => code === wanted);
 }
 
 export const ms = (value: number | null): string => formatValue(value, 'ms');

@@ -32,10 +32,9 @@ function ownPrefills({ old, current }: Pair): [number, number] | undefined {
 
 /** How much more there is to read in the step that a prompt is in. Less is not counted: part of a prefill's time is fixed. */
 function moreToRead({ old, current }: Pair): number {
-  const [before, after] = [old, current].map(
-    (side) => Math.max(1, uncachedOf(side)) * (side.profile?.prefilled_together ?? 1),
-  ) as [number, number];
-  return Math.max(1, after / before);
+  const longer = uncachedOf(current) / Math.max(1, uncachedOf(old));
+  const together = (current.profile?.prefilled_together ?? 1) / (old.profile?.prefilled_together ?? 1);
+  return Math.max(1, longer) * Math.max(1, together);
 }
 
 function byEngine(pair: Pair, [before, after]: [number, number]): Finding {

@@ -3,7 +3,7 @@ import { countFailed } from '../core/record';
 import type { Distribution, PointSummary } from '../core/summary';
 import { ratio, sumOf } from '../util/arithmetic';
 import { type Change, NOTABLE, type Pair } from './change';
-import { type Observed, share, whole } from './observed';
+import { hasWarning, type Observed, share, whole } from './observed';
 
 // Whether the work itself differs: longer replies or prompts, errors, or another load.
 
@@ -50,6 +50,8 @@ export function otherLoad({ old, current }: Pair): string | undefined {
     return `The load is higher: ${formatNumber(after.rate)} arrivals a second, against ${formatNumber(before.rate)}.`;
   if (after.rate === null && (after.concurrency ?? 0) > (before.concurrency ?? Infinity))
     return `The load is higher: ${after.concurrency} requests at once, against ${before.concurrency}.`;
+  if (hasWarning(current, 'other_traffic') && !hasWarning(old, 'other_traffic'))
+    return 'The engine counted more requests than were sent, so other clients may have loaded it too.';
   const [theirs, ours] = [old, current].map(({ point }) => point.background?.metrics.send_rate.value ?? 0) as [
     number,
     number,

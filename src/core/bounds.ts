@@ -16,6 +16,8 @@ export interface LeftOut {
   scrapes?: number;
   /** Of an engine's figure: requests that ended well, and that no scraped engine counted. */
   unscraped?: number;
+  /** Of an engine's mean or share: requests that the scraped engines counted, and that the runner did not send. */
+  foreign?: number;
   /** Of a cost for each request or token: the requests of a trial that served none. */
   unserved?: number;
 }

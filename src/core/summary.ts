@@ -107,7 +107,8 @@ export type WarningCode =
   | 'few_cache_hits'
   | 'ignored_setting'
   | 'unknown_series'
-  | 'unscraped';
+  | 'unscraped'
+  | 'other_traffic';
 
 export interface Warning {
   code: WarningCode;
@@ -396,6 +397,8 @@ export interface ServerState extends Pick<ServerReport, 'name' | 'engine' | 'ver
   slots?: number;
   /** The size of its KV cache, if it tells. */
   kv_tokens?: number;
+  /** For one that the plan launches: its flags and variables, but for its address and its secrets. */
+  launch?: ServerReport['settings'];
 }
 
 /** What the samples say about one check, on one point. Made with the summary, and used to judge it. */

@@ -32,6 +32,8 @@ const CAUSES: Record<keyof LeftOut, (count: number) => string> = {
   scrapes: (count) => `${plural(count, 'scrape')} failed.`,
   unscraped: (count) =>
     `The scraped engines did not count ${plural(count, 'request')}. List the URL of every engine under "metrics".`,
+  foreign: (count) =>
+    `The scraped engines counted ${plural(count, 'request')} more than were sent, and those are in this figure too.`,
 };
 
 export function describeLeftOut(all: readonly Pick<Bounds, 'left_out'>[]): string {

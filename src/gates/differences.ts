@@ -28,6 +28,17 @@ export function methodChange(old = 1, current = 1): string | false {
   );
 }
 
+/** A setting that only one run has on record is no sign that the servers differed. */
+function serversOf({ setting }: Summary, other: Summary): Json {
+  const entries = setting.servers.map(({ name, urls, settings, ...rest }) => {
+    const theirs = other.setting.servers.find((server) => server.name === name)?.settings ?? settings;
+    const shared = Object.entries(settings).filter(([key]) => Object.hasOwn(theirs, key));
+    // The simulator's port is new in every run.
+    return [name, { ...rest, settings: Object.fromEntries(shared), urls: rest.simulated ? null : urls }];
+  });
+  return Object.fromEntries(entries);
+}
+
 /** What was not the same in two runs, apart from their results. Without the plans, only their hashes can be compared. */
 export function runDifferences(old: Summary, current: Summary, plans?: { old: Json; current: Json }): Difference[] {
   const inArea = (area: Difference['area'], pick: (summary: Summary) => Json): Difference[] =>
@@ -43,12 +54,7 @@ export function runDifferences(old: Summary, current: Summary, plans?: { old: Js
     ...(plans
       ? differencesIn('plan', plans.old, plans.current).filter(({ key }) => key !== 'seed' || seeds.length === 0)
       : inArea('plan', ({ setting }) => ({ hash: setting.plan_hash }))),
-    ...inArea('server', ({ setting }) =>
-      Object.fromEntries(
-        // The simulator's port is new in every run.
-        setting.servers.map(({ name, urls, ...rest }) => [name, { ...rest, urls: rest.simulated ? null : urls }]),
-      ),
-    ),
+    ...differencesIn('server', serversOf(old, current), serversOf(current, old)),
     ...inArea('machine', ({ setting }) => ({ ...setting.machine })),
     ...inArea('runner', ({ setting, simulated, method = 1 }) => ({ version: setting.runner, method, simulated })),
     ...known('runner', 'workers'),

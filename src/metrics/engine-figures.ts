@@ -26,6 +26,7 @@ class EngineReader {
   /** An engine's means leave out the requests that it never finished. */
   private readonly unfinished: LeftOut;
   private readonly unscraped: number;
+  private readonly foreign: number;
 
   constructor(
     private readonly slice: Slice,
@@ -34,6 +35,7 @@ class EngineReader {
     const parts = slice.isWholeLoad() ? slice.parts.filter(({ segments }) => segments.length > 0) : [];
     this.scrapes = parts.map(({ fold, span }) => new EngineScrapes(fold.scraped, span));
     this.unscraped = sumOf(parts, ({ fold }) => fold.served.unscraped());
+    this.foreign = sumOf(parts, ({ fold }) => fold.served.foreign());
     this.unfinished = { unanswered: slice.unanswered(), timed_out: counts.timeout };
   }
 
@@ -84,7 +86,9 @@ class EngineReader {
 
   private fromScrapes(name: QuotientName): Found {
     const value = divided(addQuotients(this.scrapes.map((trial) => trial.quotient(name))));
-    return value === null ? UNKNOWN : { value, leftOut: { ...this.unfinished, ...this.unseen() } };
+    return value === null
+      ? UNKNOWN
+      : { value, leftOut: { ...this.unfinished, ...this.unseen(), foreign: this.foreign } };
   }
 
   private fromReplies(name: TimingName, needed: number): Found | undefined {
@@ -105,9 +109,9 @@ export function engineBounds(slice: Slice, counts: Counts, cacheHitRate: number 
   const reader = new EngineReader(slice, counts);
   const bounded = ({ value, leftOut }: Found, ...ends: number[]): Bounds =>
     boundsAround(value === null ? null : tidy(value), ends, leftOut);
-  // Requests that were left waiting could only raise a mean time. Those that no scrape saw could move it either way.
+  // Requests that were left waiting could only raise a mean time. Those that were unseen, or not ours, could move it either way.
   const time = (found: Found): Bounds =>
-    bounded(found, Infinity, ...(found.leftOut.scrapes || found.leftOut.unscraped ? [0] : []));
+    bounded(found, Infinity, ...(found.leftOut.scrapes || found.leftOut.unscraped || found.leftOut.foreign ? [0] : []));
   return {
     queue_time: time(reader.perRequest('queue')),
     prefill_time: time(reader.perRequest('prefill')),

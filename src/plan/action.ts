@@ -1,5 +1,6 @@
 import type { Action } from '../core/plan';
 import type { Json } from '../core/record';
+import { engineOf } from '../engines/table';
 import type { PhaseDocument } from './document';
 import { chosenServer } from './parts';
 import type { Block, Reader } from './reader';
@@ -23,6 +24,9 @@ export function buildAction(
   const timeoutMs = section.positive('timeout', document.timeout ?? CALL_TIMEOUT) as number;
   const key = kind === 'flush' ? 'flush' : 'server';
   const server = chosenServer(reader, document[key], { vars, section, serverKeys: [key] });
+  const engine = server && !server.simulate ? engineOf(server) : undefined;
+  if (kind === 'flush' && engine && !engine.flush)
+    section.fail(kind, `this server cannot be flushed. ${engine.flushAdvice}`);
   if (kind === 'flush') return server && { kind, name, server, timeoutMs };
   const { body, expect, method = body === undefined ? 'GET' : 'POST' } = document;
   checkPath(section, 'http', value);

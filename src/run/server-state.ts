@@ -22,13 +22,8 @@ function launchSettings({ command, env }: Launch): ServerState['settings'] {
 export function serverStates(parts: readonly ReadyPart[], redact: Redact): ServerState[] {
   const states = parts.map(({ info, part: { server } }) => {
     const { name, engine, version, settings } = info.report();
-    const all = { ...settings, ...(server.launch && launchSettings(server.launch)) };
-    return {
-      ...redactJson({ engine, version, settings: all }, redact),
-      name,
-      slots: info.slots,
-      kv_tokens: info.kvTokens,
-    };
+    const told = { engine, version, settings, launch: server.launch && launchSettings(server.launch) };
+    return { name, ...redactJson(told, redact), slots: info.slots, kv_tokens: info.kvTokens };
   });
   return distinct(states);
 }

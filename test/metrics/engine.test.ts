@@ -72,6 +72,18 @@ describe('from scrapes', () => {
     });
   });
 
+  test('means that other requests dilute cannot pass, and further choices are not other requests', () => {
+    const shared = trial(requests(), { scrapes: scrapesOf(40) });
+    expect(summed(shared).warnings.map(({ code }) => code)).toContain('other_traffic');
+    expect(['engine.queue_time < 1s', 'engine.waiting < 5'].map((check) => verdictOf(check, shared).verdict)).toEqual([
+      'inconclusive',
+      'pass',
+    ]);
+    expect(
+      verdictOf('engine.queue_time < 1s', trial(requests({ choices: 2 }), { scrapes: scrapesOf(40) })).verdict,
+    ).toBe('pass');
+  });
+
   test('background load is in both TTFTs', () => {
     const records = [...requests(), ...requests({ background: true, measured: false, ttft_ms: 220 })];
     expect(values(summed(trial(records, { scrapes: scrapesOf(40) }))).outside_time).toBeCloseTo(40, 6);

@@ -159,6 +159,11 @@ describe('Dynamo', () => {
     const { front } = await dynamo();
     const { code, stderr } = await run({ url: front.url }, { phases: [{ flush: 'main' }, load] });
     expect([code, stderr]).toEqual([3, expect.stringMatching(/"main" cannot be flushed.\n.*no route/)]);
+    const named = await run({ url: front.url, engine: 'dynamo' }, { phases: [load, { flush: 'main' }] });
+    expect([named.code, named.stderr]).toEqual([
+      2,
+      expect.stringMatching(/plan.yaml:\d+: this server cannot be flushed/),
+    ]);
   });
 });
 
