@@ -15,6 +15,10 @@ type Found = Pick<Cause, 'kind' | 'evidence'>;
 
 /** An open loop whose requests are served at this share of their rate has kept up. */
 const KEPT_UP = 0.95;
+/** The share of the tokens read that must have been avoidable. */
+const AVOIDABLE = 0.4;
+/** One gap is held up by at most so many ordinary prefills. */
+const PREFILLS_IN_A_GAP = 4;
 
 /** How many times its mean a distribution is at this statistic, and at least 1. */
 function stretch({ figures }: Observed, metric: string, stat: string): number {
@@ -22,8 +26,14 @@ function stretch({ figures }: Observed, metric: string, stat: string): number {
   return value && mean ? Math.max(1, value / mean) : 1;
 }
 
-const readingKind = (observed: Observed): CauseKind =>
-  hasWarning(observed, 'few_cache_hits') ? 'cache_misses' : 'prefill';
+const hitRateOf = ({ point, engine }: Observed): number | null =>
+  point.metrics.cache_hit_rate.value ?? engine.cache_hit_rate;
+
+/** Reading is put down to misses where the plan shares much of what was read. */
+function readingKind(observed: Observed): CauseKind {
+  const [hits, planned] = [hitRateOf(observed), observed.point.metrics.planned_cache_hit_rate.value ?? 0];
+  return hits !== null && planned - hits >= AVOIDABLE * (1 - hits) && hits < 0.6 * planned ? 'cache_misses' : 'prefill';
+}
 
 /** With no word from the engine, the slope of lone prompts' TTFT over their length still tells the cost of reading one. */
 function prefillMsOf({ engine, profile, figures, inputTokens }: Observed): number | null {
@@ -45,7 +55,7 @@ function beforeFirstToken(observed: Observed, firstMs: number, stat: string): Bl
   const queuedMs = engine.queue_time ?? Math.max(0, observed.firstMs - loneMs);
   // Some engines count the wait for the step in progress in neither their queue nor their prefill.
   const stepInProgressMs = (stepMs ?? 0) + (engine.prefill_time ?? 0);
-  const waitingMs = Math.min(restMs, queuedMs / tailShare(stat, observed) + stepInProgressMs);
+  const waitingMs = Math.min(restMs, queuedMs / observed.selected / tailShare(stat, observed) + stepInProgressMs);
   const reading = readingKind(observed);
   const { kind } = waitedFor(observed);
   return new Blame()
@@ -65,14 +75,14 @@ function perToken(observed: Observed, tokenMs: number, stat: string): Blame {
   );
   const ownMs = Math.min(tokenMs, stepMs === null ? tokenMs : tailShare(stat, observed) < 0.5 ? slowest : stepMs);
   const stallMs = tokenMs - ownMs;
-  if (kvWasFull(observed) && engine.preemptions) return new Blame().add('decode', ownMs).add('kv_cache', stallMs);
-  // Each reply meets about as many prompts as there are streams.
-  const readingMs =
-    ((prefillMsOf(observed) ?? 0) * mostRunning) / Math.max(1, outputTokens) / tailShare(stat, observed);
+  // Each reply meets about as many prompts as there are streams, and those that are read together hold it up once.
+  const prefillMs = prefillMsOf(observed) ?? 0;
+  const meanMs = (prefillMs * mostRunning) / (profile?.prefilled_together ?? 1) / Math.max(1, outputTokens);
+  const readingMs = Math.min(meanMs / tailShare(stat, observed), PREFILLS_IN_A_GAP * prefillMs);
   return new Blame()
     .add('decode', ownMs)
     .add(readingKind(observed), Math.min(stallMs, readingMs))
-    .add('unknown', stallMs - readingMs);
+    .add(kvWasFull(observed) && engine.preemptions ? 'kv_cache' : 'unknown', stallMs - readingMs);
 }
 
 function timeBy(
@@ -113,8 +123,8 @@ function describe(
   ];
   if (kind === 'prefill') return prompts;
   if (kind === 'cache_misses') {
-    const { cache_hit_rate, planned_cache_hit_rate } = point.metrics;
-    const hits = `${share(cache_hit_rate.value)} of the prompt tokens came from the cache, where the plan shares ${share(planned_cache_hit_rate.value)}.`;
+    const { planned_cache_hit_rate } = point.metrics;
+    const hits = `${share(hitRateOf(observed))} of the prompt tokens came from the cache, where the plan shares up to ${share(planned_cache_hit_rate.value)}.`;
     return [hits, prompts[0]];
   }
   if (kind === 'outside_engine')

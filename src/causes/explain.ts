@@ -4,7 +4,7 @@ import type { Figures, PointSummary } from '../core/summary';
 import { adviceFor, settingsThatDiffer } from './advice';
 import { causeOfChange } from './against-baseline';
 import { causeOfMiss } from './against-limit';
-import { observe } from './observed';
+import { canObserve, observe } from './observed';
 import { timeParts } from './time';
 
 /** A point, and the figures of the requests in it that a check selects. */
@@ -14,6 +14,8 @@ export interface Selected {
   where?: Selection;
 }
 
+const isWhole = ({ point, figures = point }: Selected): boolean => canObserve(point) && canObserve(figures);
+
 /** A profile and an engine's figures are of all a point's servers together. */
 function onSeveralServers({ point, where }: Selected): Cause | undefined {
   if (where?.workload === undefined || (point.servers?.length ?? 1) <= 1) return undefined;
@@ -22,7 +24,8 @@ function onSeveralServers({ point, where }: Selected): Cause | undefined {
 }
 
 /** What changed from a baseline to a point that is worse in `subject`. */
-export function explainChange(subject: Subject, baseline: Selected, candidate: Selected): Cause {
+export function explainChange(subject: Subject, baseline: Selected, candidate: Selected): Cause | undefined {
+  if (!isWhole(baseline) || !isWhole(candidate)) return undefined;
   const [old, current] = [observe(baseline.point, baseline.figures), observe(candidate.point, candidate.figures)];
   const found: Cause = onSeveralServers(candidate) ?? causeOfChange(subject, { old, current });
   return {
@@ -34,7 +37,13 @@ export function explainChange(subject: Subject, baseline: Selected, candidate: S
 }
 
 /** Where the time went in a point that missed a fixed limit. For a search, `lightest` is the lowest load that held. */
-export function explainMiss(subject: Subject, value: number | null, missed: Selected, lightest?: PointSummary): Cause {
+export function explainMiss(
+  subject: Subject,
+  value: number | null,
+  missed: Selected,
+  lightest?: PointSummary,
+): Cause | undefined {
+  if (!isWhole(missed)) return undefined;
   const [observed, light] = [observe(missed.point, missed.figures), lightest && observe(lightest)];
   const found: Cause = onSeveralServers(missed) ?? causeOfMiss(subject, value, observed, light);
   return { ...found, advice: found.advice ?? adviceFor(found.kind, observed), time: timeParts(observed, light) };

@@ -38,7 +38,8 @@ export function lessRoom(pair: Pair, sharesLess: boolean, promptsCostMore: boole
   }
   const { engine } = current;
   const fewer =
-    old.mostRunning >= NOTABLE * current.mostRunning && stoodAtLimit(current, (current.firstMs - old.firstMs) / 2);
+    old.mostRunning >= NOTABLE * current.mostRunning &&
+    stoodAtLimit(current, (current.selected * (current.firstMs - old.firstMs)) / 2);
   if (!fewer || kvMayHaveBeenFull(current)) return undefined;
   const counts = `No more than ${whole(current.mostRunning)} requests ran at once, against ${whole(old.mostRunning)}, while ${others}.`;
   if (engine.kv_usage === null && !outranSlots(current))

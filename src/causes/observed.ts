@@ -1,8 +1,23 @@
 import { formatCount, formatValue } from '../core/format';
 import { ENGINE_METRIC_NAMES, type EngineMetricName } from '../core/metrics/engine';
+import type { MetricName } from '../core/metrics/table';
 import type { Profile } from '../core/profile';
 import type { Figures, PointSummary, WarningCode } from '../core/summary';
 import { ratio, sumOf } from '../util/arithmetic';
+
+const READ: readonly MetricName[] = [
+  'ttft',
+  'e2e',
+  'wait',
+  'input_tokens',
+  'output_tokens',
+  'cache_hit_rate',
+  'planned_cache_hit_rate',
+  'retry_rate',
+  'send_rate',
+  'request_throughput',
+  'peak_concurrency',
+];
 
 /** What one point says of where its time went. Times are means, in milliseconds. */
 export interface Observed {
@@ -16,6 +31,8 @@ export interface Observed {
   tokenMs: number | null;
   inputTokens: number;
   outputTokens: number;
+  /** The share of the point's requests that these are. */
+  selected: number;
   /** The rest is of the whole point, since all its requests share the server. */
   engine: Record<EngineMetricName, number | null>;
   profile?: Profile;
@@ -32,6 +49,11 @@ function total(point: PointSummary, key: 'slots' | 'kv_tokens'): number | undefi
   return servers.length > 0 && servers.every((server) => server[key])
     ? sumOf(servers, (server) => server[key] ?? 0)
     : undefined;
+}
+
+/** A summary from an earlier release, or one that was cut down by hand, may lack some metrics. */
+export function canObserve({ metrics }: Figures): boolean {
+  return READ.every((name) => name in metrics);
 }
 
 export function observe(point: PointSummary, figures: Figures = point): Observed {
@@ -52,6 +74,7 @@ export function observe(point: PointSummary, figures: Figures = point): Observed
     tokenMs: decodeMs > 0 ? ratio(decodeMs, outputTokens - 1) : null,
     inputTokens: input_tokens.mean ?? 0,
     outputTokens,
+    selected: ratio(figures.counts.ok, point.counts.ok) || 1,
     engine: engine as Observed['engine'],
     profile,
     stepMs: ratio(

@@ -41,9 +41,9 @@ function byEngine(pair: Pair, [before, after]: [number, number]): Finding {
   const { old, current } = pair;
   const [theirs, ours] = [old.engine.prefill_time as number, current.engine.prefill_time as number];
   const more = moreToRead(pair);
-  const extraMs = after - before * more;
+  const extraMs = Math.min(after - before * more, ours - theirs * more);
   const tokens = `${whole(uncachedOf(current))} uncached prompt tokens against ${whole(uncachedOf(old))}`;
-  if (extraMs >= (NOTABLE - 1) * theirs * more && ours >= NOTABLE * theirs)
+  if (extraMs >= (NOTABLE - 1) * theirs * more)
     return {
       kind: 'prefill',
       sentence: `Prefill takes ${ms(ours)} against ${ms(theirs)}, for ${tokens}.`,

@@ -1,6 +1,5 @@
 import type { TimePart } from '../core/cause';
 import { sum } from '../util/arithmetic';
-import { roundMs } from '../util/units';
 import type { Observed } from './observed';
 
 const ENGINE_PARTS = { outside: 'outside_time', queue: 'queue_time', prefill: 'prefill_time' } as const;
@@ -12,6 +11,9 @@ type EnginePart = keyof typeof ENGINE_PARTS;
 const partOf = ({ figures }: Observed, part: EnginePart): number | null =>
   figures.engine?.[ENGINE_PARTS[part]].value ?? null;
 
+/** A difference of two means is good to no more than a tenth of a millisecond. */
+const rounded = (ms: number): number => Math.round(10 * Math.max(0, ms)) / 10;
+
 /** The mean time of a request in parts that add up to it. Only parts that both sides know are told apart. */
 export function timeParts(current: Observed, old?: Observed): TimePart[] | undefined {
   const sides = old ? [current, old] : [current];
@@ -21,11 +23,16 @@ export function timeParts(current: Observed, old?: Observed): TimePart[] | undef
   );
   const restOf = (side: Observed, parts: readonly EnginePart[]): number =>
     side.firstMs - sum(parts.map((part) => partOf(side, part) ?? 0));
-  const parts = sides.every((side) => restOf(side, told) >= -MISFIT * side.firstMs) ? told : [];
+  const fits = (side: Observed): boolean => {
+    const rest = restOf(side, told) / side.firstMs;
+    // In a window, scrapes are of the requests that ended there, and the runner's times of those that fell due.
+    return rest >= -MISFIT && (side.figures === side.point || !told.includes('queue') || rest <= 2 * MISFIT);
+  };
+  const parts = sides.every(fits) ? told : [];
   const row = (part: TimePart['part'], of: (side: Observed) => number): TimePart => ({
     part,
-    old: old && roundMs(Math.max(0, of(old))),
-    current: roundMs(Math.max(0, of(current))),
+    old: old && rounded(of(old)),
+    current: rounded(of(current)),
   });
   const hasRest = sides.some((side) => restOf(side, parts) >= 0.01 * side.firstMs);
   // With neither a TTFT nor the engine's word, there is nothing to split.

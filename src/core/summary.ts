@@ -58,7 +58,12 @@ export interface Figures {
   bounds?: Record<string, Bounds>;
 }
 
+/** From a trial's start. The last window takes in what is left of the trial, so it has no fixed end. */
+export type TimeSpan = [from_ms: number, until_ms: number | null];
+
 export interface Group extends Selection, Figures {
+  /** In a point's groups: the times of its window. */
+  span_ms?: TimeSpan;
   /** In a trial's groups: the series that checks name. */
   server?: Record<string, SeriesSummary>;
 }
@@ -297,6 +302,10 @@ export interface AssertionResult {
   phase: string;
   params: Params;
   where?: Selection;
+  /** The times of the window in `where`. */
+  span_ms?: TimeSpan;
+  /** It has no value because no request fell due in its selection. */
+  no_requests?: boolean;
   implied?: boolean;
   unit: Unit;
   /** Against a baseline, the mean over the compared trials, from which the change follows. */

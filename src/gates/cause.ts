@@ -1,9 +1,10 @@
 import { explainChange, explainMiss, type Selected } from '../causes/explain';
 import { hasCause } from '../causes/subject';
 import type { Cause } from '../core/cause';
-import type { Check, Selection, Subject } from '../core/check';
+import { type Check, nameOf, type Selection, type Subject } from '../core/check';
+import type { MetricChange } from '../core/comparison';
 import { formatLoad } from '../core/format';
-import { singleNamed } from '../core/metrics/lookup';
+import { MAIN_FIGURES, metricNamed, singleNamed } from '../core/metrics/lookup';
 import { searchUnitOf } from '../core/search';
 import type { MeasuredPoint, PointSummary, ProbeSummary, Reading, SearchSummary } from '../core/summary';
 import { readingHolds } from './probe';
@@ -38,7 +39,7 @@ function missedFirst(readings: readonly Reading[]): Pick<Reading, 'value'> & { c
 }
 
 /** For the lowest load of a search that failed. */
-export function causeOfLoad({ readings, summary }: MeasuredPoint, lightest?: PointSummary): Cause {
+export function causeOfLoad({ readings, summary }: MeasuredPoint, lightest?: PointSummary): Cause | undefined {
   const { check, value } = missedFirst(readings);
   return explainMiss(check, value, { point: summary }, lightest);
 }
@@ -75,5 +76,28 @@ export function causeOfSearch(
   );
   const [theirs, ours] = [old, current].map(({ load }) => formatLoad(load, searchUnitOf(search)));
   const probes = `The baseline held at ${theirs}, and this run failed ${theirs === ours ? 'there' : `at ${ours}`}.`;
-  return { ...cause, evidence: [probes, ...cause.evidence] };
+  return cause && { ...cause, evidence: [probes, ...cause.evidence] };
+}
+
+/** A change that too few trials leave unjudged is still looked into from this size on, if a cause for it is clear. */
+const LARGE = 0.2;
+
+/** For `runner compare`: the cause of the largest loss in a median or a rate, or else in a tail. */
+export function causeOfComparison(
+  changes: readonly MetricChange[],
+  old: PointSummary,
+  current: PointSummary,
+): Cause | undefined {
+  const losses = MAIN_FIGURES.flatMap((subject) => {
+    const { aspect, better } = metricNamed(subject.metric);
+    const { change = null, scale, outcome } = changes.find(({ metric }) => metric === nameOf(subject)) ?? {};
+    if (!aspect || change === null || scale !== 'ratio') return [];
+    const [loss, tail] = [better === 'lower' ? change : -change, (subject.stat ?? 'p50') !== 'p50'];
+    const unjudged = outcome === 'not_judged' && loss >= LARGE && !tail && old.valid && current.valid;
+    return outcome === 'worse' || unjudged ? [{ subject, loss, tail, unjudged }] : [];
+  });
+  const [worst] = losses.sort((a, b) => Number(a.tail) - Number(b.tail) || b.loss - a.loss);
+  const cause = worst && explainChange(worst.subject, { point: old }, { point: current });
+  if (!cause || (worst.unjudged && cause.kind === 'unknown')) return undefined;
+  return { ...cause, evidence: [`This is for ${nameOf(worst.subject)}.`, ...cause.evidence] };
 }

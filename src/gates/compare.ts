@@ -14,6 +14,7 @@ import { searchUnitOf } from '../core/search';
 import type { PointSummary, SearchSummary, Summary, WarningCode } from '../core/summary';
 import { sum } from '../util/arithmetic';
 import { likelyCapacities, sameUnit, searchFigure } from './capacity';
+import { causeOfComparison } from './cause';
 import {
   areIdentical,
   judgementOf,
@@ -84,15 +85,17 @@ function comparePoints(old: PointSummary, current: PointSummary, methodNote: str
         .map(({ message }) => `${side === 0 ? 'Old' : 'New'} run: ${message}`),
     ),
   ];
+  const metrics = MAIN_FIGURES.map((subject) => metricChange(subject, old, current)).filter(
+    (metric) => metric.old !== null || metric.current !== null,
+  );
   return {
     phase: current.phase,
     params: current.params,
     trials,
     paired: comparedTrials(old, current, { metric: 'e2e', stat: 'n' }).paired,
-    metrics: MAIN_FIGURES.map((subject) => metricChange(subject, old, current)).filter(
-      (metric) => metric.old !== null || metric.current !== null,
-    ),
+    metrics,
     notes: notes.filter((note) => note !== false),
+    cause: causeOfComparison(metrics, old, current),
   };
 }
 

@@ -7,6 +7,7 @@ import type { Outline } from '../core/outline';
 import type {
   AssertionResult,
   CheckVerdict,
+  Group,
   MeasuredPoint,
   PointSummary,
   SearchSummary,
@@ -63,9 +64,12 @@ function judgePoint(
   const { readings } = points[summaries.indexOf(candidate)] as MeasuredPoint;
   return readings.flatMap((reading): (AssertionResult | Pending)[] => {
     const { check, where, value, interval, bounds, worst } = reading;
+    const group: Group | undefined = hasSelection(where) ? pooledFigures(candidate, where) : undefined;
     const heading = {
       ...headingOf(check, candidate),
       ...(hasSelection(where) && { where }),
+      ...(group?.span_ms && { span_ms: group.span_ms }),
+      ...(group?.counts.total === 0 && value === null && { no_requests: true }),
       unit: unitOf(check),
       value,
       ...(interval && { interval }),
@@ -156,6 +160,9 @@ export function judge(input: JudgeInput): AssertionResult[] {
   return results.map((result) => {
     const judged = 'evidence' in result ? conclude(result, verdictOf(result.evidence)) : result;
     const { worst: _worst, ...withoutWorst } = judged;
+    // Unless requests from before it were still waiting, an empty span is no fault of the server's.
+    if (judged.verdict === 'no_data' && judged.no_requests && !judged.bounds)
+      return { ...judged, explanation: 'No request fell due here, so there was nothing to judge.' };
     return judged.verdict === 'pass' ? withoutWorst : judged;
   });
 }

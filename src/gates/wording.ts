@@ -23,7 +23,9 @@ export function describeWorst(
   unit: Unit,
 ): string | undefined {
   const listed = worst.slice(0, 3).map(({ trial, session, turn, status, value }) => {
-    const facts = [value !== null && unit !== 'share' && formatPrecise(value, unit), status !== 'ok' && status];
+    // Under a check on goodput or on a share, a request's value is its whole time, which is not what failed.
+    const shown = value !== null && unit !== 'share' && unit !== 'requests/s';
+    const facts = [shown && formatPrecise(value, unit), status !== 'ok' && status];
     const detail = facts.filter(Boolean).join(', ');
     return `${referenceOf({ phase, params, trial, session, turn })}${detail && ` (${detail})`}`;
   });

@@ -1,6 +1,7 @@
 import type { Check, Selection } from '../core/check';
 import type { DistributionMetric } from '../core/metrics/definition';
 import { DISTRIBUTIONS } from '../core/metrics/table';
+import type { Slo } from '../core/outline';
 import { isDecided, isError, type RequestRecord, STATUSES } from '../core/record';
 import type { Counts } from '../core/summary';
 import { roundMs } from '../util/units';
@@ -70,8 +71,9 @@ export class Cell {
     readonly keys: Selection & { workload: string; url: string },
     readonly segment: Segment,
     checks: readonly Check[],
+    slo: Slo | undefined,
   ) {
-    this.worst = checks.map((check) => new WorstRequests(check));
+    this.worst = checks.map((check) => new WorstRequests(check, slo));
   }
 
   samplesOf(metric: DistributionMetric): Samples {

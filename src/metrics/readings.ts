@@ -4,11 +4,11 @@ import { engineMetricOf } from '../core/metrics/engine';
 import { distributionNamed, figureOf, metricNamed, singleNamed } from '../core/metrics/lookup';
 import type { DistributionName } from '../core/metrics/table';
 import { seriesOf } from '../core/series';
-import type { Figures, Reading, RequestRef, SeriesSummary } from '../core/summary';
+import type { Figures, Reading, SeriesSummary } from '../core/summary';
 import { type DistributionReading, readDistribution } from './distribution-bounds';
 import type { SummedSlice } from './figures';
 import { countWhile, intervalOf, type Ranked, shareInterval, tidy } from './statistics';
-import { WORST_KEPT, worstFirst } from './worst';
+import { type Suspect, WORST_KEPT, worstFirst } from './worst';
 
 /** Sorted samples break a limit in one run from one end. */
 function countOutside({ n, at }: Ranked, check: Check): number | null {
@@ -72,10 +72,11 @@ export function readingOf(check: Check, index: number, where: Selection | undefi
   const { value } = bounds;
   const overdue = 'overdue' in found ? found.overdue : [];
   const worst = summed.slice.cells
-    .flatMap((cell) => cell.worst[index]?.requests as RequestRef[])
+    .flatMap((cell) => cell.worst[index]?.requests as Suspect[])
     .concat(overdue)
     .sort(worstFirst(check))
-    .slice(0, WORST_KEPT);
+    .slice(0, WORST_KEPT)
+    .map(({ overshoot: _rank, ...request }) => request);
   const base = { check, where, worst, value, overdue: overdue.length, ...(leavesOut(bounds) && { bounds }) };
   if ('samples' in found) {
     const samples = found.samples();

@@ -11,6 +11,7 @@ import type {
   MeasuredPoint,
   Reading,
   SeriesSummary,
+  TimeSpan,
   TrialSummary,
   Warning,
 } from '../core/summary';
@@ -118,7 +119,18 @@ class PointFold {
   }
 
   private groups(selections: readonly Selection[]): Group[] {
-    return distinct(selections).map((selection) => ({ ...selection, ...this.pick(this.folds, selection).figures }));
+    return distinct(selections).map((selection) => ({
+      ...selection,
+      span_ms: this.spanOf(selection),
+      ...this.pick(this.folds, selection).figures,
+    }));
+  }
+
+  private spanOf({ window }: Selection): TimeSpan | undefined {
+    const { settle_ms, window_ms } = (this.folds[0] as TrialFold).outline;
+    if (!window_ms || typeof window !== 'number') return undefined;
+    const fromMs = (settle_ms ?? 0) + window * window_ms;
+    return [fromMs, window === this.values.window.at(-1) ? null : fromMs + window_ms];
   }
 
   private selectionsOf({ where }: Check): Selection[] {

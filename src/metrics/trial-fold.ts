@@ -178,7 +178,7 @@ export class TrialFold {
       const known = lane.get(index);
       if (known) return known;
       const span = this.segments.list[index] as Segment;
-      const cell = new Cell({ turn, workload, url, ...span.keys }, span, this.checks);
+      const cell = new Cell({ turn, workload, url, ...span.keys }, span, this.checks, this.outline.slo[workload]);
       lane.set(index, cell);
       return cell;
     };

@@ -35,7 +35,9 @@ function cell(name: EngineMetricName, { engine }: Figures): string {
 }
 
 export function enginePhrases(figures: Figures): string[] {
-  return NAMES.filter((name) => isShown(name, figures)).map((name) => WORDS[name][1].replace('_', cell(name, figures)));
+  return NAMES.filter((name) => isShown(name, figures)).map((name) =>
+    WORDS[name][1].replace('_', cell(name, figures)).replace('up to 0 ', 'none '),
+  );
 }
 
 /** Only for the figures that some row has. */

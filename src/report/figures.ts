@@ -13,7 +13,7 @@ import type { Counts, Figures, PointSummary } from '../core/summary';
 import { sumOf } from '../util/arithmetic';
 import { printable } from '../util/printable';
 import { BACKGROUND_FIELDS, backgroundPhrases, engineFields, enginePhrases } from './engine';
-import { formatParam } from './labels';
+import { formatParam, spanLabel } from './labels';
 import { type TableField, type TextColumn, tabulate } from './table';
 
 type Stat = 'mean' | 'min' | 'p50' | 'p90' | 'p99' | 'max';
@@ -289,7 +289,8 @@ export function breakdownTables(points: PointSummary[]): TextColumn[][] {
       .flatMap((point) => point.by[key].map((group) => ({ ...group, params: points.length > 1 ? point.params : {} })));
     return tabulate<(typeof rows)[number]>(rows, [
       ...paramFields(rows),
-      { title: key, key: true, cell: (row) => formatParam(row[key] ?? DASH) },
+      { title: key, key: true, cell: (row) => (row.span_ms ? spanLabel(row.span_ms) : formatParam(row[key] ?? DASH)) },
+      { title: '', key: true, cell: ({ counts }) => (counts.total === 0 ? 'no requests' : '') },
       ...countFields(rows),
       // The turns of a session share one span of time, so a rate for each says nothing.
       ...(key === 'turn' ? [] : [single('request_throughput', 'req/s')]),

@@ -49,7 +49,8 @@ function boundText({ low, high }: Bounds, unit: Unit): string {
 }
 
 /** The value that was judged, with more digits where rounding would make it look equal to its limit. */
-function checkValue({ value, limit, unit, baseline, bounds, verdict }: AssertionResult): string {
+function checkValue({ value, limit, unit, baseline, bounds, verdict, no_requests }: AssertionResult): string {
+  if (no_requests) return 'no requests';
   if (value === null && verdict !== 'no_data' && bounds) return boundText(bounds, unit);
   if (value === null) return 'no data';
   const rounded = formatValue(value, unit);

@@ -1,8 +1,7 @@
 // How every report and the live display name points and their sweep values.
 import type { Selection } from '../core/check';
-import type { PointOutline } from '../core/outline';
 import type { Json, Params } from '../core/record';
-import type { PointSummary } from '../core/summary';
+import type { TimeSpan } from '../core/summary';
 import { printable } from '../util/printable';
 
 /** One sweep value: `8`, `old`, `{in=1024 out=128}`. */
@@ -17,9 +16,6 @@ export function paramsLabel(params: Params): string {
     .map(([key, value]) => `${printable(key)}=${formatParam(value)}`)
     .join(' ');
 }
-
-/** From a trial's start. The last window takes in what is left of the trial, so it has no fixed end. */
-export type TimeSpan = readonly [from_ms: number, until_ms: number | null];
 
 /** Exact to the millisecond, so that no two windows of a long run get one name: `1.5s`, `2h0m10s`. */
 function formatMoment(ms: number): string {
@@ -36,17 +32,6 @@ function formatMoment(ms: number): string {
 /** `20s–30s`, or `1m50s–end`. */
 export function spanLabel([from_ms, until_ms]: TimeSpan): string {
   return `${formatMoment(from_ms)}–${until_ms === null ? 'end' : formatMoment(until_ms)}`;
-}
-
-/** The times of one of a point's windows. Undefined if the point has none. */
-export function windowSpan(
-  { settle_ms, window_ms }: Pick<PointOutline, 'settle_ms' | 'window_ms'>,
-  { by }: Pick<PointSummary, 'by'>,
-  window: Selection['window'],
-): TimeSpan | undefined {
-  if (!window_ms || typeof window !== 'number') return undefined;
-  const from_ms = (settle_ms ?? 0) + window * window_ms;
-  return [from_ms, window === by.window.at(-1)?.window ? null : from_ms + window_ms];
 }
 
 const LABEL_ORDER = ['workload', 'url', 'stage', 'turn', 'window'] as const;

@@ -5,7 +5,8 @@ import type { DistributionMetric } from '../../core/metrics/definition';
 import { distributionNamed, singleNamed } from '../../core/metrics/lookup';
 import { DISTRIBUTIONS } from '../../core/metrics/table';
 import type { PointOutline } from '../../core/outline';
-import { isCutOff, isError, type RequestRecord } from '../../core/record';
+import { overshoot, sampleOf } from '../../core/overshoot';
+import { isError, type RequestRecord } from '../../core/record';
 
 export interface Blame {
   title: string;
@@ -13,12 +14,6 @@ export interface Blame {
   metric?: string;
   /** Higher is worse. Undefined for a request that has no place in the list. */
   score(record: RequestRecord): number | undefined;
-}
-
-/** A request that was still waiting when it was closed has at least its age. */
-export function sampleOf(metric: DistributionMetric, record: RequestRecord): number | undefined {
-  const leftWaiting = metric.until && (isCutOff(record) || record.status === 'timeout');
-  return metric.sample(record) ?? (leftWaiting ? record.e2e_ms : undefined);
 }
 
 function byDistribution(name: string, metric: DistributionMetric, lowestFirst: boolean): Blame {
@@ -34,17 +29,10 @@ function byDistribution(name: string, metric: DistributionMetric, lowestFirst: b
 }
 
 function bySlo({ slo }: PointOutline): Blame {
-  const { ttft_from_due, tpot, e2e_from_due } = DISTRIBUTIONS;
   return {
     title: 'Slowest requests, by how far they went over an SLO limit',
     score(record) {
-      const limits = slo[record.workload];
-      const e2e = sampleOf(e2e_from_due, record) ?? 0;
-      const worst = Math.max(
-        (sampleOf(ttft_from_due, record) ?? e2e) / (limits?.ttft ?? Infinity),
-        (sampleOf(tpot, record) ?? 0) / (limits?.tpot ?? Infinity),
-        e2e / (limits?.e2e ?? Infinity),
-      );
+      const worst = overshoot(record, slo[record.workload]);
       return worst > 1 ? worst : undefined;
     },
   };

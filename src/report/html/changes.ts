@@ -4,7 +4,7 @@ import { DASH, formatChange, formatValue } from '../../core/format';
 import type { Unit } from '../../core/metrics/definition';
 import type { AssertionResult, BaselineComparison, Summary } from '../../core/summary';
 import { clip, type Fragment, type HtmlColumn, html, note, section, type Tone, table } from './markup';
-import { type RunIndex, verdictBadge, verdictTone } from './run-index';
+import { labelOf, verdictBadge, verdictTone } from './run-index';
 
 export interface Change extends Pick<BaselineComparison, 'scale' | 'change' | 'interval'> {
   unit: Unit;
@@ -55,7 +55,7 @@ export function changeColumns(rows: Change[], intervalTitle: string): HtmlColumn
 
 type BaselineRow = Change & { result: AssertionResult; baseline: BaselineComparison };
 
-export function baselineSection({ assertions }: Summary, index: RunIndex, bytes: number): Fragment {
+export function baselineSection({ assertions }: Summary, bytes: number): Fragment {
   const rows = assertions.flatMap((result): BaselineRow[] => {
     const { baseline, unit, verdict } = result;
     return baseline ? [{ ...baseline, unit, tone: verdictTone(verdict), result, baseline }] : [];
@@ -65,7 +65,7 @@ export function baselineSection({ assertions }: Summary, index: RunIndex, bytes:
       title: 'Check',
       words: true,
       cell: ({ result, baseline }) =>
-        html`<code>${clip(result.check, 160)}</code><small>${index.subjectOf(result)}, ${baseline.trials.join(' and ')} trials${baseline.paired && ', paired'}</small>`,
+        html`<code>${clip(result.check, 160)}</code><small>${labelOf(result)}, ${baseline.trials.join(' and ')} trials${baseline.paired && ', paired'}</small>`,
     },
     { title: 'Verdict', words: true, cell: ({ result }) => verdictBadge(result.verdict) },
     { title: 'Baseline', cell: ({ baseline, unit }) => formatValue(baseline.value, unit) },

@@ -2,24 +2,17 @@
 
 import { formatLoad, plural } from '../../core/format';
 import { searchUnitOf } from '../../core/search';
-import type { AssertionResult, PointSummary, Summary } from '../../core/summary';
-import { hasSelection, pooledFigures } from '../../gates/selection';
+import type { AssertionResult, Summary } from '../../core/summary';
 import { groupBy } from '../../util/lists';
 import { probeOutcome } from '../capacity';
 import { causeAgain, repeatedCauses, SEARCH_SIDES } from '../cause';
 import { type CheckLine, checkLine, checkLines, worstFirst } from '../findings';
 import { causeBlock } from './cause';
 import { asManyAsFit, clip, type Fragment, folded, html, leftOut, type Markup, section } from './markup';
-import { type RunIndex, verdictBadge } from './run-index';
+import { labelOf, type RunIndex, verdictBadge } from './run-index';
 
 const CHECKS_UNFOLDED = 6;
 const TROUBLES_UNFOLDED = 20;
-
-/** A window or a stage in which nothing fell due has no data, and that is no fault of the server's. */
-function isEmpty({ verdict, where }: AssertionResult, point: PointSummary | undefined): boolean {
-  if (verdict !== 'no_data' || !point || !hasSelection(where)) return false;
-  return pooledFigures(point, where)?.counts.total === 0;
-}
 
 function heading({ verdict, name, value, detail }: CheckLine, subject: Fragment): Markup {
   return html`<div class="check">${verdictBadge(verdict)}<code>${clip(name, 160)}</code><span>measured: <b>${value}</b></span><span class="subject">${subject}</span></div>
@@ -27,11 +20,7 @@ function heading({ verdict, name, value, detail }: CheckLine, subject: Fragment)
 }
 
 function resultHeading(result: AssertionResult, index: RunIndex): Markup {
-  const point = index.point(result);
-  const line = isEmpty(result, point)
-    ? { ...checkLine(result), value: 'no requests', detail: 'No request fell due here, so there was nothing to judge.' }
-    : checkLine(result);
-  return heading(line, index.link(point ?? index.search(result), index.subjectOf(result)));
+  return heading(checkLine(result), index.link(index.point(result) ?? index.search(result), labelOf(result)));
 }
 
 /** A check on a search has no requests of its own. Those that tell are in a probe at the lowest load that failed. */

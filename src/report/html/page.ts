@@ -52,7 +52,7 @@ export function renderHtml(run: RunView): string {
     ['checks', 'Checks', checksSection(summary, index, behind, BYTES.checks)],
     ['warnings', 'Warnings', warningsSection(summary, BYTES.warnings)],
     ['errors', 'Errors', errorsSection(summary)],
-    ['baseline', 'Baseline', baselineSection(summary, index, BYTES.baseline)],
+    ['baseline', 'Baseline', baselineSection(summary, BYTES.baseline)],
     ['results', 'Results', resultsSection(results)],
     ['detail', 'Detail', detail],
     ['run', 'What was run', settingSection(manifest, BYTES.plan)],

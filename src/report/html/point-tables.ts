@@ -7,7 +7,6 @@ import { spanLabel } from '../labels';
 import { errorKinds } from './errors';
 import { badge, clip, type Fragment, folded, type HtmlColumn, html, table, titled } from './markup';
 import { figureColumns } from './measures';
-import type { RunIndex } from './run-index';
 import { findingList } from './verdict';
 
 const STATS = ['mean', 'min', 'p50', 'p90', 'p95', 'p99', 'max'] as const;
@@ -37,11 +36,11 @@ export function errorList(point: PointSummary): Fragment {
   );
 }
 
-export function groupTables(point: PointSummary, index: RunIndex): Fragment {
+export function groupTables(point: PointSummary): Fragment {
   const { by } = point;
   return GROUP_KEYS.filter((key) => by[key].length > 1).map((key) => {
     const cell = (group: Group): Fragment => {
-      const span = index.windowSpan(point, group.window);
+      const span = group.span_ms;
       return html`<span>${span ? spanLabel(span) : clip(String(group[key]), 80)}</span> ${group.counts.total === 0 && badge('plain', 'no requests')}`;
     };
     const name: HtmlColumn<Group> = { title: key, words: true, cell };

@@ -50,10 +50,10 @@ function body(point: PointSummary | ProbeSummary, { run, index, digestOf }: Page
       point.trials.length > 1 ? `Over time, in trial ${trial?.trial}` : 'Over time',
       overTime && [overTime, serverTable(point), figures([waterfallFigure(point, digest)])],
     ),
-    groupTables(point, index),
+    groupTables(point),
     figures(
       [
-        groupFigure(by.window, 'window', latency, ({ window }) => index.windowSpan(point, window)),
+        groupFigure(by.window, 'window', latency),
         groupFigure(by.turn, 'turn', latency),
         groupFigure(by.turn, 'turn', 'cache_hit_rate'),
         promptFigure(digest),

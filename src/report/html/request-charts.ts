@@ -5,7 +5,7 @@ import { titleOf } from '../../core/metrics/lookup';
 import type { PointOutline } from '../../core/outline';
 import { isError } from '../../core/record';
 import type { Group, PointSummary } from '../../core/summary';
-import { spanLabel, type TimeSpan } from '../labels';
+import { spanLabel } from '../labels';
 import type { Axis, Box, Color, Dot, Rule, Series } from './chart';
 import { type Digest, HISTOGRAMS, type SentRecord } from './digest';
 import { figure } from './figure';
@@ -116,14 +116,13 @@ export function groupFigure(
   all: Group[],
   key: 'turn' | 'window',
   metric: 'ttft' | 'e2e' | 'cache_hit_rate',
-  spanOf: (group: Group) => TimeSpan | undefined = () => undefined,
 ): Markup | null {
   const every = Math.ceil(all.length / GROUPS_DRAWN);
   const groups = all.filter((_, i) => i % every === 0);
   const isShare = metric === 'cache_hit_rate';
   if (groups.length < 2 || (isShare && !groups.some(({ metrics }) => metrics.cache_hit_rate.value))) return null;
   const dotOf = (group: Group, value: number | null): Dot => {
-    const span = spanOf(group);
+    const span = group.span_ms;
     return span ? [span[0], value, `window ${spanLabel(span)}`] : [Number(group[key]), value];
   };
   const line = (name: string, color: Color, measure: { metric: string; stat: string | null }): Series => ({
@@ -135,7 +134,7 @@ export function groupFigure(
   const name = titleOf({ metric, stat: null });
   const numbers = groups.map((group) => Number(group[key]));
   const ticks = numbers.filter((_, i) => i % Math.ceil(numbers.length / 10) === 0);
-  const x: Axis = groups.every(spanOf)
+  const x: Axis = groups.every(({ span_ms }) => span_ms)
     ? { label: 'Start', unit: 'time' }
     : { label: key === 'turn' ? 'Turn' : 'Window', unit: 'number', ticks };
   return figure(

@@ -4,10 +4,10 @@ import { formatCount, formatValue } from '../../core/format';
 import { distributionNamed } from '../../core/metrics/lookup';
 import { DISTRIBUTIONS } from '../../core/metrics/table';
 import type { Slo } from '../../core/outline';
+import { sampleOf } from '../../core/overshoot';
 import { isError, longestGap, type ReplyTimings, type RequestRecord, type Status } from '../../core/record';
 import { referenceOf } from '../../core/reference';
 import type { PointSummary, RequestRef } from '../../core/summary';
-import { sampleOf } from './blame';
 import { badge, clip, type Fragment, facts, type HtmlColumn, html, type Markup, note, table } from './markup';
 
 type Place = Pick<RequestRef, 'trial' | 'session' | 'turn'>;

@@ -1,5 +1,5 @@
 // Finds what belongs to a point: its part of the plan, its checks, its place on the page.
-import type { Check, Selection } from '../../core/check';
+import type { Check } from '../../core/check';
 import type { PointName } from '../../core/comparison';
 import type { RunView } from '../../core/manifest';
 import type { PointOutline } from '../../core/outline';
@@ -7,7 +7,7 @@ import type { Json, JsonObject } from '../../core/record';
 import type { AssertionResult, CheckVerdict, PointSummary, SearchSummary } from '../../core/summary';
 import { groupBy } from '../../util/lists';
 import { worstFirst } from '../findings';
-import { type Labelled, pointLabel, type TimeSpan, windowSpan } from '../labels';
+import { type Labelled, pointLabel } from '../labels';
 import { badge, clip, type Fragment, html, type Markup, type Tone } from './markup';
 
 const VERDICTS: Record<CheckVerdict, Tone> = { fail: 'bad', no_data: 'bad', inconclusive: 'warn', pass: 'good' };
@@ -71,16 +71,6 @@ export class RunIndex {
 
   checkOf(result: AssertionResult): Check | undefined {
     return this.outline(result)?.checks.find(({ text }) => text === result.check);
-  }
-
-  windowSpan(point: PointSummary | undefined, window: Selection['window']): TimeSpan | undefined {
-    const outline = point && this.outline(point);
-    return outline && windowSpan(outline, point, window);
-  }
-
-  /** What a check was of, with a window named by its times. */
-  subjectOf(result: AssertionResult): string {
-    return labelOf({ ...result, span_ms: this.windowSpan(this.point(result), result.where?.window) });
   }
 
   outline(point: PointName): PointOutline | undefined {
