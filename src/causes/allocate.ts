@@ -2,7 +2,7 @@ import type { CauseKind } from '../core/cause';
 import { sumOf } from '../util/arithmetic';
 import { Blame } from './blame';
 import type { Change, Pair } from './change';
-import { waitedFor } from './waiting';
+import { readingShare, waitedFor } from './waiting';
 import { otherLoad } from './work';
 
 // Puts the time that a request lost down to the changes that were found. A change has a cost of its own, and it also
@@ -10,6 +10,8 @@ import { otherLoad } from './work';
 
 /** Short of a full server, those knock-on effects are at most this many times a change's own cost. */
 const MOST_KNOCK_ON = 4;
+/** A server that reads prompts for this share of its time is full in that respect. */
+const BUSY = 0.4;
 
 export interface Changes {
   /** Those that make a request, or one of its steps, take longer. */
@@ -64,7 +66,7 @@ export function allocate(pair: Pair, { costs, waits }: Changes): Allocation {
     .addAll(length.among(() => longer))
     .among((kind) => kind !== 'outside_engine' && !otherLoad(pair));
   const reason = waitedFor(current);
-  const full = reason.sentence !== undefined;
+  const full = reason.kind === 'prefill' ? readingShare(current) >= BUSY : reason.sentence !== undefined;
   const knockOn = (ms: number, perRequest: number, weights = service): Blame => {
     const credible = full ? ms : Math.min(ms, (MOST_KNOCK_ON * weights.total) / perRequest);
     return new Blame().spread(credible, weights).add('unknown', ms - Math.max(0, credible));

@@ -62,7 +62,7 @@ export function observe(point: PointSummary, figures: Figures = point): Observed
   const { steps = [], most_streaming = 0 } = profile ?? {};
   // Figures of a part of the load, or of another server, would point the wrong way.
   const told = hasWarning({ point }, 'unscraped') ? undefined : point.engine;
-  const engine = Object.fromEntries(ENGINE_METRIC_NAMES.map((name) => [name, told?.[name].value ?? null]));
+  const engine = Object.fromEntries(ENGINE_METRIC_NAMES.map((name) => [name, told?.[name]?.value ?? null]));
   const wholeMs = e2e.mean ?? 0;
   const decodeMs = ttft.mean === null ? (figures.engine?.decode_time.value ?? 0) : wholeMs - ttft.mean;
   const outputTokens = output_tokens.mean ?? 0;

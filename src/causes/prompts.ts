@@ -6,6 +6,8 @@ import { kvWasFull } from './waiting';
 // Whether prompts take longer to read: because each token costs more, or because fewer come from the cache.
 
 const FEWER_HITS = 0.03;
+/** Lone prompts that are enough to overrule the engine's mean. */
+const PLENTY = 10;
 /** A slope through medians is rougher than the engine's own mean. */
 const STEEPER = 1.12;
 
@@ -37,18 +39,27 @@ function moreToRead({ old, current }: Pair): number {
   return Math.max(1, longer) * Math.max(1, together);
 }
 
+/** The engine tells only a mean, which one pause can raise. The median of lone prompts then shows none of it. */
+function isOnlyInTheMean({ old, current }: Pair, extraMs: number): boolean {
+  if (!old.profile || !current.profile) return false;
+  const plenty = [old.profile, current.profile].every((profile) => (typicalLone(profile)?.n ?? 0) >= PLENTY);
+  const lone = plenty && loneAtEqualLength(old.profile, current.profile);
+  // Prompts that are read together each take the time of all.
+  return !!lone && (lone.currentMs - lone.oldMs) * current.profile.prefilled_together < extraMs / 4;
+}
+
 function byEngine(pair: Pair, [before, after]: [number, number]): Finding {
   const { old, current } = pair;
   const [theirs, ours] = [old.engine.prefill_time as number, current.engine.prefill_time as number];
   const more = moreToRead(pair);
   const extraMs = Math.min(after - before * more, ours - theirs * more);
   const tokens = `${whole(uncachedOf(current))} uncached prompt tokens against ${whole(uncachedOf(old))}`;
-  if (extraMs >= (NOTABLE - 1) * theirs * more)
-    return {
-      kind: 'prefill',
-      sentence: `Prefill takes ${ms(ours)} against ${ms(theirs)}, for ${tokens}.`,
-      firstMs: extraMs,
-    };
+  if (extraMs >= (NOTABLE - 1) * theirs * more) {
+    const sentence = `Prefill takes ${ms(ours)} against ${ms(theirs)}, for ${tokens}.`;
+    if (!isOnlyInTheMean(pair, extraMs)) return { kind: 'prefill', sentence, firstMs: extraMs };
+    const doubt = 'But a typical prompt with none ahead of it is no slower, so only a few were held up.';
+    return { kind: 'unknown', sentence: `${sentence} ${doubt}`, firstMs: extraMs };
+  }
   return ours < NOTABLE * theirs ? { same: `prefill (${ms(ours)} against ${ms(theirs)})` } : undefined;
 }
 
@@ -92,8 +103,9 @@ export function moreMisses(pair: Pair, slowerMs: number): Finding {
   const { old, current } = pair;
   const [before, after] = [hitRateOf(old), hitRateOf(current)];
   if (before === null || after === null) return undefined;
-  if (before - after < FEWER_HITS || 1 - after < NOTABLE * (1 - before))
-    return before < FEWER_HITS
+  // A slower server gets through fewer late turns. That lowers the hit rate, and gives a request no more to read.
+  if (before - after < FEWER_HITS || uncachedOf(current) < NOTABLE * uncachedOf(old))
+    return before < FEWER_HITS || before - after >= FEWER_HITS
       ? undefined
       : { same: `the cache's hit rate (${share(after)} against ${share(before)})` };
   return {

@@ -19,6 +19,9 @@ export interface Reason {
   sentence?: string;
 }
 
+const mostInFlight = ({ point }: Observed): number =>
+  sumOf([point, point.background], (load) => load?.metrics.peak_concurrency.value ?? 0);
+
 /** Whether the KV cache had no room for one more request like those in it. */
 export function kvWasFull({ engine: { kv_usage, running, waiting, preemptions }, point }: Observed): boolean {
   const preempted = preemptions !== null && preemptions > 0;
@@ -34,21 +37,28 @@ export function kvMayHaveBeenFull(observed: Observed): boolean {
 }
 
 /** Whether the number of running requests stood at its most while others waited, for long enough to account for `waitingMs`. */
-export function stoodAtLimit({ profile, mostRunning, point }: Observed, waitingMs: number): boolean {
+export function stoodAtLimit(observed: Observed, waitingMs: number): boolean {
+  const { profile, mostRunning } = observed;
   if (!profile) return false;
   const { scrapes: { waiting, at_most_running } = { waiting: 0, at_most_running: 0 }, most_streaming } = profile;
-  const inFlight = sumOf([point, point.background], (load) => load?.metrics.peak_concurrency.value ?? 0);
   const held = waiting >= FEWEST_SCRAPES ? at_most_running / waiting : 0;
   const streamed = most_streaming === 0 || most_streaming >= MOSTLY_STREAMING * mostRunning;
   // Any run has a highest count, and reaches it for a moment. Only a limit keeps requests waiting beyond it.
-  const accounts = inFlight > mostRunning && profile.beyond_most_ms >= ACCOUNTS * waitingMs;
+  const accounts = mostInFlight(observed) > mostRunning && profile.beyond_most_ms >= ACCOUNTS * waitingMs;
   return Math.max(held, profile.streaming_at_most ?? 0) >= HELD && streamed && accounts;
 }
 
 /** Whether more were in flight than the server says that it has slots for, and those were in use. */
-export function outranSlots({ slots = Infinity, point, profile }: Observed): boolean {
+export function outranSlots(observed: Observed): boolean {
+  const { slots = Infinity, profile } = observed;
   const streaming = profile?.most_streaming || slots;
-  return (point.metrics.peak_concurrency.value ?? 0) > slots && streaming >= MOSTLY_STREAMING * slots;
+  return mostInFlight(observed) > slots && streaming >= MOSTLY_STREAMING * slots;
+}
+
+/** Roughly the share of its time in which the server was reading prompts. With several replicas it can pass 1. */
+export function readingShare({ point, engine, profile }: Observed): number {
+  const perSecond = sumOf([point, point.background], (load) => load?.metrics.request_throughput.value ?? 0);
+  return (perSecond * (engine.prefill_time ?? 0)) / (profile?.prefilled_together ?? 1) / 1000;
 }
 
 export function describeFullKv({ engine: { kv_usage, preemptions, waiting }, mostRunning }: Observed): string {
@@ -87,7 +97,9 @@ export function waitedFor(observed: Observed): Reason {
   // A queue that no scrape caught may still have been for a place, unless fewer streamed than the engine had running.
   const placeRuledOut =
     !stoodAtLimit(observed, waitingMs / 3) || (!engine.waiting && mostRunning > (profile?.most_streaming ?? 0));
-  if (memoryRuledOut && placeRuledOut && engine.queue_time !== null) {
+  // A request has no more than all the others ahead of it, so a longer queue has some other reason.
+  const readingMs = (engine.prefill_time ?? 0) * mostInFlight(observed);
+  if (memoryRuledOut && placeRuledOut && engine.queue_time !== null && engine.queue_time <= readingMs) {
     const sentence = `Requests queued for ${ms(engine.queue_time)} on average, although neither the batch nor the KV cache was full: they waited for other prompts to be read.`;
     return { kind: 'prefill', sentence };
   }

@@ -27,11 +27,16 @@ export function longerReplies({ old, current }: Pair): Change | undefined {
   return { kind: 'longer_replies', sentence, firstMs };
 }
 
-/** No kind stands for this, and it must still keep a smaller change from taking the blame. */
-export function longerPrompts({ old, current }: Pair): Change | undefined {
+/** Unless they follow from longer replies, no kind stands for this. It must still keep a smaller change from taking the blame. */
+export function longerPrompts(pair: Pair): Change | undefined {
+  const { old, current } = pair;
   if (!isLonger(old.figures.metrics.input_tokens, current.figures.metrics.input_tokens)) return undefined;
+  const [before, after] = [old, current].map(({ point }) => point.by.turn[0]?.metrics.input_tokens);
+  // Each later turn carries the replies before it.
+  const fromHistory =
+    before && after && current.point.by.turn.length > 1 && !isLonger(before, after) && longerReplies(pair);
   return {
-    kind: 'unknown',
+    kind: fromHistory ? 'longer_replies' : 'unknown',
     sentence: `Prompts have ${whole(current.inputTokens)} tokens on average, against ${whole(old.inputTokens)}, so the work itself differs.`,
     firstMs: (old.engine.prefill_time ?? old.firstMs) * (current.inputTokens / old.inputTokens - 1),
   };

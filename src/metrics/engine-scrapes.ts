@@ -112,9 +112,9 @@ export class EngineScrapes {
   private read(rules: EngineSeries): ScrapedEngine {
     const read: string[] = [];
     const reader = (stat: 'increase' | 'mean') => (name: string) => {
-      const series = this.scraped.over(name, this.span);
-      if (series) read.push(name);
-      return series?.[stat] ?? undefined;
+      if (!this.scraped.has(name)) return undefined;
+      read.push(name);
+      return this.scraped.over(name, this.span)?.[stat] ?? undefined;
     };
     return { rules, totals: rules.totals?.({ rise: reader('increase'), mean: reader('mean') }) ?? {}, read };
   }

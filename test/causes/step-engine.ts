@@ -13,6 +13,7 @@ export class StepEngine {
   /** The tokens of each running request that are in memory, and those that the step in progress adds. */
   computed = new Map();
   step = new Map();
+  delay = (dueMs) => dueMs;
 
   constructor(config, random) {
     Object.assign(this, { config, random, cache: new PrefixCache(Math.floor(config.cache_size / config.page_size)) });
@@ -81,6 +82,6 @@ export class StepEngine {
       schedule(job);
     }
     const ms = itl * (1 + (decode_slowdown * decoding) / Math.max(1, max_batch - 1)) + (1000 * prompt) / prefill_speed;
-    this.nextDue = this.step.size > 0 ? now + ms * (1 + jitter * (2 * this.random() - 1)) : Infinity;
+    this.nextDue = this.step.size > 0 ? this.delay(now + ms * (1 + jitter * (2 * this.random() - 1))) : Infinity;
   }
 }

@@ -35,10 +35,20 @@ function requestsOf({ seed, requests, input, output, spread, prefix }, trial) {
 }
 
 /** `server` has the simulator's settings, and `delay` for a proxy, `replies` to lengthen them and `errors` for a share of 500s. */
-function runTrial(load, { model, delay = 0, replies = 1, errors = 0, scraped, pause, ...settings }, side, trial) {
+function runTrial(
+  load,
+  { model, delay = 0, replies = 1, errors = 0, scraped, pause, freeze, ...settings },
+  side,
+  trial,
+) {
   const config = resolveConfig(settings);
   const noise = randomFrom(keyOf('noise', load.seed, side, trial));
   const engine = new MODELS[model](config, noise);
+  // While the engine is frozen, it takes requests in and works on none.
+  const schedule = engine.schedule?.bind(engine);
+  const thawed = (ms) => (freeze && ms >= freeze.at && ms < freeze.at + freeze.ms ? ms + freeze.ms : ms);
+  if (schedule) engine.schedule = (job, ms) => schedule(job, thawed(engine.now + ms) - engine.now);
+  else engine.delay = thawed;
   const requests = requestsOf(load, trial);
   const events = new TinyQueue([], (a, b) => a.at - b.at);
   const [records, scrapes, open] = [[], [], new Map()];

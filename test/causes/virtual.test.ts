@@ -68,6 +68,8 @@ describe.each(['simulator', 'steps'])('on the model "%s"', (model) => {
   test('a small change does not take the blame for a pause, longer prompts or more load', () => {
     const slightly = { itl: '10.7ms' };
     expect(against('e2e.p99', OPEN, { ...slightly, pause: { at: 5000, ms: 2000 } }).kind).not.toBe('decode');
+    for (const figure of ['ttft.mean', 'ttft.p99', 'e2e.mean', 'itl.max'])
+      expect(against(figure, OPEN, { ...slightly, freeze: { at: 5000, ms: 3000 } }).kind, figure).toBe('unknown');
     const longer = against('ttft.p50', OPEN, slightly, { later: { ...OPEN, input: 1000 } });
     expect(longer).toMatchObject({
       kind: 'unknown',
@@ -75,6 +77,15 @@ describe.each(['simulator', 'steps'])('on the model "%s"', (model) => {
     });
     const busier = against('ttft.p95', OPEN, slightly, { later: { ...OPEN, rate: 14 }, both: { max_batch: 8 } });
     expect(busier).toMatchObject({ kind: 'unknown', text: expect.stringContaining('The load is higher') });
+  });
+
+  test('a higher limit on the batch is described, and not taken for slower steps', () => {
+    const [narrow, wide] = [4, 12].map((max_batch) => ({ max_batch, decode_slowdown: (max_batch - 1) / 10 }));
+    const cause = against('tpot.p50', { ...CLOSED, input: 20 }, wide, { both: narrow });
+    expect(cause).toMatchObject({
+      kind: 'unknown',
+      text: expect.stringContaining('Up to 12 requests ran at once, against 4'),
+    });
   });
 
   test('without metrics, the records name slower prefill and decoding, and only describe a limit', () => {

@@ -64,7 +64,7 @@ export function figureOf(
   const series = seriesOf(metric);
   if (series !== undefined) return figures?.server?.[series]?.[stat as keyof SeriesSummary];
   const ofEngine = engineMetricOf(metric);
-  if (ofEngine) return figures?.engine?.[ofEngine].value;
+  if (ofEngine) return figures?.engine?.[ofEngine]?.value;
   const metrics = figures?.metrics as Record<string, Record<string, unknown> | undefined> | undefined;
   return metrics?.[metric]?.[stat ?? 'value'] as number | null | undefined;
 }
