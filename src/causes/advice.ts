@@ -2,7 +2,9 @@ import type { Cause, CauseKind } from '../core/cause';
 import type { Json } from '../core/record';
 import type { PointSummary, ServerState } from '../core/summary';
 import { engineOf } from '../engines/table';
+import { NOTABLE } from './change';
 import { hasWarning, type Observed } from './observed';
+import { knowsHits } from './prompts';
 
 const MOST_SETTINGS = 12;
 
@@ -33,6 +35,12 @@ function whatToTurnOn(current: Observed, old?: Observed): string | undefined {
     return 'No scrape fell within the load. Make the trials longer, or scrape more often.';
   if (old && old.engine.running === null && engine.running !== null)
     return 'The baseline has none of the engine\'s figures. Record it again with "metrics" set.';
+  if (
+    old &&
+    !knowsHits({ old, current }) &&
+    (engine.prefill_time ?? 0) >= NOTABLE * (old.engine.prefill_time ?? Infinity)
+  )
+    return 'To tell slower prefill from cache misses, compare with prompts that share nothing, or have the server report its cached tokens.';
   return undefined;
 }
 

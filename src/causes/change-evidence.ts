@@ -58,7 +58,15 @@ function forCause(kind: CauseKind, inquiry: Inquiry, unchanged: string | false):
   ];
 }
 
-function forUnknown({ pair, changes, loss }: Inquiry): Sentences {
+/** What the records alone show of a wait that nothing accounts for. */
+function longerWait({ old, current }: Pair, { waitingMs, first }: Allocation): string | false {
+  const unexplained = waitingMs >= 0.2 * old.firstMs && first.uneven.of('unknown') >= 0.5 * waitingMs;
+  const [before, after] = [old, current].map(({ mostRunning }) => mostRunning);
+  const running = before && after ? `, with at most ${whole(after)} running at once against ${whole(before)}` : '';
+  return unexplained && `Requests wait ${ms(waitingMs)} longer on average for their first token${running}.`;
+}
+
+function forUnknown({ pair, changes, loss, allocation }: Inquiry): Sentences {
   const errors = moreErrors(pair);
   const found = [...changes.toSorted((a, b) => loss.of(b.kind) - loss.of(a.kind)), ...(errors ? [errors] : [])];
   const named = found.filter(({ kind }) => kind !== 'unknown');
@@ -66,6 +74,7 @@ function forUnknown({ pair, changes, loss }: Inquiry): Sentences {
     otherLoad(pair),
     pause(pair),
     ...found.map(({ sentence }) => sentence),
+    found.length === 0 && longerWait(pair, allocation),
     shorterReplies(pair),
     found.length === 0 && largerBatches(pair),
   ].filter(Boolean);

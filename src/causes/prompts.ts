@@ -18,6 +18,10 @@ function hitRateOf(observed: Observed): number | null {
   return cache_hit_rate.value ?? (kvWasFull(observed) ? null : observed.engine.cache_hit_rate) ?? unshared;
 }
 
+export function knowsHits({ old, current }: Pair): boolean {
+  return hitRateOf(old) !== null && hitRateOf(current) !== null;
+}
+
 const uncachedOf = (observed: Observed): number =>
   (observed.point.metrics.input_tokens.mean ?? 0) * (1 - (hitRateOf(observed) ?? 0));
 
@@ -53,7 +57,8 @@ function byEngine(pair: Pair, [before, after]: [number, number]): Finding {
   const [theirs, ours] = [old.engine.prefill_time as number, current.engine.prefill_time as number];
   const more = moreToRead(pair);
   const extraMs = Math.min(after - before * more, ours - theirs * more);
-  const tokens = `${whole(uncachedOf(current))} uncached prompt tokens against ${whole(uncachedOf(old))}`;
+  const [mine, other] = [current, old].map(uncachedOf).map(whole);
+  const tokens = `${mine} ${knowsHits(pair) ? 'uncached ' : ''}prompt tokens${mine === other ? ' in both' : ` against ${other}`}`;
   if (extraMs >= (NOTABLE - 1) * theirs * more) {
     const sentence = `Prefill takes ${ms(ours)} against ${ms(theirs)}, for ${tokens}.`;
     if (!isOnlyInTheMean(pair, extraMs)) return { kind: 'prefill', sentence, firstMs: extraMs };
@@ -81,7 +86,7 @@ function byRecords({ old, current }: Pair): Finding {
 export function slowerPrefill(pair: Pair): Finding {
   const prefills = ownPrefills(pair);
   const found = prefills ? byEngine(pair, prefills) : byRecords(pair);
-  if (!found || 'same' in found || (hitRateOf(pair.old) !== null && hitRateOf(pair.current) !== null)) return found;
+  if (!found || 'same' in found || knowsHits(pair)) return found;
   const sentence = `${found.sentence} But the cache's hit rate is unknown, so more misses would look the same.`;
   return { ...found, kind: 'unknown', sentence };
 }

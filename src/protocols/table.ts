@@ -28,3 +28,6 @@ export function protocolOf(server: { protocol: string }): Protocol {
 export function isStreamed(server: { protocol: string; stream: boolean }): boolean {
   return server.stream && protocolOf(server).can.includes('stream');
 }
+
+/** In any protocol's body, these say how a request is made up, and never what it is about. */
+export const STRUCTURE_FIELDS = ['role', 'type', 'model', 'lora_path'];

@@ -1,10 +1,9 @@
 import type { PlanBody } from '../protocols/protocol';
+import { STRUCTURE_FIELDS } from '../protocols/table';
 import { sizeLabel } from '../util/echoes';
 import { dig, isObject } from '../util/json';
 import type { PreparedWorkload } from '../workload/prepared-workload';
 
-/** These say how a request is made up, and never what it is about. */
-const STRUCTURE = ['role', 'type', 'model', 'lora_path'];
 const NAME = /^[\w.:/@+-]{0,128}$/;
 
 /** Whether a workload sends text or media that is the user's, and not made up by the runner. */
@@ -36,7 +35,7 @@ export function withoutText(body: unknown, ofPlan: PlanBody): { body: unknown; t
       texts.push(value.join());
       return `[${value.length} ids]`;
     }
-    if (typeof value !== 'string' || value === '' || (STRUCTURE.includes(key) && NAME.test(value))) return value;
+    if (typeof value !== 'string' || value === '' || (STRUCTURE_FIELDS.includes(key) && NAME.test(value))) return value;
     texts.push(value);
     return sizeLabel(value);
   };

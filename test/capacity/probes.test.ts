@@ -66,7 +66,7 @@ describe('conversations', () => {
     const { search, summary, trials } = await run(phase, { workload: { turns: 3, think: '8m' } });
     expect(search).toMatchObject({ capacity: null, limit: 'unsettled', loads: [{ load: 1, holds: null }] });
     expect(trials.map(({ start }) => start.settle_ms)).toEqual([600_000]);
-    expect(renderMarkdown({ ...summary, name: 'plan' })).toMatch(/\| 1 \| undecided \|/);
+    expect(renderMarkdown({ ...summary, name: 'plan' })).toMatch(/\| 1 \| \? \| undecided \|/);
     expect(summary.verdict).toBe('inconclusive');
   });
 

@@ -49,12 +49,24 @@ test('a failed gate says in every report what got slower, why, what differs and 
   expect(read(run, 'summary.json')).toBe(before);
 });
 
+test('compare gives the cause of a point that got worse, and none where nothing did', async () => {
+  const phases = [{ run: 'chat', concurrency: 4, requests: 12 }];
+  const [old, slower] = [
+    await runPlan({ servers: { main: simulated({}) }, workloads: WORKLOADS, phases }),
+    await runPlan({ servers: { main: simulated({ itl: '75ms' }) }, workloads: WORKLOADS, phases }),
+  ];
+  const { stdout } = await runner(['compare', old.directory, slower.directory]);
+  expect(unwrapped(stdout)).toMatch(/engine\.decode_time .*Cause: decoding\. This is for \w+\.p50\. At equal load/);
+  expect((await runner(['compare', old.directory, old.directory])).stdout).not.toContain('Cause');
+});
+
 const search = (settings, args?) =>
   runPlan(
     {
+      noise: '2%',
       servers: { main: simulated(settings) },
       workloads: WORKLOADS,
-      phases: [{ run: 'chat', requests: 16, search: { concurrency: [2, 8], holds: ['ttft.max < 400ms'] } }],
+      phases: [{ run: 'chat', requests: 16, search: { concurrency: { min: 2, max: 8 }, holds: ['ttft.max < 400ms'] } }],
       assertions: ['capacity >= 8', 'capacity >= baseline - 10%'],
     },
     { args },
@@ -62,7 +74,7 @@ const search = (settings, args?) =>
 
 test("a search names what limits it, and what changed since its baseline's", async () => {
   const old = await search({}, ['--no-baseline']);
-  expect([old.code, old.summary.searches[0].cause]).toEqual([0, undefined]);
+  expect([old.code, old.summary?.searches[0].cause], old.stderr).toEqual([0, undefined]);
   const run = await search({ max_batch: 3, itl: '40ms' }, ['--baseline', old.directory]);
   const [{ cause, loads, bracket }] = run.summary.searches;
   expect(cause.kind).toBe('batch_limit');

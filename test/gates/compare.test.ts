@@ -60,7 +60,11 @@ test('lists what differed', () => {
     return { ...old, setting: { ...old.setting, servers, machine: { ...old.setting.machine, cores } } };
   };
   const plans = { old: { seed: 1, phases: [{ rate: 8 }] }, current: { phases: [{ rate: 9 }], seed: 1 } };
-  expect(compareRuns(on('1', {}, 8), { ...on('2', { slots: 4 }, 16), simulated: true }, plans).differences).toEqual([
+  // An earlier release kept fewer settings, so one that the old run lacks is no difference.
+  expect(
+    compareRuns(on('1', { slots: null }, 8), { ...on('2', { slots: 4, block_size: 16 }, 16), simulated: true }, plans)
+      .differences,
+  ).toEqual([
     { area: 'plan', key: 'phases[0].rate', old: 8, current: 9 },
     { area: 'server', key: 'main.version', old: '1', current: '2' },
     { area: 'server', key: 'main.settings.slots', old: null, current: 4 },

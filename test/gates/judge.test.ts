@@ -39,7 +39,7 @@ describe('a fixed limit', () => {
     expect(fixed('ttft.p99 < 500ms', 500.04, rest).explanation).toBe(
       'ttft.p99 is 500.04ms, and must be under 500ms. 6 of 400 samples were beyond the limit, 1 of them cut off. ' +
         'Its 90% interval is 480ms to 700ms, so another run could fall on either side of the limit. ' +
-        'Worst requests: trial 0 session 7 turn 1 (9000ms, unfinished).',
+        'Worst requests: 21bf7-7.1 (9000ms, unfinished).',
     );
     expect(fixed('ttft.p99 < 500ms', 1, { n: 60 }).explanation).toContain('40 more requests');
   });

@@ -234,3 +234,15 @@ describe('the profile', () => {
     expect(lone.n).toBeLessThan(4100);
   });
 });
+
+test('the worst requests of an SLO check are those that went furthest over a limit, and not the longest', () => {
+  const records = [
+    ok(0, { session: 1, ttft_ms: 310, e2e_ms: 9000 }),
+    ok(0, { session: 2, ttft_ms: 900 }),
+    ok(0, { session: 3, tpot_ms: 60 }),
+  ];
+  const [{ worst }] = measured(trial(records), { checks: ['slo_rate >= 99%'], slo: { ttft: 300, tpot: 30 } }).readings;
+  expect(worst).toEqual(
+    [2, 3, 1].map((session) => ({ trial: 0, session, turn: 0, status: 'ok', value: session === 1 ? 9000 : 1200 })),
+  );
+});

@@ -2,20 +2,11 @@
 import { describe, expect, test } from 'vitest';
 import { renderHtml } from '../../src/report/html/page';
 import { spanLabel } from '../../src/report/labels';
+import { renderMarkdown } from '../../src/report/markdown';
+import { renderText } from '../../src/report/text';
+import { run } from '../capacity/support';
 import { check } from '../gates/summaries';
-import {
-  causeOf,
-  chartsIn,
-  engineOf,
-  failed,
-  figures,
-  point,
-  record,
-  repeated,
-  runOf,
-  served,
-  textOf,
-} from './html-runs';
+import { causeOf, chartsIn, engineOf, failed, point, record, repeated, runOf, served, textOf } from './html-runs';
 
 const between = (html, from, to) => html.slice(html.indexOf(from), html.indexOf(to, html.indexOf(from)));
 const sectionOf = (html, id) => between(html, `<section id="${id}">`, '</section>');
@@ -138,24 +129,21 @@ describe('steps over time', () => {
 });
 
 describe('windows', () => {
-  test('are named by their times, and an empty one has no requests', () => {
-    const window = [served(1, 1), figures({}, { total: 0, ok: 0 }), served(1, 1)].map((own, i) => ({
-      ...own,
-      window: i,
-    }));
-    const only = point({}, served(1, 1));
-    only.by.window = window;
-    const empty = { value: null, verdict: 'no_data', where: { window: 1 }, explanation: 'The server gave nothing.' };
-    const assertions = [
-      { ...failed(only), where: { window: 2 } },
-      { ...failed(only), ...empty },
-    ];
-    const outline = { window_ms: 30_000, settle_ms: 5000 };
-    const text = textOf(renderHtml(runOf({ points: [only], assertions }, { outline })));
-    expect(text).toContain('measured: 2.00s steady window=1m5s–end');
-    expect(text).toContain('measured: no requests steady window=35s–1m5s No request fell due here');
-    expect(text).toMatch(/By window .* 5s–35s .* 35s–1m5s no requests .* 1m5s–end/);
-    expect(text).not.toContain('The server gave nothing');
+  test('are named by their times, and an empty one has no requests', async () => {
+    // Requests fall due at 0, 4 and 8 seconds.
+    const { summary } = await run(
+      { rate: 0.25, arrival: 'constant', duration: '10s', window: '2s' },
+      { assertions: [{ check: 'ttft.max < 1s', where: { window: 'each' } }], server: { ttft: 2000 } },
+    );
+    const named = { ...summary, name: 'plan' };
+    const page = textOf(renderHtml(runOf({ points: summary.points, assertions: summary.assertions })));
+    expect(page).toContain('measured: 2.00s chat window=8s–end');
+    expect(page).toContain('measured: no requests chat window=2s–4s No request fell due here');
+    for (const text of [page, renderText(named, { color: false, width: 200 }), renderMarkdown(named)]) {
+      expect(text.replace(/[\s|]+/g, ' ')).toMatch(/ 0s–2s .* 2s–4s no requests .* 8s–end /);
+      expect(text).toContain('window=6s–8s');
+      expect(text).not.toMatch(/window=\d+\b(?!s)|The server/);
+    }
   });
 
   test('keep names of their own in a long run', () => {

@@ -36,8 +36,10 @@ function usesOf(words: readonly string[]): string[] {
 }
 
 test("an API's field names stand only in protocols/", () => {
-  // The simulator is a server, and datasets read users' files. Some finish reasons are spelt like fields.
-  const allowed = /^(protocols\/|simulator\/|datasets\/|core\/finish-reason\.ts)/;
+  // The simulator is a server, and datasets read users' files. Some finish reasons are spelt like fields, and
+  // so is one label of TensorRT-LLM's series.
+  const allowed =
+    /^(protocols\/|simulator\/|datasets\/|core\/finish-reason\.ts|engines\/tensorrt-llm\.ts: '?max_model_len)/;
   const uses = usesOf(API_FIELDS.flatMap((field) => [field, `'${field}'`]));
   expect(uses.filter((use) => !allowed.test(use))).toEqual([]);
   const inProtocols = uses.filter((use) => use.startsWith('protocols/')).map((use) => /([\w-]+)'?$/.exec(use)?.[1]);
