@@ -25,7 +25,7 @@ export function timeParts(current: Observed, old?: Observed): TimePart[] | undef
     side.firstMs - sum(parts.map((part) => partOf(side, part) ?? 0));
   const fits = (side: Observed): boolean => {
     const rest = restOf(side, told) / side.firstMs;
-    // In a window, scrapes are of the requests that ended there, and the runner's times of those that fell due.
+    // In a window, scrapes can be too far apart to be of the same requests as the runner's times.
     return rest >= -MISFIT && (side.figures === side.point || !told.includes('queue') || rest <= 2 * MISFIT);
   };
   const parts = sides.every(fits) ? told : [];

@@ -22,7 +22,9 @@ const divided = (quotient: Quotient | undefined): number | null =>
 
 /** The engine's figures for one slice. Replies come first, since they are of exactly its requests. */
 class EngineReader {
+  /** For each trial: the slice's own span, and the one in which its requests ended. */
   private readonly scrapes: EngineScrapes[];
+  private readonly endings: EngineScrapes[];
   /** An engine's means leave out the requests that it never finished. */
   private readonly unfinished: LeftOut;
   private readonly unscraped: number;
@@ -34,6 +36,10 @@ class EngineReader {
   ) {
     const parts = slice.isWholeLoad() ? slice.parts.filter(({ segments }) => segments.length > 0) : [];
     this.scrapes = parts.map(({ fold, span }) => new EngineScrapes(fold.scraped, span));
+    this.endings = parts.map(({ fold, segments, whole }, trial) => {
+      const own = this.scrapes[trial] as EngineScrapes;
+      return whole || !own.found ? own : new EngineScrapes(fold.scraped, fold.endingsOf(segments));
+    });
     this.unscraped = sumOf(parts, ({ fold }) => fold.served.unscraped());
     this.foreign = sumOf(parts, ({ fold }) => fold.served.foreign());
     this.unfinished = { unanswered: slice.unanswered(), timed_out: counts.timeout };
@@ -67,28 +73,28 @@ class EngineReader {
   /** Scrapes come first here too, since they also count for requests that never ended. */
   preemptions(): Found {
     const value = addCounts(this.scrapes.map((trial) => trial.preemptions()));
-    if (value !== undefined) return { value, leftOut: this.unseen() };
+    if (value !== undefined) return { value, leftOut: this.unseen(this.scrapes) };
     const { amount, replies } = this.replySum('preemptions');
     return replies > 0 && replies === this.counts.ok ? { value: amount, leftOut: this.unfinished } : UNKNOWN;
   }
 
   peak(gauge: Gauge): Found {
     const peaks = this.scrapes.flatMap((trial) => trial.peak(gauge) ?? []);
-    const leftOut = this.unseen(gauge);
+    const leftOut = this.unseen(this.scrapes, gauge);
     // A trial that was too short for a scrape may have had the highest peak.
     const covered = peaks.length === this.scrapes.length || leftOut.scrapes;
     return peaks.length > 0 && covered ? { value: Math.max(...peaks), leftOut } : UNKNOWN;
   }
 
-  private unseen(gauge?: Gauge): LeftOut {
-    return { scrapes: sumOf(this.scrapes, (trial) => trial.missed(gauge)), unscraped: this.unscraped };
+  private unseen(trials: readonly EngineScrapes[], gauge?: Gauge): LeftOut {
+    return { scrapes: sumOf(trials, (trial) => trial.missed(gauge)), unscraped: this.unscraped };
   }
 
   private fromScrapes(name: QuotientName): Found {
-    const value = divided(addQuotients(this.scrapes.map((trial) => trial.quotient(name))));
+    const value = divided(addQuotients(this.endings.map((trial) => trial.quotient(name))));
     return value === null
       ? UNKNOWN
-      : { value, leftOut: { ...this.unfinished, ...this.unseen(), foreign: this.foreign } };
+      : { value, leftOut: { ...this.unfinished, ...this.unseen(this.endings), foreign: this.foreign } };
   }
 
   private fromReplies(name: TimingName, needed: number): Found | undefined {

@@ -11,7 +11,7 @@ import { DeliveryTally } from './delivery';
 import { eachFrame } from './frames';
 import { ReplyWarnings } from './reply-warnings';
 import type { Sorter } from './samples';
-import { Scraped } from './scrapes';
+import { Scraped, type Span } from './scrapes';
 import { type Segment, Segments } from './segments';
 import { Served } from './served';
 import { sloOutcome } from './slo';
@@ -67,6 +67,7 @@ export class TrialFold {
   private readonly cells: Catalogue<Cell>;
   private readonly cellsByLane = new Map<string, Map<number, Cell>>();
   private readonly lanes = new Map<string, Lane>();
+  private endings?: number[];
   private readonly sends = { count: 0, firstMs: Infinity, lastMs: 0, lastEndMs: 0 };
 
   constructor(
@@ -129,6 +130,16 @@ export class TrialFold {
     return count < 2 ? null : Math.max(((lastMs - firstMs) * count) / (count - 1), this.segments.sendingMs - firstMs);
   }
 
+  /**
+   * The time in which the requests of some segments ended, had they ended in the order that they fell due. An engine
+   * counts a request at its end, and under a growing queue those that end in a span have waited less than its own will.
+   */
+  endingsOf(segments: readonly Segment[]): Span {
+    this.endings ??= this.endingsBySegment();
+    const [first, last] = [segments[0] as Segment, segments.at(-1) as Segment];
+    return { fromMs: this.endings[first.index] as number, untilMs: this.endings[last.index + 1] as number };
+  }
+
   lane({ turn, workload, url }: Selection): Lane {
     const key = JSON.stringify([turn, workload, url]);
     const known = this.lanes.get(key);
@@ -141,6 +152,20 @@ export class TrialFold {
     const lane = { peaks: this.peaks(cells), gave };
     this.lanes.set(key, lane);
     return lane;
+  }
+
+  /** When as many requests had ended as fell due before each segment, and before the end of the last. */
+  private endingsBySegment(): number[] {
+    const cells = this.cells.pick({});
+    const ends = this.sorters[1].sort(cells.map((cell) => cell.endedMs));
+    const sent = new Uint32Array(this.segments.list.length);
+    for (const { segment, endedMs } of cells) sent[segment.index] = endedMs.length + (sent[segment.index] ?? 0);
+    let before = 0;
+    const later = Array.from(sent, (count) => {
+      before += count;
+      return before === ends.length ? Infinity : (ends[before - 1] ?? -Infinity);
+    });
+    return [-Infinity, ...later];
   }
 
   private peaks(cells: readonly Cell[]): Uint32Array {

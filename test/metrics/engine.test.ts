@@ -113,6 +113,21 @@ describe('from scrapes', () => {
     expect(verdictOf('engine.queue_time < 1s', trial(requests(), { scrapes: scrapesOf(20) })).verdict).toBe('pass');
   });
 
+  test('under a growing queue, a span has the means of its own requests and not of those that ended in it', () => {
+    // Request i falls due at i seconds, queues for i seconds, and ends 2i + 0.5 seconds in.
+    const records = times(10, (index) => ok(1000 * index, { e2e_ms: 1000 * index + 500 }));
+    const scrapes = times(41, (round) => {
+      const ended = Math.min(10, Math.ceil(round / 4));
+      const queue = {
+        request_queue_time_seconds_count: ended,
+        request_queue_time_seconds_sum: (ended * (ended - 1)) / 2,
+      };
+      return { url: 'a', at_ms: 500 * round, values: vllm(ended, queue) };
+    });
+    const point = summed(trial(records, { scrapes, sending: 10_000 }), { settle_ms: 4000, window_ms: 3000 });
+    expect([point, ...point.by.window].map((figures) => values(figures).queue_time)).toEqual([6500, 5000, 8000]);
+  });
+
   test('a trial whose last scrape failed leaves the point without a mean', () => {
     const broken = [...scrapesOf(20).slice(0, 2), { url: 'a', at_ms: 3999, error: 'refused' }];
     const trials = [
