@@ -72,11 +72,17 @@ export function describeFullKv({ engine: { kv_usage, preemptions, waiting }, mos
   return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
 }
 
-/** The words after "while": how many were kept waiting. */
-export function describeWaiting({ engine: { waiting, kv_usage }, point }: Observed): string {
-  const others = waiting
-    ? `up to ${whole(waiting)} waited`
-    : `up to ${whole(point.metrics.peak_concurrency.value ?? 0)} were in flight`;
+/** The words after "while". A few scrapes can miss the longest queue, so the runner's own count is given if it says more. */
+export function describeWaiting(observed: Observed): string {
+  const {
+    engine: { waiting, kv_usage },
+    mostRunning,
+  } = observed;
+  const inFlight = mostInFlight(observed);
+  const others =
+    waiting && 2 * waiting > inFlight - mostRunning
+      ? `up to ${whole(waiting)} waited`
+      : `up to ${whole(inFlight)} were in flight`;
   return kv_usage === null ? others : `${others} and the KV cache was at most ${share(kv_usage)} full`;
 }
 
