@@ -1,7 +1,6 @@
 import { type Finding, NOTABLE, type Pair } from './change';
 import { loneAtEqualLength, msPerPromptToken, typicalLone } from './curves';
 import { ms, type Observed, share, whole } from './observed';
-import { kvWasFull } from './waiting';
 
 // Whether prompts take longer to read: because each token costs more, or because fewer come from the cache.
 
@@ -11,11 +10,11 @@ const PLENTY = 10;
 /** A slope through medians is rougher than the engine's own mean. */
 const STEEPER = 1.12;
 
-/** Null where it is unknown and could matter. An engine that is short of memory looks a waiting prompt up again and again. */
+/** Null where it is unknown and could matter. */
 function hitRateOf(observed: Observed): number | null {
   const { cache_hit_rate, planned_cache_hit_rate } = observed.point.metrics;
   const unshared = (planned_cache_hit_rate.value ?? 1) < FEWER_HITS ? 0 : null;
-  return cache_hit_rate.value ?? (kvWasFull(observed) ? null : observed.engine.cache_hit_rate) ?? unshared;
+  return cache_hit_rate.value ?? observed.engine.cache_hit_rate ?? unshared;
 }
 
 export function knowsHits({ old, current }: Pair): boolean {

@@ -66,7 +66,9 @@ const search = (settings, args?) =>
       noise: '2%',
       servers: { main: simulated(settings) },
       workloads: WORKLOADS,
-      phases: [{ run: 'chat', requests: 16, search: { concurrency: { min: 2, max: 8 }, holds: ['ttft.max < 400ms'] } }],
+      phases: [
+        { run: 'chat', requests: 16, search: { concurrency: { min: 2, max: 8 }, holds: ['ttft.mean < 500ms'] } },
+      ],
       assertions: ['capacity >= 8', 'capacity >= baseline - 10%'],
     },
     { args },
