@@ -67,5 +67,8 @@ test('the Mooncake trace gets the cache hits that its blocks imply, and no false
   expect(code, stderr).toBe(0);
   expect(point.metrics.planned_cache_hit_rate.value).toBeGreaterThan(0.05);
   expect(point.metrics.cache_hit_rate.value).toBeCloseTo(point.metrics.planned_cache_hit_rate.value, 2);
-  expect(warningCodes(point).filter((each) => !/approximate_lengths|rate_not_reached/.test(each))).toEqual([]);
+  // A simulator that takes no time really does send each reply in one burst.
+  expect(warningCodes(point).filter((each) => !/approximate_lengths|rate_not_reached|not_streamed/.test(each))).toEqual(
+    [],
+  );
 });
