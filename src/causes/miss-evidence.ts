@@ -3,9 +3,9 @@ import { nameOf } from '../core/check';
 import { formatList, plural } from '../core/format';
 import type { Blame } from './blame';
 import { typicalLone } from './curves';
-import { ms, type Observed, share, whole } from './observed';
+import { hitRateOf, ms, type Observed, share, whole } from './observed';
 import type { TimeInQuestion } from './subject';
-import { hitRateOf, prefillMsOf } from './time-spent';
+import { prefillMsOf } from './time-spent';
 import { waitedFor } from './waiting';
 
 // Puts into words where one point's time went.

@@ -94,3 +94,6 @@ export function hasWarning({ point }: Pick<Observed, 'point'>, wanted: WarningCo
 export const ms = (value: number | null): string => formatValue(value, 'ms');
 export const share = (value: number | null): string => formatValue(value, 'share');
 export const whole = (value: number): string => formatCount(Math.round(value));
+
+export const hitRateOf = ({ point, engine }: Observed): number | null =>
+  point.metrics.cache_hit_rate.value ?? engine.cache_hit_rate;

@@ -1,6 +1,6 @@
 import { type Finding, NOTABLE, type Pair } from './change';
 import { loneAtEqualLength, msPerPromptToken, typicalLone } from './curves';
-import { ms, type Observed, share, whole } from './observed';
+import { hitRateOf, ms, type Observed, share, whole } from './observed';
 
 // Whether prompts take longer to read: because each token costs more, or because fewer come from the cache.
 
@@ -11,18 +11,17 @@ const PLENTY = 10;
 const STEEPER = 1.12;
 
 /** Null where it is unknown and could matter. */
-function hitRateOf(observed: Observed): number | null {
-  const { cache_hit_rate, planned_cache_hit_rate } = observed.point.metrics;
-  const unshared = (planned_cache_hit_rate.value ?? 1) < FEWER_HITS ? 0 : null;
-  return cache_hit_rate.value ?? observed.engine.cache_hit_rate ?? unshared;
+function hitsOf(observed: Observed): number | null {
+  const planned = observed.point.metrics.planned_cache_hit_rate.value ?? 1;
+  return hitRateOf(observed) ?? (planned < FEWER_HITS ? 0 : null);
 }
 
 export function knowsHits({ old, current }: Pair): boolean {
-  return hitRateOf(old) !== null && hitRateOf(current) !== null;
+  return hitsOf(old) !== null && hitsOf(current) !== null;
 }
 
 const uncachedOf = (observed: Observed): number =>
-  (observed.point.metrics.input_tokens.mean ?? 0) * (1 - (hitRateOf(observed) ?? 0));
+  (observed.point.metrics.input_tokens.mean ?? 0) * (1 - (hitsOf(observed) ?? 0));
 
 /** A prompt shares its step with the running replies, so a slower step alone lengthens its prefill. */
 function ownPrefillMs({ engine, stepMs }: Observed, both: boolean): number | null {
@@ -105,7 +104,7 @@ function costOfMisses(pair: Pair, slowerMs: number): number {
 
 export function moreMisses(pair: Pair, slowerMs: number): Finding {
   const { old, current } = pair;
-  const [before, after] = [hitRateOf(old), hitRateOf(current)];
+  const [before, after] = [hitsOf(old), hitsOf(current)];
   if (before === null || after === null) return undefined;
   // A slower server gets through fewer late turns. That lowers the hit rate, and gives a request no more to read.
   if (before - after < FEWER_HITS || uncachedOf(current) < NOTABLE * uncachedOf(old))

@@ -2,7 +2,7 @@ import type { CauseKind } from '../core/cause';
 import { figureOf } from '../core/metrics/lookup';
 import { Blame } from './blame';
 import { msPerPromptToken, typicalLone } from './curves';
-import type { Observed } from './observed';
+import { hitRateOf, type Observed } from './observed';
 import { type TimeInQuestion, tailShare } from './subject';
 import { kvWasFull, waitedFor } from './waiting';
 
@@ -18,9 +18,6 @@ function stretch({ figures }: Observed, metric: string, stat: string): number {
   const [value, mean] = [figureOf(figures, { metric, stat }), figureOf(figures, { metric, stat: 'mean' })];
   return value && mean ? Math.max(1, value / mean) : 1;
 }
-
-export const hitRateOf = ({ point, engine }: Observed): number | null =>
-  point.metrics.cache_hit_rate.value ?? engine.cache_hit_rate;
 
 /** Reading is put down to misses where the plan shares much of what was read. */
 function readingKind(observed: Observed): CauseKind {

@@ -1,4 +1,4 @@
-import { kindOfFailure } from './failure-kind';
+import { httpStatusOf, kindOfFailure } from './failure-kind';
 import type { FailureRecord } from './failure-record';
 import { LIMITS } from './limits';
 
@@ -15,7 +15,7 @@ export function keptKindOf(failure: FailureKey): string {
 
 /** The kinds that differ only in their words. */
 export function familyOf(failure: FailureKey): string {
-  return `${stageOf(failure)} ${failure.status} ${/^HTTP \d{3}/.exec(failure.error) ?? ''}`;
+  return `${stageOf(failure)} ${failure.status} ${httpStatusOf(failure.error)}`;
 }
 
 /** Decides which failures are kept. A server whose messages never repeat fills only its own family's share. */

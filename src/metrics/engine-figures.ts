@@ -3,7 +3,7 @@ import { ENGINE_METRIC_NAMES, ENGINE_METRICS, type EngineMetricName } from '../c
 import type { Counts, EngineFigures } from '../core/summary';
 import type { Quotient } from '../engines/engine';
 import { ratio, sumOf } from '../util/arithmetic';
-import { addCounts, addQuotients, EngineScrapes, type Gauge, type QuotientName } from './engine-scrapes';
+import { addQuotients, EngineScrapes, type Gauge, type QuotientName, sumIfKnown } from './engine-scrapes';
 import type { TimingName } from './reply-timings';
 import type { Slice } from './slice';
 import { tidy } from './statistics';
@@ -72,7 +72,7 @@ class EngineReader {
 
   /** Scrapes come first here too, since they also count for requests that never ended. */
   preemptions(): Found {
-    const value = addCounts(this.scrapes.map((trial) => trial.preemptions()));
+    const value = sumIfKnown(this.scrapes.map((trial) => trial.preemptions()));
     if (value !== undefined) return { value, leftOut: this.unseen(this.scrapes) };
     const { amount, replies } = this.replySum('preemptions');
     return replies > 0 && replies === this.counts.ok ? { value: amount, leftOut: this.unfinished } : UNKNOWN;

@@ -1,4 +1,5 @@
 import type { Profile } from '../core/profile';
+import { HIGHEST } from '../core/series';
 import type { EngineSeries, EngineTotals, Quotient } from '../engines/engine';
 import { SERIES_RULES } from '../engines/series';
 import { ratio, sum, sumOf } from '../util/arithmetic';
@@ -20,7 +21,7 @@ export function addQuotients(parts: readonly (Quotient | undefined)[]): Quotient
   return { amount: sumOf(known, ({ amount }) => amount), per: sumOf(known, ({ per }) => per) };
 }
 
-export function addCounts(parts: readonly (number | undefined)[]): number | undefined {
+export function sumIfKnown(parts: readonly (number | undefined)[]): number | undefined {
   return parts.length === 0 || parts.includes(undefined) ? undefined : sum(parts as number[]);
 }
 
@@ -54,7 +55,7 @@ export class EngineScrapes {
   }
 
   preemptions(): number | undefined {
-    return addCounts(this.engines.map(({ totals }) => totals.preemptions));
+    return sumIfKnown(this.engines.map(({ totals }) => totals.preemptions));
   }
 
   /** How many requests the engines say that they served. */
@@ -63,7 +64,7 @@ export class EngineScrapes {
       const told = [ttft, prefill, queue].flatMap((each) => each?.per ?? []);
       return told.length > 0 ? Math.max(...told) : undefined;
     });
-    return addCounts(counts);
+    return sumIfKnown(counts);
   }
 
   peak(gauge: Gauge): number | undefined {
@@ -71,7 +72,7 @@ export class EngineScrapes {
     const values =
       gauge === 'kvUsage'
         ? this.namesOf(gauge).flatMap((name) =>
-            [name, `${name}:max`].flatMap((each) => this.scraped.highestOfAny(each, this.span) ?? []),
+            [name, name + HIGHEST].flatMap((each) => this.scraped.highestOfAny(each, this.span) ?? []),
           )
         : [...this.rounds(gauge).values()];
     return values.length > 0 ? values.reduce((most, value) => Math.max(most, value)) : undefined;

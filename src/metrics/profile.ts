@@ -2,7 +2,7 @@ import { median } from 'simple-statistics';
 import type { LonePrompts, Profile } from '../core/profile';
 import { ratio, sum, sumOf } from '../util/arithmetic';
 import { roundMs } from '../util/units';
-import { EngineScrapes, scrapedQueue, WHOLE_TRIAL } from './engine-scrapes';
+import { scrapedQueue } from './engine-scrapes';
 import { StepTimes } from './step-times';
 import type { Glimpse } from './timeline';
 import { Traffic } from './traffic';
@@ -80,7 +80,7 @@ export function profileOf(folds: readonly TrialFold[]): Profile {
     most_streaming: sum(urls.map(({ most }) => most)),
     beyond_most_ms: roundMs(ratio(seen.beyondMs, sent) ?? 0),
     streaming_at_most: rounded(ratio(seen.fullMs, seen.aboveMs)),
-    scrapes: scrapedQueue(folds.map(({ scraped }) => new EngineScrapes(scraped, WHOLE_TRIAL))),
+    scrapes: scrapedQueue(folds.map(({ served }) => served.whole())),
     slo_misses:
       misses.length > 0
         ? { failed: missed('failed'), ttft: missed('ttft'), tpot: missed('tpot'), e2e: missed('e2e') }

@@ -96,18 +96,15 @@ export class Scraped {
     return this.tracksOf(name).length > 0;
   }
 
-  /** A gauge at each round of a span, by the round's time. The first and last rounds are of an idle server, and left out. */
+  /** A gauge at each round of a span, by the round's time. */
   underLoad(name: string, span: Span): Map<number, number> {
-    const rounds = roundsOf(name, this.tracksOf(name), span);
-    rounds.delete(this.firstMs);
-    rounds.delete(this.lastMs);
-    return rounds;
+    return this.withoutIdle(roundsOf(name, this.tracksOf(name), span));
   }
 
   /** The highest that any one URL had a gauge under load, where `over` would fold the URLs first. */
   highestOfAny(name: string, span: Span): number | null {
-    const own = this.tracksOf(name).flatMap((track) => [...roundsOf(name, [track], span)]);
-    return highest(own.filter(([ms]) => ms !== this.firstMs && ms !== this.lastMs).map(([, value]) => value));
+    const own = this.tracksOf(name).map((track) => this.withoutIdle(roundsOf(name, [track], span)));
+    return highest(own.flatMap((rounds) => [...rounds.values()]));
   }
 
   /** Whether a counter moved often enough in a span for its increase to be that of the span. */
@@ -166,14 +163,18 @@ export class Scraped {
     if (tracks.length === 0) return undefined;
     const span = { fromMs: Math.max(fromMs, this.firstMs), untilMs: Math.min(untilMs, this.lastMs) };
     const rounds = roundsOf(name, tracks, span);
-    // The first and last rounds are of an idle server. They would dilute a mean, and alone say nothing of a gauge.
-    const during = [...rounds].filter(([ms]) => ms !== this.firstMs && ms !== this.lastMs).map(([, value]) => value);
+    const during = [...this.withoutIdle(rounds).values()];
     const increases = tracks.map((track) => increaseOf(track, span));
     return {
       max: during.length > 0 || tracks.some((track) => track.counter) ? highest([...rounds.values()]) : null,
       mean: average(during),
       increase: increases.every(isKnown) ? tidy(foldSeries(name, increases)) : null,
     };
+  }
+
+  /** The first and last rounds are of an idle server. They would dilute a mean, and alone say nothing of a gauge. */
+  private withoutIdle(rounds: Map<number, number>): Map<number, number> {
+    return new Map([...rounds].filter(([ms]) => ms !== this.firstMs && ms !== this.lastMs));
   }
 
   private tracksOf(name: string): SeriesSamples[] {

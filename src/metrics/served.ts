@@ -58,12 +58,13 @@ export class Served {
     return foreign > 0 ? [{ code: 'other_traffic', message: more }] : [];
   }
 
-  private beyondChance(requests: number): number {
-    return requests > Math.max(UNCOUNTED.requests, UNCOUNTED.share * this.ok) ? Math.round(requests) : 0;
-  }
-
-  private whole(): EngineScrapes {
+  /** What the engines say of the whole trial. */
+  whole(): EngineScrapes {
     this.engines ??= new EngineScrapes(this.scraped, WHOLE_TRIAL);
     return this.engines;
+  }
+
+  private beyondChance(requests: number): number {
+    return requests > Math.max(UNCOUNTED.requests, UNCOUNTED.share * this.ok) ? Math.round(requests) : 0;
   }
 }

@@ -1,16 +1,13 @@
 import { NEARLY_ALL } from './engine-scrapes';
-import type { Samples } from './samples';
+import { type Samples, Sorter } from './samples';
 import { countWhile } from './statistics';
 import type { UrlTimeline } from './timeline';
 
 /** Replies that end and begin in one read can be stamped in either order, so a count must last this share of the time. */
 const MORE_THAN_A_MOMENT = 0.002;
 
-function sorted(samples: Samples): Float64Array {
-  const values = new Float64Array(samples.length);
-  samples.copyTo(values, 0);
-  return values.sort();
-}
+/** A sorter writes over its last result, and these are kept, so each has its own. */
+const sorted = (samples: Samples): Float64Array => new Sorter().sort([samples]);
 
 const upTo = (times: Float64Array, ms: number): number => countWhile(times.length, (at) => (times[at] as number) <= ms);
 

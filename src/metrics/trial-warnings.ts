@@ -94,10 +94,13 @@ export class TrialWarnings {
   /** Each kind is given in the words of its first. */
   private addError({ status, error = status, called_url: url }: RequestRecord): void {
     const keyOf = (message: string): string => `${url} ${kindOfFailure(status, message)}`;
-    const message = this.errors.size < MOST_ERROR_KINDS || this.errors.has(keyOf(error)) ? error : 'other messages';
-    const tally = this.errors.get(keyOf(message)) ?? { status, message, url, count: 0 };
+    const own = keyOf(error);
+    const listed = this.errors.size < MOST_ERROR_KINDS || this.errors.has(own);
+    const message = listed ? error : 'other messages';
+    const key = listed ? own : keyOf(message);
+    const tally = this.errors.get(key) ?? { status, message, url, count: 0 };
     tally.count++;
-    this.errors.set(keyOf(message), tally);
+    this.errors.set(key, tally);
   }
 
   private addReply(record: RequestRecord): void {

@@ -1,7 +1,5 @@
 // Puts load on a model of an engine in virtual time, and has the runner's own code sum up and judge what it recorded.
 import TinyQueue from 'tinyqueue';
-import { parsePlan } from '../../src/plan/parse';
-import { Summariser } from '../../src/results/summary';
 import { parsePrometheus } from '../../src/servers/prometheus';
 import { resolveConfig } from '../../src/simulator/config';
 import { TokenContext } from '../../src/simulator/model/context';
@@ -9,10 +7,10 @@ import { Generation } from '../../src/simulator/model/job';
 import { Scheduler } from '../../src/simulator/model/scheduler';
 import { vllmMetrics } from '../../src/simulator/routes/metrics';
 import { keyOf, randomFrom } from '../../src/util/random';
+import { IDLE, summariserOf } from '../wire/virtual-summary';
 import { StepEngine } from './step-engine';
 
 const MODELS = { simulator: Scheduler, steps: StepEngine };
-const IDLE = { threads: 1, busy_share: 0, saturated_ms: 0, stalled_ms: 0, longest_stall_ms: 0 };
 const SCRAPE_MS = 1000;
 const rounded = (ms) => Math.round(ms * 1000) / 1000;
 
@@ -177,16 +175,7 @@ export function summaryOf(load, server, { assertions = [], slo, trials = 3, side
     workloads: { chat: { input: 8, output: 8 } },
     phases: [{ run: 'chat', requests: 1, repeat: trials, assertions }],
   };
-  const plan = parsePlan('plan.yaml', JSON.stringify(document), {}, {});
-  const manifest = {
-    ...plan,
-    plan: document,
-    status: 'completed',
-    invocation: {},
-    servers: [],
-    versions: {},
-    warnings: [],
-  };
+  const { summariser } = summariserOf(document, (log, trial) => trial[log], { baseline });
   const all = Array.from({ length: trials }, (_, trial) => runTrial(load, server, side, trial));
-  return new Summariser((log, trial) => trial[log], manifest, baseline).summary(all);
+  return summariser.summary(all);
 }

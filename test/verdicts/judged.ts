@@ -1,12 +1,9 @@
 // Runs a plan in virtual time, through the runner's own steps, send loop and judging.
-import { parsePlan } from '../../src/plan/parse';
 import { loadAtProbe } from '../../src/plan/search';
 import { pointOf, stepsOf } from '../../src/plan/steps';
-import { Summariser } from '../../src/results/summary';
 import { isOpenLoop, meanRate } from '../../src/schedule/levels';
 import { trial } from '../wire/virtual';
-
-const IDLE = { threads: 1, busy_share: 0, saturated_ms: 0, stalled_ms: 0, longest_stall_ms: 0 };
+import { IDLE, summariserOf } from '../wire/virtual-summary';
 
 async function runTrial(plan, step, serverOf) {
   const { parts, params, outline, load: planned } = pointOf(step);
@@ -48,17 +45,8 @@ async function runTrial(plan, step, serverOf) {
 
 /** For a plan of one phase. `serverOf` is given a server's name before each trial, and gives its `answer` and its `log`. */
 export async function judged(document, serverOf, options = {}) {
-  const plan = parsePlan('plan.yaml', JSON.stringify(document), options, {});
-  const manifest = {
-    ...plan,
-    plan: document,
-    status: 'completed',
-    invocation: {},
-    servers: [],
-    versions: {},
-    warnings: [],
-  };
-  const summariser = new Summariser((log, { written }) => (log === 'requests' ? written : []), manifest, null);
+  const read = (log, { written }) => (log === 'requests' ? written : []);
+  const { plan, summariser } = summariserOf(document, read, { options });
   const trials = [];
   const walk = stepsOf(plan.phases[0], plan, null);
   for (let next = walk.next(); !next.done; ) {
